@@ -1,0 +1,87 @@
+//! What to compute: a key, a mode and a direction.
+
+use sdk_common::{Error, Result};
+use zeroize::Zeroizing;
+
+/// The bytes in an AES block.
+pub const BLOCK: usize = 16;
+
+/// A mode of operation, from NIST SP 800-38A.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    /// Each block alone. Equal blocks give equal ciphertext.
+    Ecb {
+        /// Whether a stream gets PKCS#7 padding. Without it, it must be whole blocks.
+        pad: bool,
+    },
+    /// XOR with an encrypted 128-bit big-endian counter, which carries and wraps.
+    Ctr {
+        /// The first counter block.
+        iv: [u8; BLOCK],
+    },
+}
+
+/// A key, a mode and a direction. It has no `Debug`, so that the key cannot reach a log.
+#[derive(Clone)]
+pub struct Cipher {
+    pub(crate) key: Zeroizing<Vec<u8>>,
+    pub(crate) mode: Mode,
+    pub(crate) decrypt: bool,
+}
+
+impl Cipher {
+    /// Encryption under a key of 16, 24 or 32 bytes.
+    pub fn encrypt(key: &[u8], mode: Mode) -> Result<Self> {
+        if ![16, 24, 32].contains(&key.len()) {
+            return Err(Error::Input(format!("a key has 16, 24 or 32 bytes, not {}", key.len())));
+        }
+        Ok(Self { key: key.to_vec().into(), mode, decrypt: false })
+    }
+
+    /// Decryption under a key of 16, 24 or 32 bytes.
+    pub fn decrypt(key: &[u8], mode: Mode) -> Result<Self> {
+        Ok(Self { decrypt: true, ..Self::encrypt(key, mode)? })
+    }
+
+    /// Refuses a stream of `bytes` that this cipher cannot take.
+    pub fn check_length(&self, bytes: u64) -> Result<()> {
+        let spare = bytes % BLOCK as u64;
+        let fault = match (self.mode, self.decrypt) {
+            (Mode::Ecb { .. }, true) if spare != 0 => "it is cut short, or is not ECB ciphertext",
+            (Mode::Ecb { pad: false }, false) if spare != 0 => {
+                "ECB without padding needs whole blocks"
+            }
+            (Mode::Ecb { pad: true }, true) if bytes == 0 => {
+                return Err(Error::Input(
+                    "the input is empty; padded ECB has 16 bytes or more".into(),
+                ));
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Input(format!(
+            "the input ends in a partial block, {spare} of 16 bytes: {fault}"
+        )))
+    }
+
+    pub(crate) fn rounds(&self) -> usize {
+        self.key.len() / 4 + 6
+    }
+
+    /// CTR runs the block cipher forwards in both directions.
+    pub(crate) fn is_inverse(&self) -> bool {
+        self.decrypt && self.counter().is_none()
+    }
+
+    pub(crate) fn counter(&self) -> Option<u128> {
+        match self.mode {
+            Mode::Ctr { iv } => Some(u128::from_be_bytes(iv)),
+            Mode::Ecb { .. } => None,
+        }
+    }
+
+    /// All that the kernel must know when it is built. The key itself is a buffer.
+    pub(crate) fn build_options(&self) -> String {
+        let (ctr, inverse) = (u8::from(self.counter().is_some()), u8::from(self.is_inverse()));
+        format!("-D ROUNDS={} -D CTR={ctr} -D INVERSE={inverse}", self.rounds())
+    }
+}

@@ -1,0 +1,157 @@
+//! One rung on one device: building it, and launching it on buffers.
+
+use ocl::prm::Ulong2;
+use ocl::{Buffer, Event, Kernel, Program, Queue};
+use sdk_common::{Compiler, DeviceInfo, Error, Kind, Limits, Result, memory, timeline};
+
+use crate::{BLOCK, Cipher, Rung, schedule};
+
+/// A rung, built for one device and for one key size, mode and direction.
+pub struct AesProgram {
+    program: Program,
+    device: DeviceInfo,
+    rung: Rung,
+    built_for: String,
+}
+
+impl AesProgram {
+    /// Builds `rung`, or the device's fastest for `None`, in a `context` that holds `device`.
+    pub fn build(
+        compiler: &Compiler,
+        context: &ocl::Context,
+        device: &DeviceInfo,
+        cipher: &Cipher,
+        rung: Option<Rung>,
+    ) -> Result<Self> {
+        let rung = rung.map_or_else(|| Rung::best(compiler, device), Ok)?;
+        let built_for = cipher.build_options();
+        let options = format!("{built_for} {}", rung.build_options(compiler, device)?);
+        let program = compiler.build(context, &[device], &format!("{rung}.cl"), options.trim())?;
+        Ok(Self { program, device: device.clone(), rung, built_for })
+    }
+
+    /// The rung that was built.
+    pub fn rung(&self) -> Rung {
+        self.rung
+    }
+
+    /// A kernel that holds `cipher`'s key and runs on `queue`. A kernel's arguments are shared
+    /// state, so each thread needs its own.
+    pub fn kernel(&self, queue: &Queue, cipher: &Cipher) -> Result<AesKernel> {
+        if cipher.build_options() != self.built_for {
+            return Err(Error::Input(
+                "the program is for another key size, mode or direction".into(),
+            ));
+        }
+        let keys = memory::upload(queue, &schedule::round_keys(cipher))?;
+        let sbox = memory::upload(queue, &schedule::sbox(cipher))?;
+        let mut builder = Kernel::builder();
+        builder.program(&self.program).name("aes").queue(queue.clone());
+        builder.arg(None::<&Buffer<u8>>).arg(None::<&Buffer<u8>>).arg(0_u64).arg(Ulong2::zero());
+        builder.arg(&keys).arg(&sbox);
+        // SAFETY: the kernel sees our byte buffers as `uint4`, which any 16 bytes are.
+        let kernel = unsafe { builder.disable_arg_type_check() }.build()?;
+        Ok(AesKernel {
+            limits: self.device.limits_for(&kernel)?,
+            kernel,
+            queue: queue.clone(),
+            rung: self.rung,
+            counter: cipher.counter().unwrap_or(0),
+            keys,
+            _sbox: sbox,
+        })
+    }
+}
+
+/// A program with a key and a queue. It works on whole blocks, and never pads.
+pub struct AesKernel {
+    kernel: Kernel,
+    queue: Queue,
+    rung: Rung,
+    limits: Limits,
+    counter: u128,
+    keys: Buffer<u32>,
+    _sbox: Buffer<u8>,
+}
+
+impl AesKernel {
+    /// Starts on the first `bytes` of `input`, as the part of a stream that begins at block
+    /// `first_block`. `output` may be the same buffer.
+    pub fn enqueue(
+        &mut self,
+        input: &Buffer<u8>,
+        output: &Buffer<u8>,
+        bytes: usize,
+        first_block: u64,
+    ) -> Result<Event> {
+        if bytes == 0 || !bytes.is_multiple_of(BLOCK) || bytes > input.len().min(output.len()) {
+            return Err(Error::Input(format!(
+                "{bytes} bytes are not whole blocks of both buffers"
+            )));
+        }
+        let blocks = bytes / BLOCK;
+        let counter = self.counter.wrapping_add(first_block.into());
+        self.kernel.set_arg(0, input)?;
+        self.kernel.set_arg(1, output)?;
+        self.kernel.set_arg(2, blocks as u64)?;
+        self.kernel.set_arg(3, Ulong2::new((counter >> 64) as u64, counter as u64))?;
+
+        let (global, local) = self.rung.work_size(&self.limits, blocks);
+        let mut event = Event::empty();
+        let launch = self.kernel.cmd().global_work_size(global).local_work_size(local);
+        // SAFETY: the kernel touches `blocks` blocks, which both buffers were seen to hold.
+        unsafe { launch.enew(&mut event).enq()? };
+        timeline::kernel("aes", &event);
+        Ok(event)
+    }
+
+    /// Takes `source` to `destination` by way of the device's `input` and `output`, and waits.
+    /// Transfers overlap with kernels when several threads do this, each with its own queue.
+    pub fn round_trip(
+        &mut self,
+        source: &[u8],
+        [input, output]: [&Buffer<u8>; 2],
+        destination: &mut [u8],
+        first_block: u64,
+    ) -> Result<()> {
+        let queue = self.queue.clone();
+        let mut enqueue_all = || -> Result<[Event; 3]> {
+            let (mut upload, mut download) = (Event::empty(), Event::empty());
+            // SAFETY: the queue is finished below, on every path, while `source` is borrowed.
+            unsafe { input.write(source).queue(&queue).block(false).enew(&mut upload).enq()? };
+            timeline::transfer("upload", &upload);
+            let kernel = self.enqueue(input, output, source.len(), first_block)?;
+            let read = output.read(&mut *destination).queue(&queue).enew(&mut download);
+            // SAFETY: likewise for `destination`.
+            unsafe { read.block(false).enq()? };
+            timeline::transfer("download", &download);
+            Ok([upload, kernel, download])
+        };
+        let events = enqueue_all();
+        queue.finish()?;
+        events?.iter().try_for_each(|event| Ok(event.wait_for()?))
+    }
+}
+
+impl Drop for AesKernel {
+    /// Drivers do not clear the memory that they free.
+    fn drop(&mut self) {
+        let _ = memory::poison(&self.keys);
+    }
+}
+
+/// A device buffer to pair with `host` in [`AesKernel::round_trip`]. On a CPU it is the very
+/// same memory, which makes the transfers free.
+///
+/// # Safety
+///
+/// `host` must outlive the buffer, and must not be touched while a command uses the buffer.
+pub unsafe fn mirror(device: &DeviceInfo, queue: &Queue, host: &mut [u8]) -> Result<Buffer<u8>> {
+    let aligned = host.as_ptr().addr().is_multiple_of(device.limits.alignment_bytes);
+    if device.kind != Kind::Cpu || !aligned || host.is_empty() {
+        return memory::buffer(queue, host.len());
+    }
+    let builder = Buffer::builder().queue(queue.clone()).len(host.len());
+    // SAFETY: this is the caller's promise.
+    Ok(unsafe { builder.use_host_slice(host) }.build()?)
+}

@@ -1,0 +1,107 @@
+//! The lesson's data: a random key and input, the right answer, and the cut into chunks.
+
+use std::ops::Range;
+
+use aes_encrypt::{BLOCK, Cipher, Mode, reference};
+use rand::{Rng, RngExt};
+use sdk_common::memory::{self, Pinned};
+use sdk_common::timing::Timing;
+use sdk_common::verify::{self, Check};
+use sdk_common::{Options, Result, Row};
+
+use super::{Lesson, Worker};
+
+pub struct Job<'a> {
+    lesson: &'a Lesson,
+    pub cipher: Cipher,
+    pub iterations: usize,
+    /// `--size` random bytes, rounded up to whole blocks.
+    pub input: Pinned,
+    pub chunks: Vec<Range<usize>>,
+    expected: Option<Vec<u8>>,
+}
+
+impl<'a> Job<'a> {
+    pub fn cipher(lesson: &Lesson, options: &Options) -> Result<Cipher> {
+        let mut random = sdk_common::seeded(!options.seed());
+        let key = &random.random::<[u8; 32]>()[..lesson.key_bits / 8];
+        let mode = match &*lesson.mode {
+            "ctr" => Mode::Ctr { iv: random.random() },
+            _ => Mode::Ecb { pad: false },
+        };
+        if lesson.decrypt { Cipher::decrypt(key, mode) } else { Cipher::encrypt(key, mode) }
+    }
+
+    pub fn new(
+        lesson: &'a Lesson,
+        options: &Options,
+        cipher: Cipher,
+        workers: &[Worker],
+    ) -> Result<Self> {
+        let bytes = lesson.size.next_multiple_of(BLOCK);
+        for worker in workers {
+            // On the host: the input, the output and the right answer.
+            memory::require_room(&worker.device, &[bytes; 3], bytes.saturating_mul(3))?;
+        }
+        // GPUs come first, so where there is one, it is its driver that pins the memory.
+        let mut input = Pinned::new(&workers[0].queue, bytes)?;
+        sdk_common::seeded(options.seed()).fill_bytes(&mut input);
+        let expected = options.verify.then(|| {
+            let mut expected = input.to_vec();
+            reference::apply(&cipher, 0, &mut expected);
+            expected
+        });
+        let alignments = workers.iter().map(|worker| worker.device.limits.alignment_bytes);
+        let chunks = cut(bytes, lesson.chunks, alignments.fold(BLOCK, usize::max));
+        Ok(Self { lesson, cipher, iterations: options.iterations(), input, chunks, expected })
+    }
+
+    /// With `-e`, compares what `output` gives with the right answer.
+    pub fn check<T: AsRef<[u8]>>(
+        &self,
+        output: impl FnOnce() -> Result<T>,
+    ) -> Result<Option<Check>> {
+        let compare = |expected: &Vec<u8>| Ok(verify::exact(output()?.as_ref(), expected));
+        self.expected.as_ref().map(compare).transpose()
+    }
+
+    /// A row for a run in which `workers` went over the input `passes` times.
+    pub fn row(
+        &self,
+        name: impl ToString,
+        workers: &[Worker],
+        timing: Timing,
+        passes: usize,
+    ) -> Row {
+        let names: Vec<_> = workers.iter().map(|worker| &*worker.device.name).collect();
+        let mut rungs: Vec<_> = workers.iter().map(|w| w.program.rung().to_string()).collect();
+        rungs.dedup();
+        Row::new(name, &names.join(" + "), timing, (self.lesson.size * passes) as u64)
+            .param("size", self.lesson.size)
+            .param("mode", &*self.lesson.mode)
+            .param("key_bits", self.lesson.key_bits)
+            .param("direction", if self.lesson.decrypt { "decrypt" } else { "encrypt" })
+            .param("kernel", rungs.join(" + "))
+            .param("chunks", self.chunks.len())
+    }
+}
+
+/// Up to `count` nearly equal ranges, each starting where a sub-buffer may.
+fn cut(bytes: usize, count: usize, alignment: usize) -> Vec<Range<usize>> {
+    let units = bytes.div_ceil(alignment);
+    let count = count.min(units);
+    let edge =
+        |i: usize| ((units as u64 * i as u64 / count as u64) as usize * alignment).min(bytes);
+    (0..count).map(|i| edge(i)..edge(i + 1)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn chunks_are_aligned_and_cover_everything() {
+        assert_eq!(cut(1040, 3, 128), [0..384, 384..768, 768..1040]);
+        assert_eq!(cut(144, 64, 128), [0..128, 128..144]);
+    }
+}

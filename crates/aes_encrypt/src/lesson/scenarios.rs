@@ -1,0 +1,176 @@
+//! The OpenCL of each scenario: buffers, sub-buffers, migration and queues.
+
+use std::sync::{Mutex, PoisonError};
+use std::{panic, slice, thread};
+
+use aes_encrypt::{AesKernel, BLOCK, mirror};
+use ocl::{Buffer, Event, MemFlags};
+use sdk_common::memory::{self, Pinned};
+use sdk_common::verify::Check;
+use sdk_common::{Kind, Result, Row, timeline, timing};
+
+use super::{Job, Worker};
+
+/// One launch over data that is already on the device: the kernel's own speed.
+pub fn kernel_alone(job: &Job, worker: &Worker) -> Result<Row> {
+    let input = memory::upload(&worker.queue, &job.input)?;
+    let output = memory::buffer(&worker.queue, input.len())?;
+    memory::poison(&output)?;
+
+    let mut kernel = worker.program.kernel(&worker.queue, &job.cipher)?;
+    let timing = timing::measure(job.iterations, || {
+        Ok(vec![kernel.enqueue(&input, &output, input.len(), 0)?])
+    })?;
+    let row = job.row(worker.program.rung(), slice::from_ref(worker), timing, 1).param("chunks", 1);
+    Ok(row.checked(job.check(|| memory::download(&output))?))
+}
+
+/// Scenario 1: the chunks one after another on one device.
+pub fn one_device(job: &Job, worker: &Worker) -> Result<Row> {
+    let input = memory::upload(&worker.queue, &job.input)?;
+    let output = memory::buffer(&worker.queue, input.len())?;
+    memory::poison(&output)?;
+
+    let pieces = sub_buffers(job, &input, &output)?;
+    let mut kernel = worker.program.kernel(&worker.queue, &job.cipher)?;
+    let timing = timing::measure(job.iterations, || enqueue_chunks(job, &mut kernel, &pieces))?;
+    let row = job.row("one-cpu", slice::from_ref(worker), timing, 1);
+    Ok(row.checked(job.check(|| memory::download(&output))?))
+}
+
+/// Scenario 2: devices that share a context take turns at the whole job. There is one input
+/// buffer, and it moves to each of them before that one starts.
+pub fn in_turn(job: &Job, workers: &[Worker]) -> Result<Row> {
+    let input = memory::upload(&workers[0].queue, &job.input)?;
+    let mut turns = Vec::new();
+    for worker in workers {
+        let output = memory::buffer(&worker.queue, input.len())?;
+        memory::poison(&output)?;
+        let kernel = worker.program.kernel(&worker.queue, &job.cipher)?;
+        turns.push((kernel, sub_buffers(job, &input, &output)?, output));
+    }
+
+    let mut busy = vec![None; workers.len()];
+    let timing = timing::measure_host(job.iterations, || {
+        for ((worker, (kernel, pieces, _)), busy) in workers.iter().zip(&mut turns).zip(&mut busy) {
+            migrate(&input, worker)?;
+            let events = enqueue_chunks(job, kernel, pieces)?;
+            events.iter().try_for_each(|event| event.wait_for())?;
+            *busy = timing::device_seconds(&events);
+        }
+        Ok(())
+    })?;
+
+    let mut row = job.row("in-turn", workers, timing, workers.len());
+    let mut checks = Vec::new();
+    for ((worker, (_, _, output)), busy) in workers.iter().zip(&turns).zip(busy) {
+        checks.extend(job.check(|| memory::download(output))?);
+        row = row.part(&worker.device.name, 1.0, busy);
+    }
+    Ok(row.checked(checks.into_iter().reduce(Check::and)))
+}
+
+/// Scenario 3: every device in a context of its own, from host memory to host memory. Threads
+/// take the chunks off one list, so each goes to whichever device is free.
+pub fn together(job: &mut Job, workers: &[Worker]) -> Result<Row> {
+    let mut output = Pinned::new(&workers[0].queue, job.input.len())?;
+    let mut lanes = Vec::new();
+    for (index, worker) in workers.iter().enumerate() {
+        let Worker { device, queue, context, program } = worker;
+        // SAFETY: `lanes` is dropped first, and only one thread ever has a given chunk.
+        let (from, to) = unsafe {
+            (mirror(device, queue, &mut job.input)?, mirror(device, queue, &mut output)?)
+        };
+        memory::poison(&to)?;
+        let pieces = sub_buffers(job, &from, &to)?;
+        // With several queues a GPU uploads one chunk while it downloads another.
+        for _ in 0..if device.kind == Kind::Cpu { 2 } else { 4 } {
+            let kernel = program.kernel(&device.queue(context)?, &job.cipher)?;
+            lanes.push(Lane { worker: index, kernel, pieces: pieces.clone(), bytes: 0 });
+        }
+    }
+
+    let timing = timing::measure_host(job.iterations, || share_out(job, &mut lanes, &mut output))?;
+    // Chunks change hands between runs, so one device's answer could hide another's silence.
+    // The run that is checked starts from a poisoned output.
+    let check = job.check(|| {
+        output.fill(0xff);
+        share_out(job, &mut lanes, &mut output).map(|()| &output[..])
+    })?;
+
+    let mut row = job.row("together", workers, timing, 1).checked(check);
+    for (index, worker) in workers.iter().enumerate() {
+        let bytes: usize = lanes.iter().filter(|l| l.worker == index).map(|l| l.bytes).sum();
+        row = row.part(&worker.device.name, bytes as f64 / job.input.len() as f64, None);
+    }
+    Ok(row)
+}
+
+/// One thread's means of using a device, and how much it took in the latest run.
+struct Lane {
+    worker: usize,
+    kernel: AesKernel,
+    pieces: Vec<[Buffer<u8>; 2]>,
+    bytes: usize,
+}
+
+fn share_out(job: &Job, lanes: &mut [Lane], mut output: &mut [u8]) -> Result<()> {
+    let (input, chunks) = (&job.input[..], &job.chunks);
+    let destinations = chunks.iter().map_while(|chunk| output.split_off_mut(..chunk.len()));
+    let list = Mutex::new(destinations.enumerate());
+    let next = || list.lock().unwrap_or_else(PoisonError::into_inner).next();
+
+    let work = |lane: &mut Lane| -> Result<()> {
+        lane.bytes = 0;
+        while let Some((index, destination)) = next() {
+            let (chunk, buffers) = (chunks[index].clone(), lane.pieces[index].each_ref());
+            let first_block = (chunk.start / BLOCK) as u64;
+            lane.bytes += chunk.len();
+            lane.kernel.round_trip(&input[chunk], buffers, destination, first_block)?;
+        }
+        Ok(())
+    };
+    thread::scope(|scope| {
+        let threads: Vec<_> = lanes.iter_mut().map(|lane| scope.spawn(|| work(lane))).collect();
+        threads.into_iter().try_for_each(|t| t.join().unwrap_or_else(|e| panic::resume_unwind(e)))
+    })
+}
+
+/// Each chunk's window onto the input and onto the output. Nothing is copied.
+fn sub_buffers(job: &Job, input: &Buffer<u8>, output: &Buffer<u8>) -> Result<Vec<[Buffer<u8>; 2]>> {
+    let inherit = Some(MemFlags::empty());
+    let windows = job.chunks.iter().map(|chunk| {
+        let window =
+            |whole: &Buffer<u8>| whole.create_sub_buffer(inherit, chunk.start, chunk.len());
+        Ok([window(input)?, window(output)?])
+    });
+    windows.collect()
+}
+
+fn enqueue_chunks(
+    job: &Job,
+    kernel: &mut AesKernel,
+    pieces: &[[Buffer<u8>; 2]],
+) -> Result<Vec<Event>> {
+    let launches = job.chunks.iter().zip(pieces).map(|(chunk, [input, output])| {
+        kernel.enqueue(input, output, chunk.len(), (chunk.start / BLOCK) as u64)
+    });
+    launches.collect()
+}
+
+/// Moves a buffer to a device now. Left alone, the driver would do so inside the first launch.
+fn migrate(buffer: &Buffer<u8>, worker: &Worker) -> Result<()> {
+    let (buffers, flags) =
+        (slice::from_ref(buffer.as_core()), ocl::flags::MemMigrationFlags::empty());
+    let mut event = Event::empty();
+    ocl::core::enqueue_migrate_mem_objects(
+        &worker.queue,
+        buffers,
+        flags,
+        None::<Event>,
+        Some(&mut event),
+        None,
+    )?;
+    timeline::transfer("migrate", &event);
+    Ok(event.wait_for()?)
+}

@@ -1,0 +1,78 @@
+//! What the host works out for the kernels: the S-box and the round keys, after FIPS-197.
+
+use std::array;
+
+use zeroize::Zeroizing;
+
+use crate::Cipher;
+
+/// The S-box of the cipher's direction.
+pub fn sbox(cipher: &Cipher) -> [u8; 256] {
+    let forward = forward_sbox();
+    let mut inverse = [0; 256];
+    for byte in 0..=255 {
+        inverse[usize::from(forward[usize::from(byte)])] = byte;
+    }
+    if cipher.is_inverse() { inverse } else { forward }
+}
+
+/// The round keys in the order that the kernel uses them: four columns each, row 0 in the low byte.
+pub fn round_keys(cipher: &Cipher) -> Zeroizing<Vec<u32>> {
+    let sbox = forward_sbox();
+    let substitute =
+        |word: u32| u32::from_le_bytes(word.to_le_bytes().map(|b| sbox[usize::from(b)]));
+    let (key_words, all_words) = (cipher.key.len() / 4, 4 * (cipher.rounds() + 1));
+
+    let mut words = Zeroizing::new(Vec::with_capacity(all_words));
+    words.extend(cipher.key.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)));
+    let mut round_constant = 1;
+    for i in key_words..all_words {
+        let mut word = words[i - 1];
+        if i % key_words == 0 {
+            word = substitute(word.rotate_right(8)) ^ u32::from(round_constant);
+            round_constant = multiply(round_constant, 2);
+        } else if key_words == 8 && i % key_words == 4 {
+            word = substitute(word);
+        }
+        word ^= words[i - key_words];
+        words.push(word);
+    }
+
+    // The equivalent inverse cipher takes the keys backwards, with the inner ones unmixed.
+    if cipher.is_inverse() {
+        words.as_chunks_mut::<4>().0.reverse();
+        for word in &mut words[4..all_words - 4] {
+            *word = unmix_column(*word);
+        }
+    }
+    words
+}
+
+/// The inverse in GF(2^8), followed by an affine map.
+fn forward_sbox() -> [u8; 256] {
+    // The powers of 3 are all the non-zero bytes, and 0xf6 is the inverse of 3.
+    let mut sbox = [0x63; 256];
+    let (mut byte, mut inverse) = (1_u8, 1_u8);
+    for _ in 0..255 {
+        sbox[usize::from(byte)] = (0..5).fold(0x63, |sum, n| sum ^ inverse.rotate_left(n));
+        (byte, inverse) = (multiply(byte, 3), multiply(inverse, 0xf6));
+    }
+    sbox
+}
+
+fn unmix_column(column: u32) -> u32 {
+    let a = column.to_le_bytes();
+    let row =
+        |r: usize| (0..4).fold(0, |sum, n| sum ^ multiply(a[(r + n) % 4], [14, 11, 13, 9][n]));
+    u32::from_le_bytes(array::from_fn(row))
+}
+
+/// The product in GF(2^8), modulo x^8 + x^4 + x^3 + x + 1.
+fn multiply(mut a: u8, b: u8) -> u8 {
+    let mut product = 0;
+    for bit in 0..8 {
+        product ^= a * ((b >> bit) & 1);
+        a = (a << 1) ^ ((a >> 7) * 0x1b);
+    }
+    product
+}

@@ -1,0 +1,161 @@
+//! The `encrypt` and `decrypt` subcommands.
+
+mod secret;
+
+use std::ffi::OsString;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use aes_encrypt::{Cipher, Engine, Mode, Rung, Settings};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use sdk_common::verify::Check;
+use sdk_common::{Compiler, Error, Options, Pick, Report, Result, Row, files, hide_hex, timing};
+use structopt::StructOpt;
+use zeroize::Zeroizing;
+
+#[derive(StructOpt)]
+pub enum Tool {
+    /// Encrypts a file, as `openssl enc -K KEY -iv IV` does
+    Encrypt(Arguments),
+    /// Decrypts a file, as `openssl enc -d -K KEY -iv IV` does
+    Decrypt(Arguments),
+}
+
+#[derive(StructOpt)]
+pub struct Arguments {
+    /// Mode of operation
+    #[structopt(long, value_name = "MODE", default_value = "ctr", possible_values = &["ctr", "ecb"])]
+    mode: String,
+    /// The key: 32, 48 or 64 hex digits. Other users can see it in the process list
+    #[structopt(long, value_name = "HEX", parse(from_os_str))]
+    key: Option<OsString>,
+    /// A file that holds the key in hex
+    #[structopt(long, value_name = "FILE", parse(from_os_str))]
+    key_file: Option<PathBuf>,
+    /// CTR's first counter block: 32 hex digits. Never use one twice with the same key
+    #[structopt(long, value_name = "HEX", parse(from_os_str))]
+    iv: Option<OsString>,
+    /// In ECB, add or remove no PKCS#7 padding
+    #[structopt(long)]
+    no_pad: bool,
+    /// The file to read, or - for stdin
+    #[structopt(name = "IN", parse(from_os_str))]
+    input: PathBuf,
+    /// The file to write, or - for stdout
+    #[structopt(name = "OUT", parse(from_os_str))]
+    output: PathBuf,
+}
+
+impl Tool {
+    pub fn run(&self, options: &Options, compiler: &Compiler, report: &mut Report) -> Result<()> {
+        // A key typed in the wrong place becomes a file name, which messages would repeat.
+        self.transform(options, compiler, report).map_err(|error| match error {
+            Error::Input(message) => Error::Input(hide_hex(&message)),
+            other => other,
+        })
+    }
+
+    fn transform(&self, options: &Options, compiler: &Compiler, report: &mut Report) -> Result<()> {
+        let (Self::Encrypt(arguments) | Self::Decrypt(arguments)) = self;
+        let to_stdout = is_dash(&arguments.output);
+        report.begin_tool(to_stdout)?;
+        let (key, mode) = (arguments.key()?, arguments.mode()?);
+        let (name, cipher) = match self {
+            Self::Encrypt(_) => ("encrypt", Cipher::encrypt(&key, mode)?),
+            Self::Decrypt(_) => ("decrypt", Cipher::decrypt(&key, mode)?),
+        };
+        let (input, length) = open_input(&arguments.input)?;
+        length.map(|length| cipher.check_length(length)).transpose()?;
+        let mut file =
+            (!to_stdout).then(|| files::Output::create(&arguments.output)).transpose()?;
+
+        let mut settings = Settings::default();
+        settings.rung = options.pick(Rung::ALL, Pick::Auto)?.named();
+        settings.verify = options.verify;
+        let mut devices = options.devices(report)?;
+        if !options.names_a_kind() {
+            devices.truncate(1);
+        }
+        let mut engine = Engine::new(compiler, &devices, &cipher, settings)?;
+        if compiler.dump(report)? {
+            return Ok(());
+        }
+
+        let input = progress_bar(length, options.quiet).wrap_read(input);
+        let (taken, timing) = timing::stopwatch(|| match &mut file {
+            Some(file) => engine.stream(input, file),
+            None => engine.stream(input, io::stdout()),
+        })?;
+        file.map(files::Output::commit).transpose()?;
+
+        let total: u64 = taken.iter().sum();
+        let names: Vec<_> = devices.iter().map(|device| &*device.name).collect();
+        let rungs: Vec<_> = engine.rungs().iter().map(Rung::to_string).collect();
+        let mut row = Row::new(name, &names.join(" + "), timing, total)
+            .param("size", total)
+            .param("mode", &*arguments.mode)
+            .param("key_bits", 8 * key.len())
+            .param("kernel", rungs.join(" + "))
+            .checked(options.verify.then(Check::default)); // a wrong chunk would have stopped us
+        for (name, bytes) in names.iter().zip(taken).filter(|_| names.len() > 1) {
+            row = row.part(name, bytes as f64 / total.max(1) as f64, None);
+        }
+        report.add(row);
+        Ok(())
+    }
+}
+
+impl Arguments {
+    fn key(&self) -> Result<Zeroizing<Vec<u8>>> {
+        match (&self.key, &self.key_file) {
+            (Some(text), None) => {
+                secret::key(&text.to_string_lossy()).map_err(Error::input("--key"))
+            }
+            (None, Some(path)) => {
+                let text = Zeroizing::new(files::read_text(path)?);
+                secret::key(&text).map_err(Error::input(path.display()))
+            }
+            _ => Err(Error::Input("give the key with one of --key and --key-file".into())),
+        }
+    }
+
+    fn mode(&self) -> Result<Mode> {
+        let fault = match (&*self.mode, &self.iv) {
+            ("ecb", None) => return Ok(Mode::Ecb { pad: !self.no_pad }),
+            ("ecb", Some(_)) => "ECB has no IV; leave --iv out",
+            _ if self.no_pad => "CTR has no padding; leave --no-pad out",
+            (_, None) => "CTR needs --iv with 32 hex digits, such as `openssl rand -hex 16` gives",
+            (_, Some(text)) => {
+                let iv = secret::iv(&text.to_string_lossy()).map_err(Error::input("--iv"))?;
+                return Ok(Mode::Ctr { iv });
+            }
+        };
+        Err(Error::Input(fault.into()))
+    }
+}
+
+fn is_dash(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// The input, and its length where that is known in advance.
+fn open_input(path: &Path) -> Result<(Box<dyn Read + Send>, Option<u64>)> {
+    if is_dash(path) {
+        return Ok((Box::new(io::stdin()), None));
+    }
+    let file = files::open(path)?;
+    let length = file.metadata().ok().filter(|m| m.is_file() && m.len() > 0).map(|m| m.len());
+    Ok((Box::new(file), length))
+}
+
+/// Drawn on stderr, and only if that is a terminal.
+fn progress_bar(length: Option<u64>, quiet: bool) -> ProgressBar {
+    let target = if quiet { ProgressDrawTarget::hidden() } else { ProgressDrawTarget::stderr() };
+    let template = match length {
+        Some(_) => "{wide_bar} {bytes} of {total_bytes}, {bytes_per_sec}, {eta} left",
+        None => "{spinner} {bytes}, {bytes_per_sec}",
+    };
+    ProgressBar::with_draw_target(length, target)
+        .with_style(ProgressStyle::with_template(template).expect("the templates are valid"))
+        .with_finish(ProgressFinish::AndClear)
+}

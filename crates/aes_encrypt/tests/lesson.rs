@@ -1,0 +1,41 @@
+//! The lesson, end to end.
+
+use assert_cmd::Command;
+use serde_json::Value;
+
+fn report(args: &str) -> Value {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_aes_encrypt"));
+    let run = command.args(["-e", "--json", "-i", "1"]).args(args.split(' ')).assert().success();
+    let report: Value = serde_json::from_slice(&run.get_output().stdout).unwrap();
+    assert_eq!(report["status"], "passed");
+    report
+}
+
+fn names(list: &Value) -> Vec<&str> {
+    list.as_array().unwrap().iter().map(|entry| entry["name"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn every_scenario_is_verified_or_gives_a_reason() {
+    for args in
+        ["--size 1", "--size 100kB --chunks 7 --mode ctr", "--size 4KiB --decrypt --key-bits 256"]
+    {
+        let report = report(args);
+        let listed = [names(&report["results"]), names(&report["skipped"])].concat();
+        assert!(["one-cpu", "in-turn", "together"].iter().all(|name| listed.contains(name)));
+
+        let rows = report["results"].as_array().unwrap();
+        assert!(rows.iter().all(|row| row["verified"] == true));
+        let parts = rows.last().unwrap()["parts"].as_array().unwrap();
+        let shares: f64 = parts.iter().map(|part| part["share"].as_f64().unwrap()).sum();
+        assert!((shares - 1.0).abs() < 1e-9);
+    }
+}
+
+#[test]
+fn the_ladder_has_a_row_a_rung() {
+    let report = report("--size 5000 --kernel all");
+    assert_eq!(names(&report["results"])[..4], ["textbook", "tables", "banked", "skewed"]);
+    let listed = [names(&report["results"]), names(&report["skipped"])].concat();
+    assert!(listed.contains(&"nvidia") && listed.contains(&"x86"));
+}

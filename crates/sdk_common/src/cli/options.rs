@@ -1,0 +1,219 @@
+//! The options that every sample takes.
+
+use std::ffi::OsStr;
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use structopt::StructOpt;
+use structopt::clap::Shell;
+
+use super::count_up_to;
+use crate::device::{Selector, Wanted, platforms};
+use crate::{DeviceInfo, Error, Kind, Report, Result};
+
+// `structopt` would put a plain doc comment here in place of each sample's own help text.
+#[cfg_attr(doc, doc = "The options that every sample takes. Flatten this into a sample's own.")]
+#[cfg_attr(not(doc), allow(missing_docs))]
+#[derive(Clone, Debug, StructOpt)]
+pub struct Options {
+    #[structopt(flatten)]
+    choice: DeviceOptions,
+    /// Check every output element against the host reference
+    #[structopt(short = "e", long, global = true)]
+    pub verify: bool,
+    /// Add set-up, build, transfer, kernel and wall times
+    #[structopt(short, long, global = true)]
+    pub(crate) timing: bool,
+    /// Print errors only
+    #[structopt(short, long, global = true)]
+    pub quiet: bool,
+    /// Timed runs after one warm-up; the median is reported (default: 3)
+    #[structopt(short, long, global = true, value_name = "N",
+                parse(try_from_str = count_up_to::<100_000>))]
+    iterations: Option<usize>,
+    /// Save the built programs and stop
+    #[structopt(long, global = true, value_name = "FILE", parse(from_os_str))]
+    pub(crate) dump: Option<PathBuf>,
+    /// Run from programs saved by --dump
+    #[structopt(long, global = true, value_name = "FILE", parse(from_os_str))]
+    pub(crate) load: Option<PathBuf>,
+    /// Read extra build options from a file
+    #[structopt(long, global = true, value_name = "FILE", parse(from_os_str))]
+    pub(crate) flags: Option<PathBuf>,
+    /// Show platforms and devices, with their limits
+    #[structopt(long, global = true)]
+    pub(super) list: bool,
+    /// Which rung of the ladder: a name, `all`, or `auto` for the device's fastest
+    #[structopt(long, global = true, value_name = "NAME", parse(from_os_str = lossy))]
+    kernel: Option<String>,
+    /// Read the kernel sources from a folder, in place of the built-in ones
+    #[structopt(long, global = true, value_name = "DIR", parse(from_os_str))]
+    pub(crate) kernel_dir: Option<PathBuf>,
+    /// Show the compiler's log on success too
+    #[structopt(long, global = true)]
+    pub(crate) build_log: bool,
+    /// Seed of the generated input (default: 1)
+    #[structopt(long, global = true, value_name = "N")]
+    seed: Option<u64>,
+    /// Print the report as one JSON object
+    #[structopt(long, global = true)]
+    pub(crate) json: bool,
+    /// Save transfers and kernels as a Chrome trace, for Perfetto
+    #[structopt(long, global = true, value_name = "FILE", parse(from_os_str))]
+    pub(crate) trace: Option<PathBuf>,
+    /// Print a completion script for a shell
+    #[structopt(long, global = true, value_name = "SHELL", possible_values = &Shell::variants())]
+    pub(super) completions: Option<Shell>,
+    /// Print the version
+    #[structopt(short, long, global = true)]
+    pub(super) version: bool,
+}
+
+#[derive(Clone, Debug, StructOpt)]
+pub(super) struct DeviceOptions {
+    /// Kind of device; `all` where a sample can use several
+    #[structopt(long, global = true, value_name = "KIND", possible_values = &["cpu", "gpu", "all"])]
+    device: Option<String>,
+    /// Platform by index, as --list numbers them
+    #[structopt(short = "p", long = "platformId", alias = "platform-id", global = true)]
+    #[structopt(value_name = "N")]
+    platform_id: Option<usize>,
+    /// Device by index within the platform
+    #[structopt(short = "d", long = "deviceId", alias = "device-id", global = true)]
+    #[structopt(value_name = "N")]
+    device_id: Option<usize>,
+}
+
+impl DeviceOptions {
+    pub(super) fn selector(&self) -> Selector {
+        let wanted = self.device.as_deref().map(|name| match name {
+            "cpu" => Wanted::Only(Kind::Cpu),
+            "gpu" => Wanted::Only(Kind::Gpu),
+            _ => Wanted::All,
+        });
+        Selector { wanted, platform: self.platform_id, device: self.device_id }
+    }
+}
+
+/// Which rungs of a sample's ladder `--kernel` asks for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pick<Rung> {
+    /// The fastest that the device supports.
+    Auto,
+    /// Every one.
+    All,
+    /// This one.
+    Only(Rung),
+}
+
+impl<Rung> Pick<Rung> {
+    /// The rung, if one was named.
+    pub fn named(self) -> Option<Rung> {
+        match self {
+            Self::Only(rung) => Some(rung),
+            _ => None,
+        }
+    }
+}
+
+impl Options {
+    /// The number of timed runs.
+    pub fn iterations(&self) -> usize {
+        self.iterations.unwrap_or(3)
+    }
+
+    /// The seed of the generated input.
+    pub fn seed(&self) -> u64 {
+        self.seed.unwrap_or(1)
+    }
+
+    /// The device for a job that uses one. Falling back to a CPU is noted in `report`.
+    pub fn device(&self, report: &mut Report) -> Result<DeviceInfo> {
+        if self.choice.selector().wanted == Some(Wanted::All) {
+            return Err(Error::Input(
+                "this sample uses one device; give --device cpu or gpu".into(),
+            ));
+        }
+        Ok(self.devices(report)?.swap_remove(0))
+    }
+
+    /// Every device that the options allow, GPUs first; there is at least one. Having no GPU
+    /// among them is noted in `report`, unless that was asked for.
+    pub fn devices(&self, report: &mut Report) -> Result<Vec<DeviceInfo>> {
+        let selector = self.choice.selector();
+        let devices = selector.every(platforms()?)?;
+        let chosen = (selector.wanted, selector.platform, selector.device) != (None, None, None);
+        if !chosen && devices[0].kind != Kind::Gpu {
+            report.fall_back();
+        }
+        Ok(devices)
+    }
+
+    /// Whether `--device` was given.
+    pub fn names_a_kind(&self) -> bool {
+        self.choice.device.is_some()
+    }
+
+    /// Reads `--kernel` against the names of `ladder`, which is empty for a sample without one.
+    pub fn pick<Rung: Copy + Display>(
+        &self,
+        ladder: &[Rung],
+        default: Pick<Rung>,
+    ) -> Result<Pick<Rung>> {
+        match self.kernel.as_deref() {
+            None => Ok(default),
+            Some("auto") => Ok(Pick::Auto),
+            Some("all") => Ok(Pick::All),
+            Some(name) => match ladder.iter().find(|rung| rung.to_string() == name) {
+                Some(&rung) => Ok(Pick::Only(rung)),
+                None => {
+                    let names: String = ladder.iter().map(|rung| format!("{rung}, ")).collect();
+                    Err(Error::Input(format!("no such --kernel; choose from {names}all or auto")))
+                }
+            },
+        }
+    }
+
+    /// Refuses `--kernel NAME`, for a sample that has no ladder.
+    pub fn refuse_rungs(&self) -> Result<()> {
+        self.pick::<&str>(&[], Pick::Auto).map(drop)
+    }
+
+    /// Refuses the options that mean something only in a lesson.
+    pub(crate) fn refuse_lesson_options(&self) -> Result<()> {
+        refuse(
+            "applies to the lesson only; a tool runs one kernel once, on your data",
+            [
+                ("--iterations", self.iterations.is_some()),
+                ("--seed", self.seed.is_some()),
+                ("--kernel all", self.kernel.as_deref() == Some("all")),
+            ],
+        )
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        if self.dump.is_none() {
+            return Ok(());
+        }
+        refuse(
+            "cannot go with --dump, which stops before anything runs",
+            [
+                ("--verify", self.verify),
+                ("--iterations", self.iterations.is_some()),
+                ("--load", self.load.is_some()),
+                ("--trace", self.trace.is_some()),
+            ],
+        )
+    }
+}
+
+fn refuse<const N: usize>(why: &str, options: [(&str, bool); N]) -> Result<()> {
+    match options.iter().find(|(_, given)| *given) {
+        Some((name, _)) => Err(Error::Input(format!("{name} {why}"))),
+        None => Ok(()),
+    }
+}
+
+fn lossy(text: &OsStr) -> String {
+    text.to_string_lossy().into()
+}

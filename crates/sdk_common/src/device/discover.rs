@@ -1,0 +1,141 @@
+//! Finding platforms and devices. This goes to the C API, because `ocl`'s own listing sleeps and
+//! then panics where there is no driver, and hides errors where there is one.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+
+use ocl::core::{DeviceId, PlatformId};
+use ocl::{Device, Platform, ffi};
+
+use super::{DeviceInfo, Kind, Limits};
+use crate::{Error, Result};
+
+/// `CL_DEVICE_IL_VERSION`, from OpenCL 2.1 and `cl_khr_il_program`.
+const DEVICE_IL_VERSION: u32 = 0x105b;
+
+/// A platform, which may have no devices.
+#[derive(Clone, Debug)]
+pub(crate) struct PlatformInfo {
+    pub name: String,
+    pub version: String,
+    pub devices: Vec<DeviceInfo>,
+    /// Why its devices could not be listed. One broken driver does not hide the others.
+    pub fault: Option<String>,
+}
+
+/// Every device on every platform, in the order of `--list`.
+pub fn devices() -> Result<Vec<DeviceInfo>> {
+    Ok(platforms()?.iter().flat_map(|platform| platform.devices.clone()).collect())
+}
+
+/// Asks once a process: some drivers crash when several threads make the first call together.
+pub(crate) fn platforms() -> Result<&'static [PlatformInfo]> {
+    static FOUND: OnceLock<Result<Vec<PlatformInfo>>> = OnceLock::new();
+    FOUND.get_or_init(discover).as_deref().map_err(|error| Error::OpenCl(error.to_string()))
+}
+
+fn discover() -> Result<Vec<PlatformInfo>> {
+    // SAFETY: `handles` passes a list with room for `room` entries, or none.
+    let list = |room, ids, count| unsafe { ffi::clGetPlatformIDs(room, ids, count) };
+    let ids = handles("clGetPlatformIDs", ffi::CL_PLATFORM_NOT_FOUND_KHR, list)?;
+    // SAFETY: the loader has just returned these handles.
+    let wrap = |id| Platform::new(unsafe { PlatformId::from_raw(id) });
+    let mut platforms: Vec<_> = ids.into_iter().map(wrap).map(describe_platform).collect();
+
+    let models: Vec<_> =
+        platforms.iter().flat_map(|p| &p.devices).map(|device| device.model.clone()).collect();
+    for (p, platform) in platforms.iter_mut().enumerate() {
+        for (d, device) in platform.devices.iter_mut().enumerate() {
+            if models.iter().filter(|model| **model == device.model).count() > 1 {
+                device.name = format!("{} (-p {p} -d {d})", device.model);
+            }
+        }
+    }
+    Ok(platforms)
+}
+
+/// OpenCL's way of listing: one call for the count, and one for the handles.
+fn handles(
+    call: &str,
+    none_found: i32,
+    list: impl Fn(u32, *mut *mut c_void, *mut u32) -> i32,
+) -> Result<Vec<*mut c_void>> {
+    let mut count = 0;
+    let mut status = list(0, null_mut(), &mut count);
+    let mut ids = vec![null_mut(); count as usize];
+    if status == ffi::CL_SUCCESS && count > 0 {
+        status = list(count, ids.as_mut_ptr(), null_mut());
+    }
+    match status {
+        ffi::CL_SUCCESS => Ok(ids),
+        _ if status == none_found => Ok(Vec::new()),
+        _ => Err(Error::OpenCl(format!("{call} failed with status {status}"))),
+    }
+}
+
+fn describe_platform(platform: Platform) -> PlatformInfo {
+    // SAFETY: the platform is valid, and `handles` passes a list with room for `room`, or none.
+    let list = |room, ids, count| unsafe {
+        ffi::clGetDeviceIDs(platform.as_ptr(), ffi::CL_DEVICE_TYPE_ALL, room, ids, count)
+    };
+    // SAFETY: the driver has just returned these handles.
+    let describe = |id| describe_device(platform, unsafe { DeviceId::from_raw(id) }.into());
+    let found: Result<Vec<_>> = handles("clGetDeviceIDs", ffi::CL_DEVICE_NOT_FOUND, list)
+        .and_then(|ids| ids.into_iter().map(describe).collect());
+    PlatformInfo {
+        name: platform.name().unwrap_or_default(),
+        version: platform.version().unwrap_or_default(),
+        fault: found.as_ref().err().map(Error::to_string),
+        devices: found.unwrap_or_default(),
+    }
+}
+
+fn describe_device(platform: Platform, id: Device) -> Result<DeviceInfo> {
+    let text = |query| -> Result<String> {
+        Ok(String::from_utf8_lossy(&id.info_raw(query)?).trim_matches(['\0', ' ']).into())
+    };
+    let words = |query| -> Vec<String> {
+        text(query).unwrap_or_default().split_whitespace().map(String::from).collect()
+    };
+    // Queries answer with 32 or 64 bits.
+    let number = |query| -> Result<u64> {
+        let bytes = id.info_raw(query)?;
+        let narrow = bytemuck::try_pod_read_unaligned::<u32>(&bytes).map(u64::from);
+        Ok(narrow.or(bytemuck::try_pod_read_unaligned(&bytes)).unwrap_or(0))
+    };
+    let size = |query| number(query).map(|n| usize::try_from(n).unwrap_or(usize::MAX));
+
+    let mut group_shape = [1; 3];
+    let sides = id.info_raw(ffi::CL_DEVICE_MAX_WORK_ITEM_SIZES)?;
+    for (side, bytes) in group_shape.iter_mut().zip(sides.chunks_exact(size_of::<usize>())) {
+        *side = bytemuck::pod_read_unaligned(bytes);
+    }
+    let model = text(ffi::CL_DEVICE_NAME)?;
+    Ok(DeviceInfo {
+        id,
+        platform,
+        name: model.clone(),
+        model,
+        kind: match number(ffi::CL_DEVICE_TYPE)? {
+            bits if bits & ffi::CL_DEVICE_TYPE_GPU != 0 => Kind::Gpu,
+            bits if bits & ffi::CL_DEVICE_TYPE_CPU != 0 => Kind::Cpu,
+            _ => Kind::Other,
+        },
+        driver: format!("{} {}", platform.name()?, text(ffi::CL_DRIVER_VERSION)?),
+        limits: Limits {
+            compute_units: size(ffi::CL_DEVICE_MAX_COMPUTE_UNITS)?.max(1),
+            group_size: size(ffi::CL_DEVICE_MAX_WORK_GROUP_SIZE)?.max(1),
+            group_shape,
+            local_bytes: size(ffi::CL_DEVICE_LOCAL_MEM_SIZE)?,
+            constant_bytes: size(ffi::CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE)?,
+            parameter_bytes: size(ffi::CL_DEVICE_MAX_PARAMETER_SIZE)?,
+            buffer_bytes: size(ffi::CL_DEVICE_MAX_MEM_ALLOC_SIZE)?,
+            memory_bytes: size(ffi::CL_DEVICE_GLOBAL_MEM_SIZE)?,
+            alignment_bytes: (size(ffi::CL_DEVICE_MEM_BASE_ADDR_ALIGN)? / 8).max(1),
+            float_lanes: size(ffi::CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)?,
+        },
+        intermediate_languages: words(DEVICE_IL_VERSION),
+        extensions: words(ffi::CL_DEVICE_EXTENSIONS),
+    })
+}

@@ -1,0 +1,85 @@
+//! One error type, whose variants decide the exit code.
+
+use std::fmt::Display;
+use std::io;
+
+/// The result of anything in a sample that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a run stopped.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A bad option or bad input. Exit code 2.
+    #[error("{0}")]
+    Input(String),
+    /// This machine lacks something that the run needs. Exit code 77.
+    #[error("{0}")]
+    Unavailable(String),
+    /// A device's output differs from the host's.
+    #[error("{0}")]
+    Wrong(String),
+    /// A compiler refused a kernel.
+    #[error("{file} did not build for {device}:\n{log}")]
+    Build {
+        /// The source file.
+        file: String,
+        /// The device it was built for.
+        device: String,
+        /// What the compiler said.
+        log: String,
+    },
+    /// An OpenCL call failed.
+    #[error("{0}")]
+    OpenCl(String),
+    /// Reading or writing failed part of the way.
+    #[error("cannot {action}: {source}")]
+    Io {
+        /// What was being done, such as "write out.bin".
+        action: String,
+        /// What the system said.
+        source: io::Error,
+    },
+}
+
+impl Error {
+    /// For `map_err`: an I/O failure while doing `action`.
+    pub fn io(action: impl Display) -> impl FnOnce(io::Error) -> Self {
+        move |source| Self::Io { action: action.to_string(), source }
+    }
+
+    /// For `map_err`: the user's input is at fault, and `subject` says which.
+    pub fn input<E: Display>(subject: impl Display) -> impl FnOnce(E) -> Self {
+        move |cause| Self::Input(format!("{subject}: {cause}"))
+    }
+
+    pub(crate) fn exit_code(&self) -> u8 {
+        match self {
+            Self::Input(_) => 2,
+            Self::Unavailable(_) => 77,
+            _ => 1,
+        }
+    }
+
+    pub(crate) fn is_closed_pipe(&self) -> bool {
+        matches!(self, Self::Io { source, .. } if source.kind() == io::ErrorKind::BrokenPipe)
+    }
+}
+
+impl From<ocl::Error> for Error {
+    /// Cuts `ocl`'s banner down to the call and its status.
+    fn from(error: ocl::Error) -> Self {
+        let text = error.to_string();
+        let call = text.lines().find_map(|line| line.strip_prefix("Error executing function: "));
+        Self::OpenCl(match (call, error.api_status()) {
+            (Some(call), Some(status)) => format!("{} failed with {status:?}", call.trim()),
+            _ => text.split_whitespace().collect::<Vec<_>>().join(" "),
+        })
+    }
+}
+
+impl From<ocl::OclCoreError> for Error {
+    fn from(error: ocl::OclCoreError) -> Self {
+        ocl::Error::from(error).into()
+    }
+}

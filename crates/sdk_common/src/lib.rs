@@ -1,0 +1,46 @@
+//! The chores that every OpenCL sample shares: finding devices, building programs, timing,
+//! checking results and reporting them. Buffers, queues, kernels and events stay `ocl`'s own.
+//!
+//! ```
+//! use sdk_common::{Compiler, memory, verify};
+//!
+//! const KERNELS: sdk_common::Sources =
+//!     &[("square.cl", "kernel void square(global uint *x) { size_t i = get_global_id(0); x[i] = i * i; }")];
+//!
+//! let device = sdk_common::default_device()?;
+//! let queue = device.open()?;
+//! let program = Compiler::new(KERNELS).build(&queue.context(), &[&device], "square.cl", "")?;
+//! let squares = memory::buffer::<u32>(&queue, 4)?;
+//! let kernel = ocl::Kernel::builder().program(&program).name("square").arg(&squares).build()?;
+//!
+//! // SAFETY: four work-items write the buffer's four elements.
+//! unsafe { kernel.cmd().queue(&queue).global_work_size(4).enq()? };
+//! verify::exact(&memory::download(&squares)?, &[0, 1, 4, 9]).require("squares")?;
+//! # Ok::<(), sdk_common::Error>(())
+//! ```
+
+mod cli;
+mod device;
+mod error;
+pub mod files;
+pub mod memory;
+#[cfg(feature = "npy")]
+pub mod npy;
+mod program;
+mod report;
+#[allow(dead_code, reason = "the build script and xtask use the rest")]
+mod setup;
+pub mod timeline;
+pub mod timing;
+pub mod verify;
+
+pub use cli::{Options, Pick, count_up_to, hide_hex, parse};
+pub use device::{DeviceInfo, Kind, Limits, context, default_device, devices};
+pub use error::{Error, Result};
+pub use program::{Compiler, Image, Sources};
+pub use report::{Report, Row};
+
+/// A random generator that gives the same values for the same seed on every machine.
+pub fn seeded(seed: u64) -> impl rand::Rng {
+    <rand::rngs::Xoshiro256PlusPlus as rand::SeedableRng>::seed_from_u64(seed)
+}

@@ -1,0 +1,147 @@
+//! Buffers and host memory, with sizes checked before anything can panic or abort.
+
+use std::ops::{Deref, DerefMut};
+
+use ocl::{Buffer, Event, MemFlags, MemMap, OclPrm, Queue};
+
+use crate::{DeviceInfo, Error, Kind, Result, timeline};
+
+/// Refuses a job whose `buffers`, in bytes, do not fit `device`, or whose `host_bytes` do not fit
+/// this process. A driver may only find that out at the first command, and then abort.
+pub fn require_room(device: &DeviceInfo, buffers: &[usize], host_bytes: usize) -> Result<()> {
+    let refuse = |what: &str, need: u128, have: usize| {
+        Err(Error::Input(format!(
+            "this size needs {what} of {}, but {} has room for {}; choose a smaller one",
+            readable_size(need),
+            device.name,
+            readable_size(have as u128)
+        )))
+    };
+    let limits = &device.limits;
+    if let Some(&size) = buffers.iter().find(|&&size| size > limits.buffer_bytes) {
+        return refuse("a buffer", size as u128, limits.buffer_bytes);
+    }
+    // A CPU device's memory is the host's.
+    let on_device: u128 = buffers.iter().map(|&size| size as u128).sum();
+    let on_host = host_bytes as u128 + if device.kind == Kind::Cpu { on_device } else { 0 };
+    if on_device > limits.memory_bytes as u128 {
+        return refuse("memory", on_device, limits.memory_bytes);
+    }
+    let trial = reserve::<u8>(usize::try_from(on_host).unwrap_or(usize::MAX))?;
+    std::hint::black_box(&trial);
+    Ok(())
+}
+
+/// `len` zeros, or an error where `vec!` would abort.
+pub fn zeros<T: Copy + Default>(len: usize) -> Result<Vec<T>> {
+    let mut values = reserve(len)?;
+    values.resize(len, T::default());
+    Ok(values)
+}
+
+fn reserve<T>(len: usize) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    values.try_reserve_exact(len).map_err(|_| {
+        let size = readable_size(len as u128 * size_of::<T>() as u128);
+        Error::Input(format!("this size needs {size} of host memory, which is not available"))
+    })?;
+    Ok(values)
+}
+
+/// A device buffer of `len` elements, whose commands go to `queue` unless told otherwise.
+pub fn buffer<T: OclPrm>(queue: &Queue, len: usize) -> Result<Buffer<T>> {
+    allocate(queue, len, MemFlags::READ_WRITE)
+}
+
+fn allocate<T: OclPrm>(queue: &Queue, len: usize, flags: MemFlags) -> Result<Buffer<T>> {
+    // `ocl` panics on the first, and overflows on the second.
+    if len == 0 || len.checked_mul(size_of::<T>()).is_none() {
+        return Err(Error::Input(format!("a buffer cannot hold {len} elements")));
+    }
+    Ok(Buffer::builder().queue(queue.clone()).flags(flags).len(len).build()?)
+}
+
+/// A device buffer that holds a copy of `values`.
+pub fn upload<T: OclPrm>(queue: &Queue, values: &[T]) -> Result<Buffer<T>> {
+    let buffer = buffer(queue, values.len())?;
+    write(&buffer, values)?;
+    Ok(buffer)
+}
+
+/// A host copy of a whole buffer.
+pub fn download<T: OclPrm>(buffer: &Buffer<T>) -> Result<Vec<T>> {
+    let mut values = zeros(buffer.len())?;
+    read(buffer, &mut values)?;
+    Ok(values)
+}
+
+/// Copies `values` to the start of `buffer`, and waits.
+pub fn write<T: OclPrm>(buffer: &Buffer<T>, values: &[T]) -> Result<()> {
+    let mut event = Event::empty();
+    buffer.write(values).enew(&mut event).enq()?;
+    timeline::transfer("upload", &event);
+    Ok(())
+}
+
+/// Fills `values` from the start of `buffer`, and waits.
+pub fn read<T: OclPrm>(buffer: &Buffer<T>, values: &mut [T]) -> Result<()> {
+    let mut event = Event::empty();
+    buffer.read(values).enew(&mut event).enq()?;
+    timeline::transfer("download", &event);
+    Ok(())
+}
+
+/// Fills a buffer with 0xff bytes, which are NaN as floats, and waits. A kernel that then fails
+/// to write an element cannot pass on what an earlier one left there.
+pub fn poison<T: OclPrm + bytemuck::Pod>(buffer: &Buffer<T>) -> Result<()> {
+    let pattern: T = bytemuck::pod_read_unaligned(&vec![0xff; size_of::<T>()]);
+    let mut event = Event::empty();
+    buffer.cmd().fill(pattern, None).enew(&mut event).enq()?;
+    Ok(event.wait_for()?)
+}
+
+/// Host memory that the driver has pinned, so that a GPU copies straight to and from it.
+/// Transfers run several times as fast as with a `Vec`, and beside one another.
+pub struct Pinned {
+    map: MemMap<u8>,
+    queue: Queue,
+}
+
+impl Pinned {
+    /// Allocates `len` zero bytes in the context of `queue`.
+    pub fn new(queue: &Queue, len: usize) -> Result<Self> {
+        let buffer = allocate::<u8>(queue, len, MemFlags::READ_WRITE | MemFlags::ALLOC_HOST_PTR)?;
+        // SAFETY: nothing else has the buffer, so this is its only mapping and its only use.
+        let mut map =
+            unsafe { buffer.map().flags(ocl::MapFlags::READ | ocl::MapFlags::WRITE).enq()? };
+        map.fill(0);
+        Ok(Self { map, queue: queue.clone() })
+    }
+}
+
+impl Deref for Pinned {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.map
+    }
+}
+
+impl DerefMut for Pinned {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut self.map
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        let _ = self.map.unmap().enq().and_then(|()| self.queue.finish());
+    }
+}
+
+pub(crate) fn readable_size(bytes: u128) -> String {
+    let power = (bytes.max(1).ilog2() / 10).min(4);
+    let value = format!("{:.1}", bytes as f64 / 1024_f64.powi(power as i32));
+    let unit = ["bytes", "KiB", "MiB", "GiB", "TiB"][power as usize];
+    format!("{} {unit}", value.trim_end_matches(".0"))
+}

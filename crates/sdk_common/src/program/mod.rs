@@ -1,0 +1,153 @@
+//! Turning a sample's kernel files into programs.
+
+mod driver;
+mod dump;
+mod source;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use ocl::{Context, Kernel, Program};
+
+use crate::{DeviceInfo, Error, Options, Report, Result, files, memory, timeline};
+pub use driver::Image;
+use dump::{Dump, Identity};
+pub use source::Sources;
+
+/// Builds programs from a sample's kernel files, honouring `--kernel-dir`, `--flags`,
+/// `--build-log`, `--dump` and `--load`. Clones share their state.
+#[derive(Clone)]
+pub struct Compiler {
+    sources: Sources,
+    folder: Option<PathBuf>,
+    flags: String,
+    show_logs: bool,
+    binaries: Arc<Binaries>,
+}
+
+enum Binaries {
+    Unused,
+    Load(Dump),
+    Save(PathBuf, Mutex<Dump>),
+}
+
+impl Compiler {
+    /// A compiler for the built-in `sources` as they are. It prints nothing.
+    pub fn new(sources: Sources) -> Self {
+        let binaries = Arc::new(Binaries::Unused);
+        Self { sources, folder: None, flags: String::new(), show_logs: false, binaries }
+    }
+
+    /// A compiler that follows the command line.
+    pub fn with_options(sources: Sources, options: &Options) -> Result<Self> {
+        let flags = options.flags.as_deref().map(files::read_text).transpose()?;
+        Ok(Self {
+            sources,
+            folder: options.kernel_dir.clone(),
+            flags: source::join_flags(&flags.unwrap_or_default()),
+            show_logs: options.build_log,
+            binaries: Arc::new(match (&options.load, &options.dump) {
+                (Some(path), _) => Binaries::Load(Dump::read(path)?),
+                (_, Some(path)) => Binaries::Save(path.clone(), Mutex::default()),
+                _ => Binaries::Unused,
+            }),
+        })
+    }
+
+    /// Builds `file` for `devices`, which are in `context`, with build `options` such as `-D N=4`.
+    pub fn build(
+        &self,
+        context: &Context,
+        devices: &[&DeviceInfo],
+        file: &str,
+        options: &str,
+    ) -> Result<Program> {
+        self.build_image(context, devices, file, options, |source, flags| {
+            Ok((Image::Source(source.into()), format!("{options} {flags}")))
+        })
+    }
+
+    /// Like [`build`](Self::build), for a file that another compiler translates first.
+    ///
+    /// `translate` gets the source and the user's flags. It returns what to give the driver, and
+    /// the driver's build options. `method` tells this build from others of the file in a dump.
+    pub fn build_image(
+        &self,
+        context: &Context,
+        devices: &[&DeviceInfo],
+        file: &str,
+        method: &str,
+        translate: impl FnOnce(&str, &str) -> Result<(Image, String)>,
+    ) -> Result<Program> {
+        let start = Instant::now();
+        let source = source::expand(self.sources, self.folder.as_deref(), file)?;
+        let identify = |device| Identity::new(device, file, &source, method, &self.flags);
+
+        let (image, options) = match &*self.binaries {
+            Binaries::Load(dump) => {
+                let binaries = devices.iter().map(|device| dump.find(&identify(device)));
+                (Image::Binaries(binaries.collect::<Result<_>>()?), String::new())
+            }
+            _ => translate(&source, &self.flags)?,
+        };
+        let (program, logs) = driver::build(context, devices, file, &image, &options)?;
+        for (device, log) in devices.iter().zip(logs) {
+            self.show_log(&format!("{file} on {} ({})", device.name, options.trim()), &log);
+        }
+
+        if let Binaries::Save(_, dump) = &*self.binaries {
+            // Drivers differ in how they list a shared program's binaries, so ask one by one.
+            for &device in devices {
+                let alone = crate::context(&[device])?;
+                let (program, _) = driver::build(&alone, &[device], file, &image, &options)?;
+                let mut dump = dump.lock().unwrap_or_else(PoisonError::into_inner);
+                dump.add(identify(device), driver::binary(&program)?);
+            }
+        }
+        timeline::add_build(start.elapsed());
+        Ok(program)
+    }
+
+    /// Shows a successful build's log on stderr, if `--build-log` was given.
+    pub fn show_log(&self, subject: &str, log: &str) {
+        if self.show_logs {
+            let log = if log.is_empty() { "(empty)" } else { log };
+            let _ = writeln!(io::stderr(), "Build log of {subject}:\n{log}");
+        }
+    }
+
+    /// Asks a device what its info queries cannot tell, by running one work-item of the kernel
+    /// `probe(global uint *answer)` in `file`. A driver that refuses the built-in probe gives 0.
+    pub fn probe(&self, device: &DeviceInfo, file: &str) -> Result<u32> {
+        let start = Instant::now();
+        let source = source::expand(self.sources, self.folder.as_deref(), file)?;
+        let built_in = source::expand(self.sources, None, file).is_ok_and(|text| text == source);
+        let queue = device.open()?;
+        let program =
+            match driver::build(&queue.context(), &[device], file, &Image::Source(source), "") {
+                Err(Error::Build { .. }) if built_in => return Ok(0),
+                other => other?.0,
+            };
+        let answer = memory::buffer::<u32>(&queue, 1)?;
+        answer.write(&[0][..]).enq()?;
+        let kernel = Kernel::builder().program(&program).name("probe").arg(&answer).build()?;
+        // SAFETY: one work-item writes the buffer's one element.
+        unsafe { kernel.cmd().queue(&queue).global_work_size(1).enq()? };
+        let mut value = [0];
+        answer.read(&mut value[..]).enq()?;
+        timeline::add_build(start.elapsed());
+        Ok(value[0])
+    }
+
+    /// With `--dump`, saves the programs built so far and returns true: the sample should stop.
+    pub fn dump(&self, report: &mut Report) -> Result<bool> {
+        let Binaries::Save(path, dump) = &*self.binaries else {
+            return Ok(false);
+        };
+        let count = dump.lock().unwrap_or_else(PoisonError::into_inner).write(path)?;
+        report.stop_early(format!("Saved {count} built program(s) to {}.", path.display()));
+        Ok(true)
+    }
+}

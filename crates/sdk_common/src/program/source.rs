@@ -1,0 +1,92 @@
+//! Kernel text: embedded or read from a folder, with its `#include`s filled in.
+
+use std::path::Path;
+
+use crate::{Error, Result, files};
+
+/// A sample's kernel files, as (name, text). [`embed!`](crate::embed) makes the list.
+pub type Sources = &'static [(&'static str, &'static str)];
+
+/// Embeds the named files of the crate's kernel folder, which its build script has put in
+/// `KERNEL_DIR`, as [`Sources`].
+#[macro_export]
+macro_rules! embed {
+    ($($name:literal),* $(,)?) => {
+        &[$((
+            $name,
+            include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", env!("KERNEL_DIR"), "/", $name)),
+        )),*]
+    };
+}
+
+/// `file` as one text. An embedded file has no path for the driver to open, so each
+/// `#include "name"` is replaced by that file, the first time only. `#line` marks keep the
+/// driver's messages pointing at the right file and line.
+pub(super) fn expand(sources: Sources, folder: Option<&Path>, file: &str) -> Result<String> {
+    let read = |name: &str| match folder {
+        Some(folder) => files::read_text(&folder.join(name)),
+        None => (sources.iter().find(|(known, _)| *known == name))
+            .map(|(_, text)| text.to_string())
+            .ok_or_else(|| Error::Input(format!("{name} is not embedded; add it to `embed!`"))),
+    };
+    let mut text = String::new();
+    append(&mut text, file, &read, &mut Vec::new())?;
+    Ok(text)
+}
+
+fn append(
+    text: &mut String,
+    file: &str,
+    read: &dyn Fn(&str) -> Result<String>,
+    seen: &mut Vec<String>,
+) -> Result<()> {
+    if seen.iter().any(|name| name == file) {
+        return Ok(());
+    }
+    seen.push(file.into());
+    let mark = |number: usize| format!("#line {number} \"{file}\"\n");
+    *text += &mark(1);
+    let mut has_included = false;
+    for (line, next_number) in read(file)?.lines().zip(2..) {
+        let directive = line.trim_start().strip_prefix('#').unwrap_or_default().trim_start();
+        let included = (directive.strip_prefix("include"))
+            .and_then(|rest| rest.trim_start().strip_prefix('"')?.split('"').next());
+        match included {
+            Some(name) => append(text, name, read, seen)?,
+            None => text.extend([line, "\n"]),
+        }
+        // The compiler skips a mark inside a false `#if`, so mark again where that may end.
+        has_included |= included.is_some();
+        let ends_branch = ["else", "endif"].iter().any(|word| directive.starts_with(word));
+        if included.is_some() || has_included && ends_branch {
+            *text += &mark(next_number);
+        }
+    }
+    Ok(())
+}
+
+/// A flags file as one line. Lines that start with `#` are comments.
+pub(super) fn join_flags(text: &str) -> String {
+    let lines = text.split(['\r', '\n']).filter(|line| !line.trim_start().starts_with('#'));
+    lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn includes_are_filled_in_once_with_true_line_numbers() {
+        const FILES: Sources =
+            &[("a.cl", "one\r\n# include \"b.h\" // why\nthree"), ("b.h", "#include \"a.cl\"\nb")];
+        let expected = "#line 1 \"a.cl\"\none\n#line 1 \"b.h\"\n#line 2 \"b.h\"\nb\n\
+                        #line 3 \"a.cl\"\nthree\n";
+        assert_eq!(expand(FILES, None, "a.cl").unwrap(), expected);
+        assert!(expand(FILES, None, "c.cl").is_err());
+    }
+
+    #[test]
+    fn flags_may_span_lines_and_have_comments() {
+        assert_eq!(join_flags("# fast\r\n-D\tA=1 \r\n\r\n  -w\r-DB\n"), "-D A=1 -w -DB");
+    }
+}

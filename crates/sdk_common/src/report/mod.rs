@@ -1,0 +1,246 @@
+//! A run's results: one value, shown as a table or as JSON, which also decides the exit code.
+
+mod row;
+mod table;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use serde::Serialize;
+
+use crate::timeline::{self, Totals};
+use crate::{Error, Options, Result, files};
+pub use row::Row;
+
+/// Collects what a run finds, and prints it at the end of [`run`](Self::run).
+#[derive(Serialize)]
+pub struct Report {
+    schema: u32,
+    sample: &'static str,
+    status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    seed: u64,
+    results: Vec<Row>,
+    skipped: Vec<Skipped>,
+    notes: Vec<String>,
+    cpu_fallback: bool,
+    optimised: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timing: Option<Totals>,
+    #[serde(skip)]
+    options: Options,
+    #[serde(skip)]
+    trace: Option<files::Output>,
+    #[serde(skip)]
+    is_tool: bool,
+    #[serde(skip)]
+    stdout_is_data: bool,
+    #[serde(skip)]
+    stopped_early: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Passed,
+    Failed,
+    Unverified,
+    Skipped,
+}
+
+#[derive(Serialize)]
+struct Skipped {
+    name: String,
+    reason: String,
+}
+
+impl Report {
+    /// Calls `run` to fill a report for `sample`, prints it, and returns the exit code.
+    pub fn run(
+        sample: &'static str,
+        options: &Options,
+        run: impl FnOnce(&mut Report) -> Result<()>,
+    ) -> ExitCode {
+        if options.timing || options.trace.is_some() {
+            timeline::enable(options.trace.is_some());
+        }
+        let mut report = Self::new(sample, options);
+        // The trace is opened first, so that a bad path stops the run before it changes a file.
+        let trace = options.trace.as_deref().map(files::Output::create).transpose();
+        let outcome = trace.and_then(|trace| {
+            report.trace = trace;
+            run(&mut report)
+        });
+        conclude(report.finish(outcome))
+    }
+
+    fn new(sample: &'static str, options: &Options) -> Self {
+        Self {
+            schema: 1,
+            sample,
+            status: Status::Unverified,
+            reason: None,
+            seed: options.seed(),
+            results: Vec::new(),
+            skipped: Vec::new(),
+            notes: Vec::new(),
+            cpu_fallback: false,
+            optimised: !cfg!(debug_assertions),
+            timing: None,
+            options: options.clone(),
+            trace: None,
+            is_tool: false,
+            stdout_is_data: false,
+            stopped_early: false,
+        }
+    }
+
+    /// Adds a result.
+    pub fn add(&mut self, row: Row) {
+        self.results.push(row);
+    }
+
+    /// Adds a sentence under the table.
+    pub fn note(&mut self, text: impl Into<String>) {
+        self.notes.push(text.into());
+    }
+
+    /// Lists `name` as skipped if `outcome` is [`Error::Unavailable`]. Other errors stay errors.
+    pub fn unless_skipped<T>(
+        &mut self,
+        name: impl ToString,
+        outcome: Result<T>,
+    ) -> Result<Option<T>> {
+        match outcome {
+            Err(Error::Unavailable(reason)) => {
+                self.skipped.push(Skipped { name: name.to_string(), reason });
+                Ok(None)
+            }
+            other => other.map(Some),
+        }
+    }
+
+    /// Marks the run as a tool's, and refuses the options that mean something only in a lesson.
+    /// If the tool writes its data to stdout, the report goes to stderr.
+    pub fn begin_tool(&mut self, stdout_is_data: bool) -> Result<()> {
+        (self.is_tool, self.stdout_is_data) = (true, stdout_is_data);
+        if stdout_is_data && self.options.json {
+            return Err(Error::Input("--json and the output cannot both go to stdout".into()));
+        }
+        self.options.refuse_lesson_options()
+    }
+
+    pub(crate) fn fall_back(&mut self) {
+        self.cpu_fallback = true;
+    }
+
+    pub(crate) fn stop_early(&mut self, note: String) {
+        self.stopped_early = true;
+        self.note(note);
+    }
+
+    fn finish(mut self, outcome: Result<()>) -> Result<()> {
+        let outcome = outcome.and_then(|()| self.close_timeline());
+        let outcome = self.judge(outcome);
+        let text = match (self.options.json, self.options.quiet) {
+            (true, _) if self.stdout_is_data => String::new(),
+            (true, _) => format!("{}\n", serde_json::json!(self)),
+            (false, true) => String::new(),
+            (false, false) => table::render(&self),
+        };
+        let printed = match self.stdout_is_data {
+            true => io::stderr().write_all(text.as_bytes()),
+            false => io::stdout().write_all(text.as_bytes()),
+        };
+        outcome.and(printed.map_err(Error::io("print the report")))
+    }
+
+    fn close_timeline(&mut self) -> Result<()> {
+        let Some((totals, trace)) = timeline::finish() else {
+            return Ok(());
+        };
+        self.timing = self.options.timing.then_some(totals);
+        self.trace.take().map_or(Ok(()), |mut file| {
+            file.write_all(trace.to_string().as_bytes()).map_err(Error::io("write the trace"))?;
+            file.commit()
+        })
+    }
+
+    /// Sets the status and the headline. A wrong row outweighs everything else.
+    fn judge(&mut self, outcome: Result<()>) -> Result<()> {
+        let headline = self.results.iter().position(|row| row.headline).unwrap_or(0);
+        for (index, row) in self.results.iter_mut().enumerate() {
+            row.headline = index == headline;
+        }
+        let mut faults: Vec<_> = (self.results.iter())
+            .filter_map(|row| {
+                Some(format!("{} on {}: {}", row.name, row.device, row.mismatches.as_ref()?))
+            })
+            .collect();
+        let outcome = match outcome {
+            _ if !faults.is_empty() => {
+                faults.extend(outcome.err().map(|error| error.to_string()));
+                Err(Error::Wrong(faults.join("\n")))
+            }
+            Ok(()) if self.results.is_empty() && !self.stopped_early => {
+                let reasons = self.skipped.iter().map(|s| format!("; {}: {}", s.name, s.reason));
+                Err(Error::Unavailable(format!("nothing could run{}", reasons.collect::<String>())))
+            }
+            other => other,
+        };
+        self.status = match &outcome {
+            Err(Error::Unavailable(_)) => Status::Skipped,
+            Err(_) => Status::Failed,
+            Ok(()) if self.results.iter().any(|row| row.verified.is_some()) => Status::Passed,
+            Ok(()) => Status::Unverified,
+        };
+        self.reason = outcome.as_ref().err().map(Error::to_string);
+        outcome
+    }
+}
+
+/// Prints the error, if any, and gives the exit code.
+pub(crate) fn conclude(outcome: Result<()>) -> ExitCode {
+    match outcome {
+        Err(error) if !error.is_closed_pipe() => {
+            let label = if matches!(error, Error::Unavailable(_)) { "skipped" } else { "error" };
+            let _ = writeln!(io::stderr(), "{label}: {error}");
+            error.exit_code().into()
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use structopt::StructOpt;
+
+    use super::*;
+    use crate::{timing, verify};
+
+    #[test]
+    fn the_status_follows_the_rows_and_the_outcome() {
+        let missing = || Err(Error::Unavailable("no device".into()));
+        for (rows, outcome, status, code) in [
+            (&[Some(1), None][..], Ok(()), Status::Passed, 0),
+            (&[None], Ok(()), Status::Unverified, 0),
+            (&[Some(2), Some(1)], Ok(()), Status::Failed, 1),
+            (&[Some(2)], missing(), Status::Failed, 1),
+            (&[Some(1)], Err(Error::OpenCl("lost".into())), Status::Failed, 1),
+            (&[], missing(), Status::Skipped, 77),
+            (&[], Ok(()), Status::Skipped, 77),
+        ] {
+            let mut report = Report::new("demo", &Options::from_iter(["demo"]));
+            for actual in rows {
+                let ((), timing) = timing::stopwatch(|| Ok(())).unwrap();
+                let check = actual.map(|actual| verify::exact(&[actual], &[1]));
+                report.add(Row::new("row", "device", timing, 4).checked(check).headline(true));
+            }
+            let exit = report.judge(outcome).map_or_else(|error| error.exit_code(), |()| 0);
+            assert_eq!((report.status, exit), (status, code), "{rows:?}");
+            let headlines = report.results.iter().filter(|row| row.headline).count();
+            assert_eq!(headlines, rows.len().min(1));
+        }
+    }
+}

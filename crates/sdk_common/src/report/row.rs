@@ -1,0 +1,98 @@
+//! One measured result.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::timing::Timing;
+use crate::verify::Check;
+
+/// One row of a report: a rung or a scenario, on a device.
+#[derive(Clone, Debug, Serialize)]
+#[must_use]
+pub struct Row {
+    pub(super) name: String,
+    pub(super) device: String,
+    pub(super) params: Map<String, Value>,
+    #[serde(flatten)]
+    pub(super) timing: Timing,
+    pub(super) bytes: u64,
+    pub(super) flops: Option<u64>,
+    pub(super) verified: Option<bool>,
+    pub(super) headline: bool,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub(super) metrics: Map<String, Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) parts: Vec<Part>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) mismatches: Option<Check>,
+}
+
+/// One device's part in a shared job.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Part {
+    pub device: String,
+    pub share: f64,
+    pub seconds: Option<f64>,
+}
+
+impl Row {
+    /// An unverified row. Its rate is quoted on `bytes` a run.
+    pub fn new(name: impl ToString, device: &str, timing: Timing, bytes: u64) -> Self {
+        Self {
+            name: name.to_string(),
+            device: device.into(),
+            params: Map::new(),
+            timing,
+            bytes,
+            flops: None,
+            verified: None,
+            headline: false,
+            metrics: Map::new(),
+            parts: Vec::new(),
+            mismatches: None,
+        }
+    }
+
+    /// Adds something that describes the job, such as a size.
+    pub fn param(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.params.insert(name.into(), value.into());
+        self
+    }
+
+    /// Adds a derived figure, which gets a column. The table shows a name that starts with
+    /// `share` as a percentage, and one that starts with `speed_up` as a factor.
+    pub fn metric(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.metrics.insert(name.into(), value.into());
+        self
+    }
+
+    /// Sets the floating-point operations a run.
+    pub fn flops(mut self, flops: u64) -> Self {
+        self.flops = Some(flops);
+        self
+    }
+
+    /// Adds a device's `share` of the input, from 0 to 1, and its own time where that is known.
+    pub fn part(mut self, device: &str, share: f64, seconds: Option<f64>) -> Self {
+        self.parts.push(Part { device: device.into(), share, seconds });
+        self
+    }
+
+    /// Records the comparison with the host's result, if one was made.
+    pub fn checked(mut self, check: Option<Check>) -> Self {
+        self.verified = check.as_ref().map(Check::passed);
+        self.mismatches = check.filter(|check| !check.passed());
+        self
+    }
+
+    /// Offers the row as the report's headline. The first one offered is taken.
+    pub fn headline(mut self, headline: bool) -> Self {
+        self.headline = headline;
+        self
+    }
+
+    /// The median time of a run, unless the result was wrong.
+    pub fn seconds(&self) -> Option<f64> {
+        (self.verified != Some(false)).then_some(self.timing.seconds)
+    }
+}

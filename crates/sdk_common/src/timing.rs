@@ -1,0 +1,122 @@
+//! The one measuring loop: a warm-up, then timed runs, of which the median counts.
+
+use std::time::Instant;
+
+use ocl::Event;
+use ocl::enums::ProfilingInfo;
+use serde::Serialize;
+
+use crate::Result;
+
+/// How long one run takes.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Timing {
+    /// The median, by the device's clock where there is one. Never zero.
+    pub seconds: f64,
+    /// The median by the host's clock, which includes queueing and waiting.
+    pub wall_seconds: f64,
+    /// The fastest run.
+    pub min_seconds: f64,
+    /// The slowest run.
+    pub max_seconds: f64,
+    /// Whether `seconds` is the host's time.
+    pub host_clock: bool,
+}
+
+/// Times the commands that `run` puts on one queue, from the first one's start to the last one's
+/// end. The host's clock stands in if it returns no events or their timestamps make no sense.
+pub fn measure(iterations: usize, mut run: impl FnMut() -> Result<Vec<Event>>) -> Result<Timing> {
+    let mut once = || {
+        let start = Instant::now();
+        let events = run()?;
+        // Waiting for each one shows a failed command, which finishing the queue would not.
+        events.iter().try_for_each(|event| event.wait_for())?;
+        Ok((start.elapsed().as_secs_f64(), device_seconds(&events)))
+    };
+    once()?;
+    Ok(summarise(&(0..iterations.max(1)).map(|_| once()).collect::<Result<Vec<_>>>()?))
+}
+
+/// Times `run` by the host's clock: for host code, and for jobs that several devices share.
+pub fn measure_host(iterations: usize, mut run: impl FnMut() -> Result<()>) -> Result<Timing> {
+    measure(iterations, || run().map(|()| Vec::new()))
+}
+
+/// Times one run by the host's clock, with no warm-up: for tools.
+pub fn stopwatch<T>(run: impl FnOnce() -> Result<T>) -> Result<(T, Timing)> {
+    let start = Instant::now();
+    let value = run()?;
+    Ok((value, summarise(&[(start.elapsed().as_secs_f64(), None)])))
+}
+
+/// The seconds from the first finished event's start to the last one's end, if the driver knows.
+pub fn device_seconds(events: &[Event]) -> Option<f64> {
+    let start = timestamp(events.first()?, ProfilingInfo::Start)?;
+    seconds_between(start, timestamp(events.last()?, ProfilingInfo::End)?)
+}
+
+/// The middle value, or `None` of no values.
+pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    let mut values: Vec<_> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    let upper = values.get(values.len() / 2)?;
+    Some((values[(values.len() - 1) / 2] + upper) / 2.0)
+}
+
+pub(crate) fn timestamp(event: &Event, which: ProfilingInfo) -> Option<u64> {
+    event.profiling_info(which).ok()?.time().ok()
+}
+
+pub(crate) fn seconds_between(start: u64, end: u64) -> Option<f64> {
+    (start > 0 && end > start).then(|| (end - start) as f64 / 1e9)
+}
+
+/// Takes each run's host time and device time.
+fn summarise(runs: &[(f64, Option<f64>)]) -> Timing {
+    // One tick of the finest clock, so that rates stay finite.
+    let walls: Vec<_> = runs.iter().map(|&(wall, _)| wall.max(1e-9)).collect();
+    let on_device: Option<Vec<_>> = runs.iter().map(|&(_, device)| device).collect();
+    let times = on_device.as_ref().unwrap_or(&walls).iter().copied();
+    Timing {
+        seconds: median(times.clone()).unwrap_or(1e-9),
+        wall_seconds: median(walls.iter().copied()).unwrap_or(1e-9),
+        min_seconds: times.clone().fold(f64::MAX, f64::min),
+        max_seconds: times.fold(0.0, f64::max),
+        host_clock: on_device.is_none(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_median_of_the_device_times_counts() {
+        let timing = summarise(&[(9.0, Some(8.0)), (3.0, Some(1.0)), (4.0, Some(2.0))]);
+        assert_eq!((timing.seconds, timing.wall_seconds, timing.host_clock), (2.0, 4.0, false));
+        assert_eq!((timing.min_seconds, timing.max_seconds), (1.0, 8.0));
+        assert_eq!(median([4.0, 1.0]), Some(2.5));
+        assert_eq!(median([]), None);
+    }
+
+    #[test]
+    fn zero_and_reversed_timestamps_give_way_to_the_host_clock() {
+        for (start, end) in [(0, 0), (0, 900), (5, 5), (9, 3)] {
+            let timing = summarise(&[(0.5, seconds_between(start, end))]);
+            assert_eq!((timing.seconds, timing.host_clock), (0.5, true));
+        }
+        assert!(summarise(&[(0.0, None)]).seconds > 0.0);
+    }
+
+    #[test]
+    fn one_warm_up_comes_first() {
+        let mut runs = 0;
+        let count = || {
+            runs += 1;
+            Ok(())
+        };
+        measure_host(4, count).unwrap();
+        assert_eq!(runs, 5);
+    }
+}

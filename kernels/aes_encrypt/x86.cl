@@ -1,0 +1,73 @@
+// Rung 6: the processor's own AES instructions, on a CPU driver. One instruction is one round.
+//
+// A CPU wants the opposite shape from a GPU: few work-items, each on a long run of adjacent
+// blocks. A round takes several clocks but a new one can start every clock, so a work-item
+// keeps DEPTH registers in flight. Limited by main memory.
+
+#include "aes.h"
+#include "x86.h"
+
+#define DEPTH 8
+#define BATCH (DEPTH * WIDTH)
+
+INLINE Wide apply_round(Wide state, int round, const Wide *keys)
+{
+    if (round == 0)
+        return state ^ keys[0];
+    return round < ROUNDS ? middle_round(state, keys[round]) : last_round(state, keys[round]);
+}
+
+// BATCH blocks, over which the counter's low word does not carry.
+INLINE void whole_batch(global const Wide *input, global Wide *output, uint4 counter,
+                        const Wide *keys)
+{
+    Wide state[DEPTH];
+#pragma unroll
+    for (int i = 0; i < DEPTH; i++) {
+        Wide words = SPREAD(counter) + (PLACES + SPREAD((uint4)(0, 0, 0, i * WIDTH)));
+        state[i] = CTR ? SWAP_BYTES(words) : input[i];
+    }
+#pragma unroll
+    for (int round = 0; round <= ROUNDS; round++) {
+#pragma unroll
+        for (int i = 0; i < DEPTH; i++)
+            state[i] = apply_round(state[i], round, keys);
+    }
+#pragma unroll
+    for (int i = 0; i < DEPTH; i++)
+        stream(output + i, CTR ? input[i] ^ state[i] : state[i]);
+}
+
+INLINE uint4 one_block(uint4 data, uint4 counter, const Wide *keys)
+{
+    uint4 block = CTR ? counter : data;
+    Wide state = SPREAD(block);
+    for (int round = 0; round <= ROUNDS; round++)
+        state = apply_round(state, round, keys);
+    return CTR ? data ^ state.s0123 : state.s0123;
+}
+
+kernel void aes(global const uint4 *input, global uint4 *output, ulong blocks, ulong2 counter,
+                constant uint4 *keys, global const uchar *sbox)
+{
+    Wide wide_keys[ROUNDS + 1];
+    for (int round = 0; round <= ROUNDS; round++)
+        wide_keys[round] = SPREAD(keys[round]);
+
+    // Only a buffer that wraps host memory can be less aligned than a register.
+    bool aligned = ((size_t)input | (size_t)output) % sizeof(Wide) == 0;
+    ulong run = BATCH * (blocks / (BATCH * get_global_size(0)) + 1);
+    ulong end = min((get_global_id(0) + 1) * run, blocks);
+    for (ulong first = get_global_id(0) * run; first < end; first += BATCH) {
+        uint4 words = counter_words(counter, first);
+        bool carries = CTR ? words.w > UINT_MAX - BATCH : false;
+        if (aligned && first + BATCH <= end && !carries) {
+            whole_batch((global const Wide *)(input + first), (global Wide *)(output + first),
+                        words, wide_keys);
+            continue;
+        }
+        for (ulong block = first; block < min(first + BATCH, end); block++)
+            output[block] = one_block(input[block], counter_block(counter, block), wide_keys);
+    }
+    finish_streaming();
+}

@@ -1,0 +1,56 @@
+// The x86 instructions behind the x86 rung. The host defines WIDTH, the blocks in a register:
+// 1 for AES-NI, 2 or 4 for VAES.
+//
+// These are inline assembly because a driver may compile for an older processor than the one
+// it runs on, and would then refuse the builtins. probe.cl asks the processor itself.
+
+#if WIDTH == 4
+typedef uint16 Wide;
+#define SPREAD(block) ((Wide)(block, block, block, block))
+#define PLACES ((Wide)(0, 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 2, 0, 0, 0, 3))
+#elif WIDTH == 2
+typedef uint8 Wide;
+#define SPREAD(block) ((Wide)(block, block))
+#define PLACES ((Wide)(0, 0, 0, 0, 0, 0, 0, 1))
+#else
+typedef uint4 Wide;
+#define SPREAD(block) (block)
+#define PLACES ((Wide)(0))
+#endif
+
+#if INVERSE
+#define INSTRUCTION "aesdec"
+#else
+#define INSTRUCTION "aesenc"
+#endif
+
+#ifdef __AVX__
+#define ROUND(suffix, state, key) \
+    __asm__("v" INSTRUCTION suffix " %1, %0, %0" : "+v"(state) : "v"(key))
+#else
+#define ROUND(suffix, state, key) __asm__(INSTRUCTION suffix " %1, %0" : "+x"(state) : "x"(key))
+#endif
+
+INLINE Wide middle_round(Wide state, Wide key)
+{
+    ROUND("", state, key);
+    return state;
+}
+
+INLINE Wide last_round(Wide state, Wide key)
+{
+    ROUND("last", state, key);
+    return state;
+}
+
+// Writes past the cache. An ordinary store would first read the line that it overwrites.
+INLINE void stream(global Wide *place, Wide value)
+{
+    __builtin_nontemporal_store(value, place);
+}
+
+// Makes streamed stores visible to other cores.
+INLINE void finish_streaming(void)
+{
+    __asm__ volatile("sfence" ::: "memory");
+}
