@@ -91,6 +91,11 @@ impl Row {
         self
     }
 
+    /// The rate that the table shows, unless the result was wrong.
+    pub fn bytes_per_second(&self) -> Option<f64> {
+        Some(self.bytes as f64 / self.seconds()?)
+    }
+
     /// The median time of a run, unless the result was wrong.
     pub fn seconds(&self) -> Option<f64> {
         (self.verified != Some(false)).then_some(self.timing.seconds)

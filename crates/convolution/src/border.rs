@@ -1,0 +1,77 @@
+//! What lies beyond an image's edge.
+
+use std::str::FromStr;
+
+use sdk_common::{Error, Result};
+
+use crate::{Filter, Size};
+
+/// How an image continues past its edge, with `scipy.ndimage`'s names and meanings.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Border {
+    /// `d c b a | a b c d | d c b a`
+    Reflect,
+    /// `a a a a | a b c d | d d d d`
+    Nearest,
+    /// `d c b | a b c d | c b a`
+    Mirror,
+    /// `a b c d | a b c d | a b c d`
+    Wrap,
+    /// `0 0 0 0 | a b c d | 0 0 0 0`
+    Constant,
+    /// It does not: the output is smaller by the filter's size minus 1.
+    Valid,
+}
+
+impl FromStr for Border {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Ok(match name {
+            "reflect" => Self::Reflect,
+            "nearest" => Self::Nearest,
+            "mirror" => Self::Mirror,
+            "wrap" => Self::Wrap,
+            "constant" => Self::Constant,
+            "valid" => Self::Valid,
+            _ => return Err("choose reflect, nearest, mirror, wrap, constant or valid"),
+        })
+    }
+}
+
+impl Border {
+    /// The size of what `filter` makes of an image of `size`.
+    pub fn output_size(self, size @ [width, height]: Size, filter: &Filter) -> Result<Size> {
+        let [filter_width, filter_height] = filter.size();
+        match self {
+            _ if width == 0 || height == 0 => Err(Error::Input("the image is empty".into())),
+            Self::Valid if filter_width > width || filter_height > height => {
+                Err(Error::Input(format!(
+                    "a {filter_width} x {filter_height} filter has no valid region in a \
+                 {width} x {height} image; choose another border"
+                )))
+            }
+            Self::Valid => Ok([width + 1 - filter_width, height + 1 - filter_height]),
+            _ => Ok(size),
+        }
+    }
+
+    /// Where place `padded` of the padded image comes from, along one axis of an image with
+    /// `len` pixels under a filter centred at `centre`. `None` stands for zero.
+    pub(crate) fn source(self, padded: usize, centre: usize, len: usize) -> Option<usize> {
+        let (place, len) = (padded as i64 - centre as i64, len as i64);
+        let fold = |period: i64, back: i64| {
+            let phase = place.rem_euclid(period.max(1));
+            if phase < len { phase } else { back - phase }
+        };
+        let source = match self {
+            Self::Valid => padded as i64,
+            Self::Constant => place,
+            Self::Nearest => place.clamp(0, len - 1),
+            Self::Wrap => place.rem_euclid(len),
+            Self::Reflect => fold(2 * len, 2 * len - 1),
+            Self::Mirror => fold(2 * len - 2, 2 * len - 2),
+        };
+        (0..len).contains(&source).then_some(source as usize)
+    }
+}

@@ -1,0 +1,166 @@
+//! Filters: their weights, their centre, and whether they separate into a row and a column.
+
+use sdk_common::{Error, Result};
+
+use crate::Size;
+
+/// A matrix of weights, as one kernel launch applies it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Matrix {
+    pub size: Size,
+    pub weights: Vec<f32>,
+}
+
+impl Matrix {
+    fn new(size: Size, weights: impl Iterator<Item = f64>) -> Self {
+        Self { size, weights: weights.map(|weight| weight as f32).collect() }
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = &[f32]> {
+        self.weights.chunks(self.size[0])
+    }
+
+    /// The most by which the matrix can scale an image's largest value.
+    pub fn gain(&self) -> f64 {
+        self.weights.iter().map(|&weight| f64::from(weight).abs()).sum()
+    }
+}
+
+/// A rectangle of weights. It is laid over the image as given, not flipped, with its centre at
+/// (width / 2, height / 2).
+#[derive(Clone, Debug, PartialEq)]
+pub struct Filter {
+    size: Size,
+    centre: [usize; 2],
+    /// The weights as given: one matrix, or a row and a column. The reference uses these.
+    pub(crate) given: Vec<Matrix>,
+    /// What the device runs, one after the other.
+    pub(crate) passes: Vec<Matrix>,
+}
+
+impl Filter {
+    /// The longest side that a filter may have.
+    pub const MAX_SIDE: usize = 4095;
+
+    /// A filter from its `weights`, row by row. One that is a column times a row is found out,
+    /// and runs as two 1-D passes.
+    pub fn new(width: usize, height: usize, weights: &[f64]) -> Result<Self> {
+        check([width, height], weights)?;
+        if weights.len() != width * height {
+            return Err(Error::Input(format!(
+                "{} weights are not {width} x {height}",
+                weights.len()
+            )));
+        }
+        let given = vec![Matrix::new([width, height], weights.iter().copied())];
+        let passes = separate(width, weights).unwrap_or_else(|| given.clone());
+        Ok(Self { size: [width, height], centre: [width / 2, height / 2], given, passes })
+    }
+
+    /// The filter whose weight at (x, y) is `row[x] * column[y]`.
+    pub fn separable(row: &[f64], column: &[f64]) -> Result<Self> {
+        let size = [row.len(), column.len()];
+        check(size, &[row, column].concat())?;
+        let given = vec![
+            Matrix::new([size[0], 1], row.iter().copied()),
+            Matrix::new([1, size[1]], column.iter().copied()),
+        ];
+        Ok(Self { size, centre: size.map(|side| side / 2), passes: given.clone(), given })
+    }
+
+    /// A Gaussian that sums to 1, with scipy's radius of `int(4 * sigma + 0.5)`.
+    pub fn gaussian(sigma: f64) -> Result<Self> {
+        let most = (Self::MAX_SIDE / 8) as f64;
+        if !(0.0..=most).contains(&sigma) {
+            return Err(Error::Input(format!("sigma must be from 0 to {most}")));
+        }
+        let radius = (4.0 * sigma + 0.5) as i32;
+        let height = |x| if x == 0 { 1.0 } else { (-0.5 * (f64::from(x) / sigma).powi(2)).exp() };
+        let sum: f64 = (-radius..=radius).map(height).sum();
+        let line: Vec<_> = (-radius..=radius).map(|x| height(x) / sum).collect();
+        Self::separable(&line, &line)
+    }
+
+    /// The filter turned by half a circle, which makes a correlation a convolution.
+    pub fn flipped(mut self) -> Self {
+        self.given.iter_mut().chain(&mut self.passes).for_each(|matrix| matrix.weights.reverse());
+        self.centre = [0, 1].map(|axis| self.size[axis] - 1 - self.centre[axis]);
+        self
+    }
+
+    /// Its width and height.
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    /// The column and row of the weight that lies over the output pixel.
+    pub fn centre(&self) -> [usize; 2] {
+        self.centre
+    }
+
+    /// The multiply-adds for one output, done directly.
+    pub fn multiply_adds(&self) -> usize {
+        self.passes.iter().map(|pass| pass.weights.len()).sum()
+    }
+}
+
+fn check([width, height]: Size, weights: &[f64]) -> Result<()> {
+    let sides = 1..=Filter::MAX_SIDE;
+    if !sides.contains(&width) || !sides.contains(&height) {
+        let most = sides.end();
+        return Err(Error::Input(format!(
+            "a filter's sides are 1 to {most}, not {width} x {height}"
+        )));
+    }
+    match weights.iter().find(|&&weight| !(weight as f32).is_finite()) {
+        Some(weight) => Err(Error::Input(format!("the weight {weight:e} is not finite as an f32"))),
+        None => Ok(()),
+    }
+}
+
+/// A row and a column whose product gives every weight to within two roundings of an `f32`.
+fn separate(width: usize, weights: &[f64]) -> Option<Vec<Matrix>> {
+    let height = weights.len() / width;
+    let largest =
+        (0..weights.len()).max_by(|&a, &b| weights[a].abs().total_cmp(&weights[b].abs()))?;
+    if width == 1 || height == 1 || weights[largest] == 0.0 {
+        return None;
+    }
+    // The row is the one with the largest weight, and the column holds the ratios to it.
+    let row = &weights[largest / width * width..][..width];
+    let column: Vec<_> =
+        weights.chunks(width).map(|r| r[largest % width] / weights[largest]).collect();
+    let agrees = |(i, weight): (usize, &f64)| {
+        let product = row[i % width] * column[i / width];
+        (product - weight).abs() <= 2.0 * f64::from(f32::EPSILON) * weight.abs()
+    };
+    weights.iter().enumerate().all(agrees).then(|| {
+        vec![
+            Matrix::new([width, 1], row.iter().copied()),
+            Matrix::new([1, height], column.into_iter()),
+        ]
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_products_separate() {
+        let passes = |weights: [f64; 4]| Filter::new(2, 2, &weights).unwrap().passes.len();
+        assert_eq!(passes([1.0, -2.0, 3.0, -6.0]), 2);
+        assert_eq!(passes([0.0, 0.0, 1.0 / 3.0, 1e-7]), 2);
+        assert_eq!(passes([1.0, 2.0, 3.0, 6.0001]), 1);
+        assert_eq!(passes([1.0, 0.0, 0.0, 1e-9]), 1);
+        assert_eq!(passes([0.0; 4]), 1);
+    }
+
+    #[test]
+    fn the_gaussian_has_scipys_radius() {
+        for (sigma, side) in [(0.0, 1), (0.1, 1), (0.125, 3), (1.0, 9), (3.75, 31), (511.0, 4089)] {
+            assert_eq!(Filter::gaussian(sigma).unwrap().size(), [side; 2]);
+        }
+        assert!([-1.0, 512.0, f64::NAN].iter().all(|&sigma| Filter::gaussian(sigma).is_err()));
+    }
+}

@@ -1,0 +1,121 @@
+//! One channel of an image, on the device.
+
+use ocl::{Buffer, Event, Kernel, Queue};
+use sdk_common::{Error, Result, memory, timeline};
+
+use crate::Size;
+
+/// Rows start 128 bytes apart or a multiple of it, so that a GPU reads them in whole vectors.
+const ROW_ALIGNMENT: usize = 32;
+
+/// Kernels count within a plane in 32 bits.
+const MAX_FLOATS: usize = i32::MAX as usize;
+
+/// A rectangle of `f32` in a device buffer, row by row.
+#[derive(Clone, Debug)]
+pub struct Plane {
+    buffer: Buffer<f32>,
+    size: Size,
+    pitch: usize,
+}
+
+impl Plane {
+    /// A new plane, with its rows aligned for speed.
+    pub fn new(queue: &Queue, size: Size) -> Result<Self> {
+        Self::wrap(memory::buffer(queue, Self::floats_for(size))?, size, pitch_for(size[0]))
+    }
+
+    /// A plane in a buffer of your own, whose rows start `pitch` floats apart. The kernels are
+    /// fastest when that is a multiple of 4.
+    pub fn wrap(buffer: Buffer<f32>, size @ [width, height]: Size, pitch: usize) -> Result<Self> {
+        let room = buffer.len().min(MAX_FLOATS);
+        if width == 0 || height == 0 || pitch < width || pitch.saturating_mul(height) > room {
+            return Err(Error::Input(format!(
+                "a {width} x {height} plane with pitch {pitch} does not fit {room} floats"
+            )));
+        }
+        Ok(Self { buffer, size, pitch })
+    }
+
+    /// The floats that [`new`](Self::new) allocates.
+    pub fn floats_for([width, height]: Size) -> usize {
+        pitch_for(width).saturating_mul(height)
+    }
+
+    /// A new plane that holds a copy of `pixels`.
+    pub fn upload(queue: &Queue, pixels: &[f32], size: Size) -> Result<Self> {
+        require_size(pixels, size)?;
+        let (plane, mut event) = (Self::new(queue, size)?, Event::empty());
+        let (region, device_row, host_row) = plane.rectangle();
+        let write = plane.buffer.write(pixels).enew(&mut event);
+        write.rect([0; 3], [0; 3], region, device_row, 0, host_row, 0).enq()?;
+        timeline::transfer("upload", &event);
+        Ok(plane)
+    }
+
+    /// A host copy, with no gaps between the rows.
+    pub fn download(&self) -> Result<Vec<f32>> {
+        let (mut pixels, mut event) = (memory::zeros(self.size[0] * self.size[1])?, Event::empty());
+        let (region, device_row, host_row) = self.rectangle();
+        let read = self.buffer.read(&mut pixels).enew(&mut event);
+        read.rect([0; 3], [0; 3], region, device_row, 0, host_row, 0).enq()?;
+        timeline::transfer("download", &event);
+        Ok(pixels)
+    }
+
+    /// The buffer underneath.
+    pub fn buffer(&self) -> &Buffer<f32> {
+        &self.buffer
+    }
+
+    /// Width and height.
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    /// The floats from one row's start to the next.
+    pub fn pitch(&self) -> usize {
+        self.pitch
+    }
+
+    /// For a rectangular transfer: its extent, and the bytes in a row on each side.
+    fn rectangle(&self) -> ([usize; 3], usize, usize) {
+        ([self.size[0], self.size[1], 1], 4 * self.pitch, 4 * self.size[0])
+    }
+}
+
+fn pitch_for(width: usize) -> usize {
+    // A narrow plane would be mostly padding.
+    let alignment = if width < 8 * ROW_ALIGNMENT { 4 } else { ROW_ALIGNMENT };
+    width.div_ceil(alignment).saturating_mul(alignment)
+}
+
+pub(crate) fn require_size(pixels: &[f32], [width, height]: Size) -> Result<()> {
+    match width.checked_mul(height) {
+        Some(len) if len == pixels.len() => Ok(()),
+        _ => Err(Error::Input(format!("{} pixels are not {width} x {height}", pixels.len()))),
+    }
+}
+
+/// Starts a kernel whose first parameters are `IMAGES`, leaving those to [`set_images`].
+pub(crate) fn kernel_builder<'a>(
+    program: &'a ocl::Program,
+    name: &str,
+    queue: &Queue,
+) -> ocl::builders::KernelBuilder<'a> {
+    let mut builder = Kernel::builder();
+    builder.program(program).name(name).queue(queue.clone());
+    builder.arg(None::<&Buffer<f32>>).arg(0_u32).arg(None::<&Buffer<f32>>).arg(0_u32);
+    builder.arg(0_u32).arg(0_u32);
+    builder
+}
+
+/// Sets the six arguments of `IMAGES`.
+pub(crate) fn set_images(kernel: &Kernel, input: &Plane, output: &Plane) -> Result<()> {
+    kernel.set_arg(0, &input.buffer)?;
+    kernel.set_arg(1, input.pitch as u32)?;
+    kernel.set_arg(2, &output.buffer)?;
+    kernel.set_arg(3, output.pitch as u32)?;
+    kernel.set_arg(4, output.size[0] as u32)?;
+    Ok(kernel.set_arg(5, output.size[1] as u32)?)
+}

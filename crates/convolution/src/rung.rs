@@ -1,0 +1,73 @@
+//! The ladder: each rung's name and kernel file.
+
+use std::fmt;
+
+/// A kernel of the ladder. Each is explained at the top of its file in `kernels/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Rung {
+    name: &'static str,
+    pub(crate) kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    /// `loops.cl` with these defines, and with the filter's size fixed at build time or not.
+    Loops {
+        defines: &'static str,
+        fixed: bool,
+    },
+    Tiled,
+    Blocked,
+    Rows,
+    Fft,
+    FftCpu,
+}
+
+const fn loops(name: &'static str, defines: &'static str, fixed: bool) -> Rung {
+    Rung { name, kind: Kind::Loops { defines, fixed } }
+}
+
+impl Rung {
+    /// The plain double loop with the filter's size fixed at build time. Every device runs it.
+    pub const PLAIN_FIXED: Self = loops("plain-fixed", "", true);
+    /// A local-memory tile.
+    pub const TILED: Self = Self { name: "tiled", kind: Kind::Tiled };
+    /// A tile with a block of outputs in registers, for GPUs.
+    pub const BLOCKED: Self = Self { name: "blocked", kind: Kind::Blocked };
+    /// Long rows in wide vectors, for CPUs.
+    pub const ROWS: Self = Self { name: "rows", kind: Kind::Rows };
+    /// Overlap-save through the Fourier transform, for GPUs.
+    pub const FFT: Self = Self { name: "fft", kind: Kind::Fft };
+    /// The same for CPUs.
+    pub const FFT_CPU: Self = Self { name: "fft-cpu", kind: Kind::FftCpu };
+
+    /// Every rung, from the plainest up.
+    pub const ALL: &[Self] = &[
+        loops("plain", "", false),
+        loops("unrolled", "-D UNROLLED", false),
+        loops("unrolled-if", "-D UNROLLED -D BRANCHES", false),
+        loops("float4", "-D VECTOR", false),
+        loops("float4-if", "-D VECTOR -D BRANCHES", false),
+        Self::PLAIN_FIXED,
+        loops("unrolled-fixed", "-D UNROLLED", true),
+        loops("unrolled-if-fixed", "-D UNROLLED -D BRANCHES", true),
+        loops("float4-fixed", "-D VECTOR", true),
+        loops("float4-if-fixed", "-D VECTOR -D BRANCHES", true),
+        Self::TILED,
+        Self::BLOCKED,
+        Self::ROWS,
+        Self::FFT,
+        Self::FFT_CPU,
+    ];
+
+    /// Whether it goes through the Fourier transform, which has an error bound of its own.
+    pub fn is_fft(self) -> bool {
+        matches!(self.kind, Kind::Fft | Kind::FftCpu)
+    }
+}
+
+impl fmt::Display for Rung {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.name)
+    }
+}

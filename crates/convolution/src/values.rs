@@ -1,0 +1,64 @@
+//! What an image's values allow. The FFT mixes every pixel of a tile into every output, so one
+//! NaN or one enormous value would spoil outputs far from it.
+
+use rayon::prelude::*;
+
+/// What is known about an image's values.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Values {
+    /// Finite, and none is more than about 4,096 times the median non-zero magnitude.
+    Ordinary,
+    /// Finite, but perhaps of very different magnitudes. The FFT is not chosen.
+    Finite,
+    /// Perhaps NaN or infinite. The FFT is refused, and zero weights are left out of the sums.
+    Any,
+}
+
+impl Values {
+    /// Looks at every value.
+    pub fn of(image: &[f32]) -> Self {
+        const ONE: usize = 127;
+        let count_exponents = |part: &[f32]| {
+            let mut counts = [0_usize; 256];
+            for value in part.iter().filter(|&&value| value != 0.0) {
+                counts[(value.to_bits() >> 23) as usize & 0xff] += 1;
+            }
+            counts
+        };
+        let counts = (image.par_chunks(1 << 16).map(count_exponents))
+            .reduce(|| [0; 256], |a, b| std::array::from_fn(|i| a[i] + b[i]));
+
+        let mut remaining = counts.iter().sum::<usize>().div_ceil(2);
+        let median = counts.iter().position(|&count| {
+            remaining = remaining.saturating_sub(count);
+            remaining == 0
+        });
+        match (counts.iter().rposition(|&count| count > 0), median.unwrap_or(0)) {
+            (None, _) => Self::Ordinary,
+            (Some(0xff), _) => Self::Any,
+            // Far from 1, the transform's sums could overflow or vanish.
+            (Some(top), median) if top - median <= 12 && top.abs_diff(ONE) <= 60 => Self::Ordinary,
+            _ => Self::Finite,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn outliers_are_noticed() {
+        for (last, values) in [
+            (255.0, Values::Ordinary),
+            (1e-30, Values::Ordinary),
+            (-1e9, Values::Finite),
+            (f32::NAN, Values::Any),
+            (f32::NEG_INFINITY, Values::Any),
+        ] {
+            assert_eq!(Values::of(&[0.0, 0.0, 1.0, 2.0, 3.0, last]), values);
+        }
+        assert_eq!(Values::of(&[0.0]), Values::Ordinary);
+        assert_eq!(Values::of(&[1e37]), Values::Finite);
+    }
+}
