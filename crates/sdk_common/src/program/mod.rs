@@ -82,7 +82,7 @@ impl Compiler {
         translate: impl FnOnce(&str, &str) -> Result<(Image, String)>,
     ) -> Result<Program> {
         let start = Instant::now();
-        let source = source::expand(self.sources, self.folder.as_deref(), file)?;
+        let source = self.source(file)?;
         let identify = |device| Identity::new(device, file, &source, method, &self.flags);
 
         let (image, options) = match &*self.binaries {
@@ -110,6 +110,11 @@ impl Compiler {
         Ok(program)
     }
 
+    /// `file` as a compiler gets it, with its `#include`s filled in.
+    pub fn source(&self, file: &str) -> Result<String> {
+        source::expand(self.sources, self.folder.as_deref(), file)
+    }
+
     /// Shows a successful build's log on stderr, if `--build-log` was given.
     pub fn show_log(&self, subject: &str, log: &str) {
         if self.show_logs {
@@ -122,7 +127,7 @@ impl Compiler {
     /// `probe(global uint *answer)` in `file`. A driver that refuses the built-in probe gives 0.
     pub fn probe(&self, device: &DeviceInfo, file: &str) -> Result<u32> {
         let start = Instant::now();
-        let source = source::expand(self.sources, self.folder.as_deref(), file)?;
+        let source = self.source(file)?;
         let built_in = source::expand(self.sources, None, file).is_ok_and(|text| text == source);
         let queue = device.open()?;
         let program =

@@ -1,0 +1,106 @@
+//! One job on several OpenCL devices: with a shared context or one each, and from one thread or
+//! one each.
+//!
+//! ```
+//! use multi_device::{Job, KERNELS};
+//!
+//! let (compiler, job) = (sdk_common::Compiler::new(KERNELS), Job::new(100)?);
+//! let input = [0.0, 1.5, 60_000.0];
+//! let mut devices = multi_device::in_own_contexts(&compiler, &sdk_common::devices()?, job, input.len())?;
+//!
+//! let whole = vec![&input[..]; devices.len()];
+//! for outcome in multi_device::from_a_thread_each(&mut devices, &whole)? {
+//!     job.check(&input, &outcome.output).require("grow")?;
+//! }
+//! # Ok::<(), sdk_common::Error>(())
+//! ```
+
+mod device;
+mod job;
+
+use std::{panic, thread};
+
+pub use device::{Device, GROUP, Outcome};
+pub use job::Job;
+use ocl::Context;
+use sdk_common::{Compiler, DeviceInfo, Error, Result};
+
+/// The kernel sources, for a [`Compiler`].
+pub const KERNELS: sdk_common::Sources = sdk_common::embed!["grow.cl"];
+
+/// Devices that share one context, and so one program. A context cannot span platforms, so
+/// neighbours in `infos` share only if they are on the same one.
+pub fn in_shared_context(
+    compiler: &Compiler,
+    infos: &[DeviceInfo],
+    job: Job,
+    capacity: usize,
+) -> Result<Vec<Device>> {
+    let mut devices = Vec::new();
+    for sharers in infos.chunk_by(|a, b| a.platform.as_ptr() == b.platform.as_ptr()) {
+        let ids: Vec<_> = sharers.iter().map(|info| info.id).collect();
+        let context = Context::builder().platform(sharers[0].platform).devices(&ids).build()?;
+        let program =
+            compiler.build(&context, &Vec::from_iter(sharers), "grow.cl", &job.build_options())?;
+        for info in sharers {
+            devices.push(Device::new(info, &context, &program, capacity)?);
+        }
+    }
+    Ok(devices)
+}
+
+/// Devices with a context and a program each.
+pub fn in_own_contexts(
+    compiler: &Compiler,
+    infos: &[DeviceInfo],
+    job: Job,
+    capacity: usize,
+) -> Result<Vec<Device>> {
+    let mut devices = Vec::new();
+    for alone in infos.chunks(1) {
+        devices.extend(in_shared_context(compiler, alone, job, capacity)?);
+    }
+    Ok(devices)
+}
+
+/// Gives each device its part. Starting does not wait, so they all work at once.
+pub fn from_one_thread(devices: &mut [Device], parts: &[&[f32]]) -> Result<Vec<Outcome>> {
+    require_a_part_each(devices, parts)?;
+    for (device, part) in devices.iter_mut().zip(parts) {
+        device.start(part)?;
+    }
+    devices.iter_mut().map(Device::finish).collect()
+}
+
+/// Gives each device its part from a thread of its own, so that transfers overlap too.
+pub fn from_a_thread_each(devices: &mut [Device], parts: &[&[f32]]) -> Result<Vec<Outcome>> {
+    require_a_part_each(devices, parts)?;
+    thread::scope(|scope| {
+        let threads: Vec<_> = (devices.iter_mut().zip(parts))
+            .map(|(device, part)| {
+                scope.spawn(move || device.start(part).and_then(|()| device.finish()))
+            })
+            .collect();
+        threads.into_iter().map(|t| t.join().unwrap_or_else(|e| panic::resume_unwind(e))).collect()
+    })
+}
+
+fn require_a_part_each(devices: &[Device], parts: &[&[f32]]) -> Result<()> {
+    match devices.len() == parts.len() {
+        true => Ok(()),
+        false => Err(Error::Input("give one part for each device".into())),
+    }
+}
+
+/// Cuts `input` in proportion to `speeds`, at whole work-groups. A part may be empty.
+pub fn split<'a>(input: &'a [f32], speeds: &[f64]) -> Vec<&'a [f32]> {
+    let (groups, total) = (input.len().div_ceil(GROUP) as f64, speeds.iter().sum::<f64>());
+    let (mut start, mut speed_so_far) = (0, 0.0);
+    let part = |speed: &f64| {
+        speed_so_far += speed;
+        let end =
+            ((groups * speed_so_far / total).round() as usize * GROUP).clamp(start, input.len());
+        &input[std::mem::replace(&mut start, end)..end]
+    };
+    speeds.iter().map(part).collect()
+}

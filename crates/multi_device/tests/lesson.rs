@@ -1,0 +1,29 @@
+//! The lesson, end to end.
+
+use assert_cmd::Command;
+use serde_json::Value;
+
+#[test]
+fn three_arrangements_pass_on_one_to_three_devices() {
+    // PoCL makes a device for each name. Other drivers ignore the variable.
+    for devices in ["basic", "pthread", "pthread basic", "pthread basic basic"] {
+        for args in ["-n 1000", "-n 1 --split", "-n 1000 --split"] {
+            let mut command = Command::new(env!("CARGO_BIN_EXE_multi_device"));
+            command.env("POCL_DEVICES", devices).args(["-e", "--json"]).args(args.split(' '));
+            let report: Value =
+                serde_json::from_slice(&command.assert().success().get_output().stdout).unwrap();
+
+            let rows = report["results"].as_array().unwrap();
+            let names: Vec<_> = rows.iter().map(|row| row["name"].as_str().unwrap()).collect();
+            assert!(
+                names.ends_with(&["shared-context", "context-each", "thread-each"]),
+                "{names:?}"
+            );
+            assert!(rows.iter().all(|row| row["verified"] == true));
+            assert_eq!(
+                rows.last().unwrap()["metrics"]["speed_up"].is_f64(),
+                args.contains("--split")
+            );
+        }
+    }
+}

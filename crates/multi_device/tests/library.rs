@@ -1,0 +1,46 @@
+//! The library on a real driver.
+
+use multi_device::{Job, KERNELS, from_a_thread_each, from_one_thread, in_own_contexts, split};
+use sdk_common::Compiler;
+
+/// Runs parts in proportion to `speeds` from one thread and from several, and checks them.
+fn assert_right(count: usize, speeds: &[f64]) {
+    let (job, input) = (Job::new(100).unwrap(), Job::input(count, 1));
+    // One device listed several times gets several contexts, just as different ones would.
+    let infos = vec![sdk_common::default_device().unwrap(); speeds.len()];
+    let mut devices = in_own_contexts(&Compiler::new(KERNELS), &infos, job, count).unwrap();
+    for drive in [from_one_thread, from_a_thread_each] {
+        devices.iter().for_each(|device| device.poison().unwrap());
+        let outcomes = drive(&mut devices, &split(&input, speeds)).unwrap();
+        let output: Vec<_> = outcomes.into_iter().flat_map(|outcome| outcome.output).collect();
+        job.check(&input, &output).require(format!("{count} by {speeds:?}")).unwrap();
+    }
+}
+
+#[test]
+fn one_to_three_devices_at_awkward_sizes() {
+    for count in [1, 63, 65, 1000] {
+        for speeds in [&[1.0][..], &[1.0, 3.0], &[2.0, 0.0, 1.0]] {
+            assert_right(count, speeds);
+        }
+    }
+}
+
+#[test]
+fn shares_follow_speed_and_may_be_zero() {
+    let lengths = |count, speeds: &[f64]| {
+        Vec::from_iter(split(&vec![0.0; count], speeds).iter().map(|part| part.len()))
+    };
+    assert_eq!(lengths(250, &[1.0, 3.0]), [64, 186]);
+    assert_eq!(lengths(250, &[1000.0, 1.0, 1000.0]), [128, 0, 122]);
+    assert_eq!(lengths(1, &[1.0, 5.0]), [0, 1]);
+}
+
+#[test]
+fn sixteen_threads_at_once() {
+    std::thread::scope(|scope| {
+        for thread in 0..16 {
+            scope.spawn(move || assert_right(70 + thread, &[1.0]));
+        }
+    });
+}

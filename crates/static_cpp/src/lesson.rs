@@ -1,0 +1,79 @@
+//! The lesson: one C++ template, run as two kernels.
+
+use ocl::{Program, Queue};
+use rand::RngExt;
+use sdk_common::{
+    Compiler, DeviceInfo, Options, Report, Result, Row, count_up_to, memory, timing, verify,
+};
+use static_cpp::{Areas, Rect, Route, Side};
+use structopt::StructOpt;
+
+#[derive(StructOpt)]
+pub struct Lesson {
+    /// Rectangles of each type
+    #[structopt(short, long, value_name = "N", default_value = "128")]
+    #[structopt(parse(try_from_str = count_up_to::<{ 1 << 27 }>))]
+    number: usize,
+    /// How the C++ reaches the device (default: the first that it has)
+    #[structopt(long, value_name = "ROUTE", possible_values = &["driver", "spirv", "ptx", "spir"])]
+    route: Option<Route>,
+}
+
+impl Lesson {
+    pub fn run(&self, options: &Options, compiler: &Compiler, report: &mut Report) -> Result<()> {
+        let device = options.device(report)?;
+        memory::require_room(&device, &[8 * self.number, 4 * self.number], 16 * self.number)?;
+        let queue = device.open()?;
+        let (program, route) = static_cpp::build(compiler, &queue.context(), &device, self.route)?;
+        if compiler.dump(report)? {
+            return Ok(());
+        }
+
+        let built = Built { device, queue, program, route, number: self.number };
+        let mut random = sdk_common::seeded(options.seed());
+        built.run(|| random.random_range(0.5..1000.0_f32), options, report)?;
+        // Small enough that no area overflows.
+        built.run(|| random.random_range(1..46_000_i32), options, report)
+    }
+}
+
+struct Built {
+    device: DeviceInfo,
+    queue: Queue,
+    program: Program,
+    route: Route,
+    number: usize,
+}
+
+impl Built {
+    fn run<T: Side>(
+        &self,
+        mut side: impl FnMut() -> T,
+        options: &Options,
+        report: &mut Report,
+    ) -> Result<()> {
+        let rects: Vec<_> = (0..self.number).map(|_| Rect::new(side(), side())).collect();
+        let areas = Areas::new(&self.program, &self.device, &self.queue, &rects)?;
+        let timing = timing::measure(options.iterations(), || Ok(vec![areas.enqueue()?]))?;
+
+        let (name, device) = (T::KERNEL, &self.device.name);
+        let (layout, same_layout) = areas.check_layout()?;
+        same_layout.require(format!(
+            "{name} on {device}: the class's size and offsets differ from Rust's"
+        ))?;
+
+        // OpenCL rounds a product correctly, so even the floats must be equal to the last bit.
+        let (actual, expected) =
+            (areas.download()?, Vec::from_iter(rects.iter().map(|rect| rect.area())));
+        report.note(format!(
+            "{name}: the first area is {:?} on the host and {:?} on the device.\n  \
+             On both, Rect has {} bytes, with length at {} and width at {}.",
+            expected[0], actual[0], layout[0], layout[1], layout[2]
+        ));
+        let row = Row::new(name, device, timing, (self.number * 3 * size_of::<T>()) as u64)
+            .param("number", self.number)
+            .param("route", self.route.to_string());
+        report.add(row.checked(options.verify.then(|| verify::exact(&actual, &expected))));
+        Ok(())
+    }
+}

@@ -1,0 +1,139 @@
+//! The ways in which C++ can reach a device, and the choice between them.
+
+use std::fmt;
+use std::str::FromStr;
+
+use ocl::{Context, Program};
+use sdk_common::{Compiler, DeviceInfo, Error, Image, Result};
+
+use crate::{SOURCE, clang, images};
+
+/// A way to get C++ onto a device.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Route {
+    /// The driver compiles it.
+    Driver,
+    /// clang compiles it to SPIR-V, which the driver loads.
+    Spirv,
+    /// clang compiles it to NVIDIA's PTX.
+    Ptx,
+    /// clang compiles it to SPIR, which is LLVM bitcode.
+    Spir,
+}
+
+impl Route {
+    /// Every route, in order of preference.
+    pub const ALL: &[Self] = &[Self::Driver, Self::Spirv, Self::Ptx, Self::Spir];
+
+    /// What the device lacks for this route, if anything.
+    fn lack(self, device: &DeviceInfo) -> Option<&'static str> {
+        let extension = |name| (!device.has_extension(name)).then_some(name);
+        let takes_spirv = device.intermediate_languages.iter().any(|il| il.starts_with("SPIR-V"));
+        let address_bits = device.id.info_raw(ocl::ffi::CL_DEVICE_ADDRESS_BITS);
+        match self {
+            Self::Driver => extension("cl_ext_cxx_for_opencl"),
+            _ if !address_bits.is_ok_and(|bits| bits == 64_u32.to_ne_bytes()) => {
+                Some("64-bit addresses")
+            }
+            Self::Spirv => (!takes_spirv).then_some("SPIR-V"),
+            Self::Ptx => extension("cl_nv_compiler_options"),
+            Self::Spir => extension("cl_khr_spir"),
+        }
+    }
+
+    /// What to give the driver, and its build options.
+    fn translate(self, compiler: &Compiler, source: &str, flags: &str) -> Result<(Image, String)> {
+        if self == Self::Driver {
+            return Ok((Image::Source(source.into()), format!("-cl-std=CLC++ {flags}")));
+        }
+        let bytes = match images::embedded(self, source, flags) {
+            Some(image) => image.to_vec(),
+            None => clang::compile(self, source, flags, compiler)?,
+        };
+        Ok(match self {
+            Self::Spirv => (Image::Il(bytes), String::new()),
+            Self::Spir => (Image::Binaries(vec![bytes]), "-x spir -spir-std=1.2".into()),
+            _ => (Image::Binaries(vec![bytes]), String::new()),
+        })
+    }
+}
+
+/// Builds the kernels by `route`, or with `None` by the first that the device and this machine
+/// have. Only something missing leads on to the next route. A failed build is an error.
+pub fn build(
+    compiler: &Compiler,
+    context: &Context,
+    device: &DeviceInfo,
+    route: Option<Route>,
+) -> Result<(Program, Route)> {
+    let mut reasons = Vec::new();
+    for &route in Route::ALL.iter().filter(|&&other| route.is_none_or(|route| route == other)) {
+        if let Some(lack) = route.lack(device) {
+            reasons.push(format!("{route} needs a device with {lack}"));
+            continue;
+        }
+        let translate = |source: &str, flags: &str| route.translate(compiler, source, flags);
+        match compiler.build_image(
+            context,
+            &[device],
+            SOURCE,
+            &format!("--route {route}"),
+            translate,
+        ) {
+            Ok(program) => return Ok((program, route)),
+            Err(Error::Unavailable(reason)) => reasons.push(format!("{route} {reason}")),
+            Err(Error::Build { file, log, .. }) => {
+                return Err(Error::Build { file, log, device: device.name.clone() });
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    Err(Error::Unavailable(format!(
+        "C++ has no route to {}: {}\ninstall what is missing, or a driver that has a route, such as PoCL",
+        device.name,
+        reasons.join("; ")
+    )))
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl FromStr for Route {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        let route = Self::ALL.iter().find(|route| route.to_string() == name);
+        route.copied().ok_or("choose driver, spirv, ptx or spir")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn routes_follow_capabilities() {
+        let mut device = sdk_common::default_device().unwrap();
+        for (extension, language, expected) in [
+            ("cl_ext_cxx_for_opencl", "SPIR-V_1.0", Some(Route::Driver)),
+            ("cl_khr_spir", "SPIR-V_1.2", Some(Route::Spirv)),
+            ("cl_nv_compiler_options", "", Some(Route::Ptx)),
+            ("cl_khr_spir", "", Some(Route::Spir)),
+            ("cl_khr_spirv_linkonce_odr", "", None),
+        ] {
+            (device.extensions, device.intermediate_languages) =
+                (vec![extension.into()], vec![language.into()]);
+            assert_eq!(
+                Route::ALL.iter().copied().find(|route| route.lack(&device).is_none()),
+                expected
+            );
+        }
+        let context = sdk_common::context(&[&device]).unwrap();
+        let outcome = build(&Compiler::new(crate::KERNELS), &context, &device, None);
+        assert!(matches!(outcome, Err(Error::Unavailable(why)) if why.contains("install")));
+    }
+}

@@ -1,0 +1,21 @@
+// A job that is all arithmetic, so that devices which share it do not compete for memory.
+// Each round multiplies a and b by about 1.618, the golden ratio. Limited by hypot().
+//
+// The host defines ROUNDS.
+
+kernel void grow(global const float *input, global float *output, uint count)
+{
+    // The global size is rounded up to whole work-groups, so some work-items have no element.
+    size_t i = get_global_id(0);
+    if (i >= count)
+        return;
+
+    float x = input[i];
+    float a = x * x + 1;
+    float b = x * x + 2;
+    for (int round = 0; round < ROUNDS; round++) {
+        a = hypot(a, b);
+        b = hypot(a, b);
+    }
+    output[i] = a + b;
+}
