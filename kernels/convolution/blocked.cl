@@ -113,7 +113,7 @@ convolve(IMAGES, Weights weights)
 
     local const float4 *corner = tile + get_local_id(1) * ROWS * TILE_WIDTH + get_local_id(0);
     // Left as a loop: unrolled, it would outgrow the instruction cache.
-#pragma unroll 1
+#pragma nounroll
     for (int quad = 0; quad < FILTER_WIDTH / 4; quad++)
         add_columns(sums, corner + quad, QUADS(weights) + quad, 4);
     if (FILTER_WIDTH % 4 != 0)

@@ -1,1 +1,109 @@
-fn main() {}
+//! The workspace's own commands: `cargo xtask --help`.
+//!
+//! This crate does not link OpenCL, so it runs on a machine that has none. It finds the samples
+//! through `cargo metadata`, runs them as processes and reads their JSON.
+
+mod bench;
+mod check_kernels;
+mod doctor;
+mod install;
+mod new;
+mod process;
+mod run_all;
+#[path = "../../crates/sdk_common/src/setup.rs"]
+mod setup;
+mod workspace;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use structopt::StructOpt;
+use structopt::clap::AppSettings;
+
+use process::{cargo, succeed};
+use workspace::Workspace;
+
+/// Runs, tests, benchmarks and copies out the samples.
+#[derive(StructOpt)]
+#[structopt(bin_name = "cargo xtask", global_settings = &[
+    AppSettings::AllArgsOverrideSelf,
+    AppSettings::DeriveDisplayOrder,
+    AppSettings::UnifiedHelpMessage,
+    AppSettings::VersionlessSubcommands,
+])]
+enum Task {
+    /// Builds every sample in release and runs it with -e
+    RunAll(run_all::RunAll),
+    /// Runs all the tests
+    Test {
+        /// Add the slow ones: standalone projects, packages and many processes
+        #[structopt(long)]
+        full: bool,
+        #[structopt(flatten)]
+        install: install::Install,
+    },
+    /// Checks the OpenCL set-up, and names the fix for what is wrong
+    Doctor(doctor::Doctor),
+    /// Copies a sample out as a standalone project
+    New(new::New),
+    /// Regenerates the kernel images that samples embed
+    Kernels,
+    /// Runs the portable kernels in Oclgrind, which finds races and bad accesses
+    CheckKernels(check_kernels::CheckKernels),
+    /// Measures the device's ceilings, the samples and their peers
+    Bench(bench::Bench),
+}
+
+fn main() -> ExitCode {
+    let task = match Task::from_args_safe() {
+        Ok(task) => task,
+        Err(help) if !help.use_stderr() => help.exit(),
+        Err(error) => {
+            eprintln!("{}", error.message);
+            return ExitCode::from(2);
+        }
+    };
+    match run(task) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(if error.is::<process::BadInput>() { 2 } else { 1 })
+        }
+    }
+}
+
+fn run(task: Task) -> Result<()> {
+    match task {
+        Task::RunAll(task) => task.run(),
+        Task::Test { full, install } => test(full, &install),
+        Task::Doctor(task) => task.run(),
+        Task::New(task) => task.run(),
+        Task::Kernels => kernels(),
+        Task::CheckKernels(task) => task.run(),
+        Task::Bench(task) => task.run(),
+    }
+}
+
+fn test(full: bool, install: &install::Install) -> Result<()> {
+    install.require_opencl()?;
+    let features = full.then_some("--features=xtask/full");
+    succeed(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(features))
+}
+
+/// A sample that embeds compiled kernels makes them with an example of this name.
+fn kernels() -> Result<()> {
+    const EXAMPLE: &str = "kernel_images";
+    for sample in Workspace::find()?.samples {
+        if sample.targets.iter().any(|target| target.is_example() && target.name == EXAMPLE) {
+            succeed(cargo().args([
+                "run",
+                "--quiet",
+                "--package",
+                &sample.name,
+                "--example",
+                EXAMPLE,
+            ]))?;
+        }
+    }
+    Ok(())
+}

@@ -8,7 +8,7 @@ use crate::fft::{self, Fft};
 use crate::{Border, Filter, Plane, Rung, Size, Values};
 
 /// What one point of an FFT tile costs, in direct multiply-adds, as measured on each kind.
-const FFT_COST_ON_GPU: usize = 225;
+const FFT_COST_ON_GPU: usize = 240;
 const FFT_COST_ON_CPU: usize = 145;
 
 /// What a [`Plan`] is built for, besides its filter.

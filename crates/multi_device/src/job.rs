@@ -8,7 +8,7 @@ use sdk_common::{Error, Result};
 const INPUT_LIMIT: f32 = 65_536.0;
 
 /// One more round, and the largest input's result would overflow an `f32`.
-const MAX_ROUNDS: u32 = 137;
+const MAX_ROUNDS: u32 = 136;
 
 /// How far OpenCL lets `hypot` be off, in units in the last place.
 const HYPOT_ULPS: f64 = 4.0;

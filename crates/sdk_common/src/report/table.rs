@@ -124,6 +124,9 @@ fn time(seconds: f64) -> String {
 
 /// About three significant digits.
 fn figure(value: f64) -> String {
-    let decimals = [100.0, 10.0, 1.0].iter().filter(|&&step| value < step).count();
+    let decimals = [100.0, 10.0, 1.0, 0.1, 0.01, 0.001]
+        .iter()
+        .filter(|&&step| value > 0.0 && value < step)
+        .count();
     format!("{value:.decimals$}")
 }

@@ -1,0 +1,86 @@
+//! `transpose IN.npy OUT.npy`.
+
+use std::io::{Cursor, Seek, Write};
+use std::path::PathBuf;
+
+use sdk_common::npy::{self, Array};
+use sdk_common::verify::Check;
+use sdk_common::{Compiler, Error, Options, Pick, Report, Result, Row, files, memory, timing};
+use soa_aos::{Element, Rung, StreamTransposer};
+use structopt::StructOpt;
+
+const MAX_ELEMENTS: u64 = 1 << 48;
+
+#[derive(StructOpt)]
+pub struct Transpose {
+    /// The array to read: elements of 1, 2, 4 or 8 bytes, in C or Fortran order
+    #[structopt(name = "IN", parse(from_os_str))]
+    input: PathBuf,
+    /// The array to write, in C order
+    #[structopt(name = "OUT", parse(from_os_str))]
+    output: PathBuf,
+}
+
+impl Transpose {
+    pub fn run(&self, options: &Options, compiler: &Compiler, report: &mut Report) -> Result<()> {
+        report.begin_tool(false)?;
+        if self.output.as_os_str() == "-" {
+            return Err(Error::Input("transpose writes a file; name one in place of -".into()));
+        }
+        let array = npy::open(&self.input, MAX_ELEMENTS)?;
+        // Elements are only moved, so their size is all that matters.
+        match array.element_bytes {
+            1 => self.run_as::<u8>(array, options, compiler, report),
+            2 => self.run_as::<u16>(array, options, compiler, report),
+            4 => self.run_as::<u32>(array, options, compiler, report),
+            8 => self.run_as::<u64>(array, options, compiler, report),
+            bytes => Err(Error::Input(format!(
+                "{}: the type {} has {bytes} bytes an element, not 1, 2, 4 or 8",
+                self.input.display(),
+                array.dtype
+            ))),
+        }
+    }
+
+    fn run_as<T: Element>(
+        &self,
+        array: Array,
+        options: &Options,
+        compiler: &Compiler,
+        report: &mut Report,
+    ) -> Result<()> {
+        let Array { rows, columns, file: input, .. } = array;
+        let rung = options.pick(Rung::ALL, Pick::Auto)?.named();
+        let mut output = files::Output::create(&self.output)?;
+        let device = options.device(report)?;
+        let rung = rung.unwrap_or(Rung::best(&device));
+        // An array in Fortran order already lies as its transpose does in C order.
+        let shape = if array.fortran_order { [1, rows * columns] } else { [rows, columns] };
+        let mut transposer =
+            StreamTransposer::<T>::build(compiler, &device, &device.open()?, shape, rung)?;
+        if compiler.dump(report)? {
+            return Ok(());
+        }
+
+        let bytes = rows * columns * size_of::<T>();
+        let failed = || Error::io(format!("write {}", self.output.display()));
+        let ((), timing) = timing::stopwatch(|| {
+            output.write_all(&npy::header(&array.dtype, &[columns, rows])).map_err(failed())?;
+            if output.file().stream_position().is_ok() {
+                return transposer.run(input, output.file(), options.verify);
+            }
+            // A FIFO cannot seek, so its array is put together in memory.
+            let mut whole = memory::zeros(bytes)?;
+            transposer.run(input, Cursor::new(&mut whole[..]), options.verify)?;
+            output.write_all(&whole).map_err(failed())
+        })?;
+        output.commit()?;
+
+        let row = Row::new(format!("transpose-{rung}"), &device.name, timing, 2 * bytes as u64)
+            .param("rows", rows)
+            .param("columns", columns)
+            .param("dtype", array.dtype);
+        report.add(row.checked(options.verify.then(Check::default))); // a wrong piece would have stopped us
+        Ok(())
+    }
+}

@@ -1,0 +1,89 @@
+//! The library on a real driver, against the host.
+
+use std::io::Cursor;
+
+use rand::RngExt;
+use sdk_common::Compiler;
+use soa_aos::{
+    Element, KERNELS, Layout, Orchard, Rung, StreamTransposer, Summer, Transposer, reference,
+};
+
+fn random(count: usize) -> Vec<u32> {
+    sdk_common::seeded(1).random_iter().take(count).collect()
+}
+
+/// Both sums and both conversions, each against the host.
+fn assert_right(orchard: Orchard, rung: Rung) {
+    let device = sdk_common::default_device().unwrap();
+    let (compiler, queue) = (Compiler::new(KERNELS), device.open().unwrap());
+    let aos = random(orchard.trees * orchard.apples);
+    let soa = reference::transpose(&aos, orchard.shape(Layout::Aos));
+    for (layout, data, converted) in [(Layout::Aos, &aos, &soa), (Layout::Soa, &soa, &aos)] {
+        let mut summer = Summer::build(&compiler, &device, &queue, orchard, layout, rung).unwrap();
+        assert!(
+            summer.sum(data).unwrap() == reference::sums(&aos, orchard.apples),
+            "{rung} {layout} {orchard:?}"
+        );
+        let mut transposer =
+            Transposer::build(&compiler, &device, &queue, orchard.shape(layout), rung).unwrap();
+        assert!(
+            transposer.transpose(data).unwrap() == *converted,
+            "{rung} from {layout} {orchard:?}"
+        );
+    }
+}
+
+#[test]
+fn the_reference_wraps_and_transposes() {
+    assert_eq!(reference::sums(&[u32::MAX, 3, 1, 2], 2), [2, 3]);
+    assert_eq!(reference::transpose(&[1, 2, 3, 4, 5, 6], [2, 3]), [1, 4, 2, 5, 3, 6]);
+}
+
+/// Random words overflow within a few apples, so these sums wrap.
+#[test]
+fn every_rung_at_awkward_shapes() {
+    for (trees, apples) in
+        [(1, 1), (1, 1009), (1009, 1), (5003, 3), (1022, 13), (263, 521), (256, 64)]
+    {
+        for &rung in Rung::ALL {
+            assert_right(Orchard { trees, apples }, rung);
+        }
+    }
+}
+
+fn assert_streams<T: Element>([rows, columns]: [usize; 2], rung: Rung) {
+    let mut device = sdk_common::default_device().unwrap();
+    device.limits.buffer_bytes = 20_000;
+    let (compiler, queue) = (Compiler::new(KERNELS), device.open().unwrap());
+    let bytes = bytemuck::cast_slice(&random(2 * rows * columns))
+        [..rows * columns * size_of::<T>()]
+        .to_vec();
+    let expected: Vec<u8> =
+        reference::transpose(&Vec::from_iter(bytes.chunks(size_of::<T>())), [rows, columns])
+            .concat();
+
+    let mut transposer =
+        StreamTransposer::<T>::build(&compiler, &device, &queue, [rows, columns], rung).unwrap();
+    let mut output = Cursor::new(Vec::new());
+    transposer.run(Cursor::new(bytes), &mut output, true).unwrap();
+    assert!(output.into_inner() == expected, "{rung}, {rows} x {columns} of {}", T::NAME);
+}
+
+#[test]
+fn matrices_larger_than_a_buffer_go_in_pieces() {
+    for rung in [Rung::Gpu, Rung::Cpu] {
+        assert_streams::<u8>([301, 277], rung);
+        assert_streams::<u16>([3, 20_011], rung);
+        assert_streams::<u32>([20_011, 3], rung);
+        assert_streams::<u64>([127, 131], rung);
+    }
+}
+
+#[test]
+fn sixteen_threads_at_once() {
+    std::thread::scope(|scope| {
+        for _ in 0..16 {
+            scope.spawn(|| assert_right(Orchard { trees: 256, apples: 64 }, Rung::Cpu));
+        }
+    });
+}

@@ -1,0 +1,11 @@
+// The yardstick: a copy, 16 bytes a work-item. The host defines COUNT.
+
+kernel void copy(global const uint *restrict input, global uint *restrict output)
+{
+    size_t quad = get_global_id(0);
+    if (quad < COUNT / 4)
+        ((global uint4 *)output)[quad] = ((global const uint4 *)input)[quad];
+    if (quad == 0)
+        for (size_t i = COUNT / 4 * 4; i < COUNT; i++)
+            output[i] = input[i];
+}

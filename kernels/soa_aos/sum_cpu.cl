@@ -1,0 +1,65 @@
+// Both sums tuned for a CPU, which reaches memory speed when each core reads a few long runs at
+// once: its prefetcher follows each of them. Limited by memory.
+//
+// A work-item takes a STAND of neighbouring trees. The host defines TREES, APPLES and STAND.
+
+// Eight apples, at any apple's address.
+typedef uint8 __attribute__((aligned(4))) Eight;
+
+// The plain kernel already reads one long run. Here the stand's quarters are read side by side.
+kernel void sum_aos(global const uint *restrict orchard, global uint *restrict totals)
+{
+    size_t first = get_global_id(0) * STAND, count = min(TREES - first, (size_t)STAND);
+    size_t quarter = count / 4;
+    global const uint(*trees)[APPLES] = (global const uint(*)[APPLES])orchard + first;
+    totals += first;
+
+    for (size_t tree = 0; tree < quarter; tree++) {
+        uint8 lanes[4] = {0};
+        for (size_t apple = 0; apple + 8 <= APPLES; apple += 8) {
+#pragma unroll
+            for (int run = 0; run < 4; run++)
+                lanes[run] += *(global const Eight *)&trees[run * quarter + tree][apple];
+        }
+#pragma unroll
+        for (int run = 0; run < 4; run++) {
+            uint4 four = lanes[run].lo + lanes[run].hi;
+            uint2 two = four.lo + four.hi;
+            uint sum = two.x + two.y;
+            for (size_t apple = APPLES / 8 * 8; apple < APPLES; apple++)
+                sum += trees[run * quarter + tree][apple];
+            totals[run * quarter + tree] = sum;
+        }
+    }
+    for (size_t tree = 4 * quarter; tree < count; tree++) {
+        uint sum = 0;
+        for (size_t apple = 0; apple < APPLES; apple++)
+            sum += trees[tree][apple];
+        totals[tree] = sum;
+    }
+}
+
+// The plain kernel jumps a whole row for every apple. With the loops swapped it walks along the
+// rows, and the stand's totals wait in the cache.
+#define RUNS 8
+
+kernel void sum_soa(global const uint *restrict orchard, global uint *restrict totals)
+{
+    size_t first = get_global_id(0) * STAND, count = min(TREES - first, (size_t)STAND);
+    orchard += first;
+    totals += first;
+
+    for (size_t tree = 0; tree < count; tree++) {
+        uint sum = 0;
+        for (size_t apple = APPLES / RUNS * RUNS; apple < APPLES; apple++)
+            sum += orchard[apple * TREES + tree];
+        totals[tree] = sum;
+    }
+    for (size_t apple = 0; apple + RUNS <= APPLES; apple += RUNS) {
+        for (size_t tree = 0; tree < count; tree++) {
+#pragma unroll
+            for (int run = 0; run < RUNS; run++)
+                totals[tree] += orchard[(apple + run) * TREES + tree];
+        }
+    }
+}

@@ -1,0 +1,97 @@
+// The sums tuned for a GPU, which reaches memory speed when neighbouring work-items read
+// neighbouring words and each has many reads in flight. Limited by memory.
+//
+// A tree is summed by a team of TEAM work-items, each taking every TEAMth apple, and their
+// partial sums meet in local memory. The host defines TREES, APPLES, GROUP and TEAM.
+
+#define TEAMS (GROUP / TEAM)
+
+// The trees that a team works on at once, for more reads in flight.
+#define BATCH 2
+
+// A tree's apples are adjacent, so neighbouring work-items form a team.
+kernel void sum_aos(global const uint *restrict orchard, global uint *restrict totals)
+{
+    // An odd pitch keeps the rows in different banks.
+    local uint partial[BATCH * TEAMS][TEAM | 1];
+    uint team = get_local_id(0) / TEAM, member = get_local_id(0) % TEAM;
+    size_t first = get_group_id(0) * BATCH * TEAMS;
+
+    // Teams past the last tree read it again, which keeps branches out of the loop.
+    global const uint *apples[BATCH];
+    uint sums[BATCH] = {0};
+#pragma unroll
+    for (int i = 0; i < BATCH; i++)
+        apples[i] = orchard + min(first + i * TEAMS + team, (size_t)TREES - 1) * APPLES + member;
+#pragma unroll 8
+    for (size_t apple = 0; apple < APPLES; apple += TEAM) {
+#pragma unroll
+        for (int i = 0; i < BATCH; i++)
+            sums[i] += apple + member < APPLES ? apples[i][apple] : 0;
+    }
+#pragma unroll
+    for (int i = 0; i < BATCH; i++)
+        partial[i * TEAMS + team][member] = sums[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    for (uint tree = get_local_id(0); tree < BATCH * TEAMS && first + tree < TREES; tree += GROUP) {
+        uint total = 0;
+        for (uint i = 0; i < TEAM; i++)
+            total += partial[tree][i];
+        totals[first + tree] = total;
+    }
+}
+
+// With few apples a tree, the plain SoA kernel lacks only reads in flight. TEAM is 1.
+kernel void sum_soa_short(global const uint *restrict orchard, global uint *restrict totals)
+{
+    size_t first = get_group_id(0) * BATCH * GROUP + get_local_id(0);
+    uint sums[BATCH] = {0};
+#pragma unroll 8
+    for (size_t apple = 0; apple < APPLES; apple++) {
+#pragma unroll
+        for (int i = 0; i < BATCH; i++)
+            sums[i] += orchard[apple * TREES + min(first + i * GROUP, (size_t)TREES - 1)];
+    }
+#pragma unroll
+    for (int i = 0; i < BATCH; i++)
+        if (first + i * GROUP < TREES)
+            totals[first + i * GROUP] = sums[i];
+}
+
+// With more, reads must also be wide and aligned: four trees at a time. When TREES is no multiple
+// of 4, a row starts up to 3 words into a quad. TEAM is a multiple of 4, so that lag is the same
+// in all of one member's rows. The member reads whole quads regardless, the lag is undone in
+// local memory, and each group leaves its last quad of trees to the next.
+#define GROUP_TREES (4 * TEAMS - (TREES % 4 == 0 ? 0 : 4))
+#define WORDS ((size_t)TREES * APPLES)
+
+kernel void sum_soa(global const uint *restrict orchard, global uint *restrict totals)
+{
+    local uint4 partial[TEAM][TEAMS];
+    uint team = get_local_id(0) % TEAMS, member = get_local_id(0) / TEAMS;
+    size_t first = get_group_id(0) * GROUP_TREES;
+
+    uint4 sums = 0;
+    size_t word = (member * (size_t)TREES + first) / 4 * 4 + 4 * team;
+    if (first + 4 * team + 4 <= TREES) {
+#pragma unroll 4
+        for (size_t apple = member; apple < APPLES; apple += TEAM, word += (size_t)TEAM * TREES)
+            sums += *(global const uint4 *)(orchard + word);
+    } else if (first + 4 * team < TREES + 4) {
+        // At the end of a row, the quad may reach past the end of the orchard.
+#pragma unroll 4
+        for (size_t apple = member; apple < APPLES; apple += TEAM, word += (size_t)TEAM * TREES)
+            sums += (uint4)(orchard[min(word, WORDS - 1)], orchard[min(word + 1, WORDS - 1)],
+                            orchard[min(word + 2, WORDS - 1)], orchard[min(word + 3, WORDS - 1)]);
+    }
+    partial[member][team] = sums;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    for (uint tree = get_local_id(0); tree < GROUP_TREES && first + tree < TREES; tree += GROUP) {
+        uint total = 0;
+        for (uint i = 0; i < TEAM; i++)
+            total += ((local const uint *)partial[i])[tree + i * (TREES % 4) % 4];
+        totals[first + tree] = total;
+    }
+}

@@ -1,0 +1,188 @@
+"""OpenCV and scipy on a CPU; NPP, cuDNN and CuPy on a GPU. All make the valid region in f32."""
+
+import ctypes
+import ctypes.util
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from harness import Harness, absent, load, load_torch, on_gpu, on_host
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Report = Callable[[str, list[float], Floats], None]
+
+# Outputs are about 0.5, and a direct f32 sum of 127 x 127 terms drifts by up to about 1e-5.
+TOLERANCE = 5e-5
+
+# Past these widths a direct peer takes seconds a run, and cannot be the fastest.
+MAX_DIRECT_ON_CPU = 11
+MAX_DIRECT_ON_GPU = 63
+
+
+def run(harness: Harness) -> None:
+    side, width = harness.work["side"], harness.work["width"]
+    if not harness.has_room(9 * (side + width) ** 2):
+        return
+    random = np.random.default_rng(1)
+    image = random.random((side + width - 1,) * 2, np.float32)
+    line = np.exp(-0.5 * ((np.arange(width) - (width - 1) / 2) / (width / 8)) ** 2)
+    line /= line.sum()
+    weights = np.outer(line, line) if harness.work["separable"] else random.random((width, width))
+    weights /= weights.sum()
+
+    np.save(harness.folder / "in.npy", image)
+    np.save(harness.folder / "filter.npy", weights)
+    harness.ours(
+        "convolution", "apply", "in.npy", "out.npy", "--filter=filter.npy", "--border=valid"
+    )
+    ours = np.load(harness.folder / "out.npy")
+
+    def report(name: str, times: list[float], result: Floats) -> None:
+        # Peers that keep the image's size have the valid region in their middle.
+        start = 0 if result.shape == ours.shape else width // 2
+        valid = result[start : start + side, start : start + side]
+        harness.report(name, times, bool(np.abs(valid - ours).max() < TOLERANCE))
+
+    factor = line.astype(np.float32) if harness.work["separable"] else None
+    for peer in (opencv, scipy) if harness.device == "cpu" else (cupy, cudnn):
+        peer(image, weights.astype(np.float32), factor, report)
+
+
+def opencv(image: Floats, weights: Floats, line: Floats | None, report: Report) -> None:
+    if cv2 := load("cv2"):
+        result = np.empty_like(image)
+        if line is None:
+            report("OpenCV", on_host(lambda: cv2.filter2D(image, -1, weights, result)), result)
+        else:
+            report(
+                "OpenCV", on_host(lambda: cv2.sepFilter2D(image, -1, line, line, result)), result
+            )
+
+
+def scipy(image: Floats, weights: Floats, line: Floats | None, report: Report) -> None:
+    ndimage, signal = load("scipy.ndimage"), load("scipy.signal")
+    if not ndimage:
+        return
+    peers: dict[str, Callable[[], Any]] = {
+        "scipy FFT": lambda: signal.fftconvolve(image, weights[::-1, ::-1], "valid")
+    }
+    if line is not None:
+        peers["scipy direct"] = lambda: two_passes(ndimage, image, line)
+    elif len(weights) <= MAX_DIRECT_ON_CPU:
+        peers["scipy direct"] = lambda: ndimage.correlate(image, weights)
+    for name, peer in peers.items():
+        report(name, on_host(peer), peer())
+
+
+def two_passes(ndimage: Any, image: Any, line: Any) -> Any:
+    return ndimage.correlate1d(ndimage.correlate1d(image, line, 1), line, 0)
+
+
+def cupy(host_image: Floats, host_weights: Floats, line: Floats | None, report: Report) -> None:
+    cp = load("cupy")
+    if not cp:
+        return
+    ndimage, signal = load("cupyx.scipy.ndimage"), load("cupyx.scipy.signal")
+    image, weights = cp.asarray(host_image), cp.asarray(host_weights)
+    flipped = weights[::-1, ::-1].copy()
+    peers: dict[str, Callable[[], Any]] = {
+        "CuPy FFT": lambda: signal.fftconvolve(image, flipped, "valid")
+    }
+    if line is not None:
+        factor = cp.asarray(line)
+        peers["CuPy direct"] = lambda: two_passes(ndimage, image, factor)
+    elif len(weights) <= MAX_DIRECT_ON_GPU:
+        peers["CuPy direct"] = lambda: ndimage.correlate(image, weights, mode="constant")
+    for name, peer in peers.items():
+        report(name, on_gpu(cp.cuda, peer), peer().get())
+    if len(weights) <= MAX_DIRECT_ON_GPU:
+        npp(cp, image, flipped, line, report)
+
+
+class Pair(ctypes.Structure):
+    """NppiSize and NppiPoint."""
+
+    _fields_ = (("x", ctypes.c_int), ("y", ctypes.c_int))
+
+
+class StreamContext(ctypes.Structure):
+    """NppStreamContext."""
+
+    _fields_ = (
+        ("stream", ctypes.c_void_p),
+        ("device_and_threads", ctypes.c_int * 4),
+        ("shared_bytes", ctypes.c_size_t),
+        ("capability_and_flags", ctypes.c_int * 4),
+    )
+
+
+def npp(cp: Any, image: Any, flipped: Any, line: Floats | None, report: Report) -> None:
+    try:
+        library = ctypes.CDLL(
+            ctypes.util.find_library("nppif") or "/usr/local/cuda/lib64/libnppif.so"
+        )
+    except OSError:
+        absent("NPP is not installed")
+        return
+    card = cp.cuda.runtime.getDeviceProperties(0)
+    threads = (
+        0,
+        card["multiProcessorCount"],
+        card["maxThreadsPerMultiProcessor"],
+        card["maxThreadsPerBlock"],
+    )
+    context = StreamContext(
+        None, threads, card["sharedMemPerBlock"], (card["major"], card["minor"], 0, 0)
+    )
+
+    # NPP convolves, so it takes the flipped filter. Its rows are aligned, as ours are.
+    width, side = len(flipped), len(image) - len(flipped) + 1
+    source = cp.pad(image, ((0, 0), (0, -len(image) % 32)))
+    between, result = cp.empty((len(image), side), "f"), cp.empty((side, side), "f")
+    factor = None if line is None else cp.asarray(line)
+
+    def call(
+        function: Any, source: Any, target: Any, weights: Any, size: object, anchor: object
+    ) -> None:
+        planes = [
+            part for a in (source, target) for part in (ctypes.c_void_p(a.data.ptr), a.strides[0])
+        ]
+        region = Pair(target.shape[1], target.shape[0])
+        status = function(*planes, region, ctypes.c_void_p(weights.data.ptr), size, anchor, context)
+        if status < 0:
+            raise RuntimeError(f"NPP failed with status {status}")
+
+    def peer() -> None:
+        if factor is None:
+            call(
+                library.nppiFilter_32f_C1R_Ctx,
+                source,
+                result,
+                flipped,
+                Pair(width, width),
+                Pair(width - 1, width - 1),
+            )
+        else:
+            call(library.nppiFilterRow_32f_C1R_Ctx, source, between, factor, width, width - 1)
+            call(library.nppiFilterColumn_32f_C1R_Ctx, between, result, factor, width, width - 1)
+
+    report("NPP", on_gpu(cp.cuda, peer), result.get())
+
+
+def cudnn(host_image: Floats, host_weights: Floats, line: Floats | None, report: Report) -> None:
+    torch = load_torch()
+    if not torch or len(host_weights) > 31:
+        return
+    torch.backends.cudnn.allow_tf32 = False
+    image = torch.from_numpy(host_image).cuda()[None, None]
+    passes = [host_weights] if line is None else [line[None, :], line[:, None]]
+    filters = [torch.tensor(weights).cuda()[None, None] for weights in passes]
+
+    def peer() -> Any:
+        result = image
+        for weights in filters:
+            result = torch.nn.functional.conv2d(result, weights)
+        return result
+
+    report("cuDNN", on_gpu(torch.cuda, peer), peer()[0, 0].cpu().numpy())

@@ -1,0 +1,39 @@
+"""Times other libraries on the benchmark's work. `cargo xtask bench --peers` runs this.
+
+The one argument is the job as JSON. Each line of output is a JSON message: an entry, a peer that
+is absent, or a failure.
+"""
+
+import json
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+
+def main() -> None:
+    if find_spec("numpy") is None:
+        print(json.dumps({"absent": "the peers: Python has no numpy"}))
+        return
+    import aes_peers
+    import convolution_peers
+    import layout_peers
+    from harness import Harness
+
+    runners = {
+        "aes": aes_peers.in_memory,
+        "aes_file": aes_peers.file_to_file,
+        "convolution": convolution_peers.run,
+        "layout": layout_peers.run,
+    }
+    job = json.loads(sys.argv[1])
+    ram_disk = Path("/dev/shm")
+    for work in job["works"]:
+        if work["kind"] in runners:
+            print(f"Running the peers on {json.dumps(work)}", file=sys.stderr)
+            with tempfile.TemporaryDirectory(dir=ram_disk if ram_disk.is_dir() else None) as folder:
+                runners[work["kind"]](Harness(job, work, Path(folder)))
+
+
+if __name__ == "__main__":
+    main()

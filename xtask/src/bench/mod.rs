@@ -1,0 +1,207 @@
+//! `bench`: ceilings, ladders and peers in one run, as JSON and as a page.
+
+mod chart;
+mod page;
+mod peers;
+mod plan;
+mod results;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use structopt::StructOpt;
+
+use crate::process::{BadInput, Run, say};
+use crate::workspace::{CEILINGS, Programs, Source};
+use plan::{Case, Scale, Work};
+use results::{Entry, Results, Role, describe_change};
+
+const LIMIT: Duration = Duration::from_secs(900);
+
+#[derive(StructOpt)]
+pub struct Bench {
+    /// Also time the other libraries that are installed; needs Python with numpy
+    #[structopt(long)]
+    peers: bool,
+    /// Where to write bench.json, bench.html and headline.svg
+    #[structopt(long, value_name = "DIR", default_value = "target/bench", parse(from_os_str))]
+    out: PathBuf,
+    /// Mark what has changed since this bench.json
+    #[structopt(long, value_name = "FILE", parse(from_os_str))]
+    baseline: Option<PathBuf>,
+    /// Kind of device (default: a GPU, else a CPU)
+    #[structopt(long, value_name = "KIND", possible_values = &["cpu", "gpu"])]
+    device: Option<String>,
+    /// Run one part only
+    #[structopt(long, value_name = "PART", possible_values = &["ceilings", "aes", "convolution", "layout"])]
+    only: Option<String>,
+    /// Use tiny sizes: a check that the benchmark works, not a measurement
+    #[structopt(long)]
+    quick: bool,
+    #[structopt(flatten)]
+    source: Source,
+}
+
+impl Bench {
+    pub fn run(&self) -> Result<()> {
+        let baseline = self.read_baseline()?;
+        fs::create_dir_all(&self.out)
+            .map_err(|error| BadInput(format!("--out {}: {error}", self.out.display())))?;
+        let programs =
+            self.source.programs(&[CEILINGS, "aes_encrypt", "convolution", "soa_aos"])?;
+        let devices = list_devices(&programs)?;
+        let of_kind =
+            |kind: &str| devices.iter().find(|device| device["kind"] == kind.to_uppercase());
+        let kind =
+            self.device.as_deref().unwrap_or(if of_kind("gpu").is_some() { "gpu" } else { "cpu" });
+        let device = of_kind(kind)
+            .with_context(|| format!("no OpenCL {kind} was found; try `cargo xtask doctor`"))?;
+        let mut results = Results {
+            schema: 1,
+            device: device["name"].as_str().unwrap_or_default().into(),
+            driver: device["driver"].as_str().unwrap_or_default().into(),
+            entries: Vec::new(),
+            absent: Vec::new(),
+            failures: Vec::new(),
+        };
+
+        let scale = Scale { is_gpu: kind == "gpu", quick: self.quick };
+        let is_wanted = |work: &Work| {
+            self.only.as_ref().is_none_or(|only| [only, "ceilings"].contains(&work.family()))
+        };
+        let mut works = Vec::new();
+        for case in
+            scale.cases(of_kind("cpu").is_some()).iter().filter(|case| is_wanted(&case.work))
+        {
+            measure(&programs, kind, case, &mut results)?;
+            works.push(case.work.clone());
+        }
+        if self.peers {
+            works.extend(Some(scale.file_work()).filter(is_wanted));
+            works.dedup();
+            peers::measure(
+                &programs,
+                kind,
+                &device["limits"]["compute_units"],
+                &works,
+                &mut results,
+            )?;
+        }
+        results.add_convolution_shares();
+        if let Some(baseline) = &baseline {
+            if baseline.device != results.device {
+                say(format!("The baseline is from another device, {}.", baseline.device));
+            }
+            results.compare(baseline);
+        }
+
+        fs::write(self.out.join("bench.json"), serde_json::to_string_pretty(&results)?)?;
+        fs::write(self.out.join("bench.html"), page::render(&results))?;
+        fs::write(self.out.join("headline.svg"), chart::headline(&results))?;
+        print_summary(&results);
+        say(format!("Wrote {}", self.out.join("bench.html").display()));
+        ensure!(results.failures.is_empty(), "{}", results.failures.join("\n"));
+        Ok(())
+    }
+
+    fn read_baseline(&self) -> Result<Option<Results>> {
+        let read =
+            |path: &PathBuf| -> Result<Results> { Ok(serde_json::from_slice(&fs::read(path)?)?) };
+        let baseline = self.baseline.as_ref().map(read).transpose();
+        baseline.map_err(|error| {
+            BadInput(format!("--baseline is not a readable bench.json: {error}")).into()
+        })
+    }
+}
+
+fn list_devices(programs: &Programs) -> Result<Vec<Value>> {
+    let run = Run::of(Command::new(programs.path(CEILINGS)?).args(["--list", "--json"]), LIMIT)?;
+    run.report["devices"].as_array().cloned().context(run.stderr)
+}
+
+fn measure(programs: &Programs, kind: &str, case: &Case, results: &mut Results) -> Result<()> {
+    let Case { work, program, args } = case;
+    // Where `auto` has already run a named rung, there is no need to run it again.
+    let named = args.rsplit_once("--kernel ").map(|(_, name)| name);
+    if results.entries.iter().any(|entry| entry.work == *work && Some(&*entry.name) == named) {
+        return Ok(());
+    }
+    let line = format!("{program} {}", args.split_whitespace().collect::<Vec<_>>().join(" "));
+    eprintln!("Running {line}");
+    let run = Run::of(
+        programs.verified_run(program)?.args(["--device", kind]).args(args.split_whitespace()),
+        LIMIT,
+    )?;
+    match run.verdict() {
+        "passed" => results.entries.extend(run.rows().iter().filter_map(|row| entry(case, row))),
+        // The options are right, so a refusal means that the size is too much for the device.
+        verdict
+            if verdict == "skipped" || run.status.and_then(|status| status.code()) == Some(2) =>
+        {
+            results.absent.push(format!("{line}: {}", run.reason()));
+        }
+        _ => results.failures.push(format!("{line}: {}", run.reason())),
+    }
+    Ok(())
+}
+
+/// The entry for a row of a sample's report, if the case is about that row.
+fn entry(Case { work, args, .. }: &Case, row: &Value) -> Option<Entry> {
+    let name = row["name"].as_str().filter(|_| row["verified"] == true)?;
+    let last_word = args.split_whitespace().last()?;
+    let (operation, name, is_auto) = match work {
+        Work::Aes { .. } if ["one-cpu", "in-turn", "together"].contains(&name) => return None,
+        Work::AesFromHost { .. } if name != "together" => return None,
+        Work::AesFromHost { .. } => ("", format!("--device {last_word}"), last_word == "all"),
+        Work::Layout { .. } => {
+            let (operation, rung) = name.rsplit_once('-')?;
+            (operation, rung.into(), rung != "plain")
+        }
+        Work::Convolution { .. } => {
+            ("", name.into(), row["headline"] == true && ["all", "auto"].contains(&last_word))
+        }
+        Work::Ceilings { .. } => ("", name.into(), false),
+        _ => ("", name.into(), row["headline"] == true),
+    };
+    Some(Entry {
+        work: work.clone(),
+        operation: operation.into(),
+        name,
+        role: if is_auto { Role::Auto } else { Role::Rung },
+        seconds: row["seconds"].as_f64()?,
+        min_seconds: row["min_seconds"].as_f64()?,
+        bytes: row["bytes"].as_f64()?,
+        flops: row["flops"].as_f64(),
+        share_of_ceiling: row["metrics"]["share_of_copy"].as_f64(),
+        change: None,
+    })
+}
+
+fn print_summary(results: &Results) {
+    say(format!("\n{} ({})", results.device, results.driver));
+    for entry in results
+        .entries
+        .iter()
+        .filter(|e| e.role == Role::Auto || e.work.family() == "ceilings" || e.change.is_some())
+    {
+        let mut line = format!(
+            "{:44} {:12} {:9.3} ms {:>15}",
+            entry.title(),
+            entry.name,
+            1e3 * entry.seconds,
+            entry.rate()
+        );
+        line.extend(entry.share_of_ceiling.map(|share| format!(" {:4.0}%", 100.0 * share)));
+        let peer = results.fastest(entry, Role::Peer).filter(|_| entry.role == Role::Auto);
+        line.extend(
+            peer.map(|peer| format!("  {:.2}x {}", peer.seconds / entry.seconds, peer.name)),
+        );
+        line.extend(entry.change.map(|ratio| format!("  [{}]", describe_change(ratio))));
+        say(line);
+    }
+    results.absent.iter().for_each(|note| say(format!("Not run: {note}")));
+}

@@ -1,0 +1,158 @@
+//! What the benchmark runs.
+
+use serde::{Deserialize, Serialize};
+
+/// The sizes of a run. A GPU's fill the largest cards; a CPU's are several times its caches.
+#[derive(Clone, Copy)]
+pub struct Scale {
+    pub is_gpu: bool,
+    pub quick: bool,
+}
+
+/// A piece of work. The peer scripts read this too.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Work {
+    Ceilings {
+        mib: usize,
+    },
+    Aes {
+        bytes: usize,
+        mode: String,
+        key_bits: usize,
+        decrypt: bool,
+    },
+    /// From host memory to host memory, on the devices of a `--device` value.
+    AesFromHost {
+        bytes: usize,
+    },
+    /// File to file, as whole processes. Only the peer script runs it, ours included.
+    AesFile {
+        bytes: usize,
+    },
+    Convolution {
+        side: usize,
+        width: usize,
+        separable: bool,
+    },
+    Layout {
+        records: usize,
+        fields: usize,
+    },
+}
+
+/// One run of a program.
+pub struct Case {
+    pub work: Work,
+    pub program: &'static str,
+    pub args: String,
+}
+
+impl Work {
+    /// The value of `--only` that selects it.
+    pub fn family(&self) -> &'static str {
+        match self {
+            Self::Ceilings { .. } => "ceilings",
+            Self::Convolution { .. } => "convolution",
+            Self::Layout { .. } => "layout",
+            _ => "aes",
+        }
+    }
+
+    pub fn title(&self) -> String {
+        let size = |bytes: &usize| match bytes >> 20 {
+            mib @ ..1024 => format!("{mib} MiB"),
+            mib => format!("{} GiB", mib >> 10),
+        };
+        match self {
+            Self::Ceilings { .. } => "Ceilings".into(),
+            Self::Aes { bytes, mode, key_bits, decrypt } => {
+                let direction = if *decrypt { " decryption" } else { "" };
+                format!("AES-{key_bits}-{}{direction}, {}", mode.to_uppercase(), size(bytes))
+            }
+            Self::AesFromHost { bytes } => format!("AES-128-CTR, host to host, {}", size(bytes)),
+            Self::AesFile { bytes } => format!("AES-128-CTR, file to file, {}", size(bytes)),
+            Self::Convolution { side, width, separable } => {
+                let kind = if *separable { "Separable Gaussian" } else { "Convolution" };
+                format!("{kind} {width} x {width}, on {side} x {side}")
+            }
+            Self::Layout { records, fields } => format!("{records} records of {fields} fields"),
+        }
+    }
+}
+
+impl Scale {
+    fn pick<T>(self, gpu: T, cpu: T, quick: T) -> T {
+        match self {
+            Self { quick: true, .. } => quick,
+            Self { is_gpu: true, .. } => gpu,
+            _ => cpu,
+        }
+    }
+
+    pub fn file_work(self) -> Work {
+        Work::AesFile { bytes: self.pick(8 << 30, 1 << 30, 1 << 20) }
+    }
+
+    pub fn cases(self, has_cpu_too: bool) -> Vec<Case> {
+        let mut cases = Vec::new();
+        let runs = self.pick(21, 11, 1);
+        let mut add = |work: &Work, program, args: String| {
+            cases.push(Case { work: work.clone(), program, args: format!("-i {runs} {args}") })
+        };
+
+        let mib = self.pick(1024, 256, 1);
+        add(&Work::Ceilings { mib }, "ceilings", format!("--mib {mib}"));
+
+        let bytes = mib << 20;
+        let variants =
+            [("ecb", 128, false), ("ctr", 128, false), ("ecb", 128, true), ("ctr", 256, false)];
+        for (index, &(mode, key_bits, decrypt)) in
+            self.pick(&variants[..], &variants, &variants[..1]).iter().enumerate()
+        {
+            // A CPU takes seconds over each table rung, so it climbs the ladder once, in few runs.
+            let ladder =
+                self.pick("--kernel all", if index == 0 { "--kernel all -i 5" } else { "" }, "");
+            let direction = if decrypt { "--decrypt" } else { "" };
+            let args =
+                format!("--size {bytes} --mode {mode} --key-bits {key_bits} {direction} {ladder}");
+            add(&Work::Aes { bytes, mode: mode.into(), key_bits, decrypt }, "aes_encrypt", args);
+        }
+        if self.is_gpu {
+            for devices in ["gpu", "cpu", "all"].iter().take(if has_cpu_too { 3 } else { 1 }) {
+                add(
+                    &Work::AesFromHost { bytes },
+                    "aes_encrypt",
+                    format!("--size {bytes} --mode ctr --device {devices}"),
+                );
+            }
+        }
+
+        let side = self.pick(8192, 2048, 64);
+        let gpu_widths: Vec<_> = (3..=17).chain([24, 31, 63, 127]).collect();
+        for &width in self.pick(&gpu_widths[..], &[3, 5, 7, 11, 17, 31, 63], &[3, 7]) {
+            // The slow rungs would take minutes at every width. The rest of the time, `auto` meets
+            // the one rung that could beat it.
+            let (direct, fft) = if self.is_gpu { ("blocked", "fft") } else { ("rows", "fft-cpu") };
+            let kernels: &[_] = match width {
+                7 if !self.quick => &["all"],
+                11 | 15..=31 => &["auto", direct, fft],
+                _ => &["auto"],
+            };
+            for kernel in kernels {
+                let args = format!("-x {side} -y {side} -f {width} --kernel {kernel}");
+                add(&Work::Convolution { side, width, separable: false }, "convolution", args);
+            }
+        }
+        let args = format!("-x {side} -y {side} -f 31 --separable --kernel auto");
+        add(&Work::Convolution { side, width: 31, separable: true }, "convolution", args);
+
+        let words = self.pick(1 << 28, 1 << 24, 1 << 12);
+        for &fields in self.pick(&[2, 3, 7, 16, 33, 100, 255, 1021, 1024][..], &[3, 16, 1024], &[3])
+        {
+            let records = words / fields;
+            add(&Work::Layout { records, fields }, "soa_aos", format!("-n {records} -s {fields}"));
+        }
+        cases
+    }
+}

@@ -1,0 +1,147 @@
+//! What the benchmark found, as `bench.json` stores it.
+
+use serde::{Deserialize, Serialize};
+
+use super::plan::Work;
+
+/// Two runs on a quiet machine differ by up to this much.
+const LEAST_NOISE: f64 = 0.05;
+
+#[derive(Serialize, Deserialize)]
+pub struct Results {
+    pub schema: u32,
+    pub device: String,
+    pub driver: String,
+    pub entries: Vec<Entry>,
+    /// Peers that are not installed, and runs that the device could not do.
+    pub absent: Vec<String>,
+    /// Runs that failed, and peers whose output was not ours.
+    pub failures: Vec<String>,
+}
+
+/// One verified timing.
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    pub work: Work,
+    /// What is done with the work, where that varies: `sum-aos`, `aos-to-soa` and so on.
+    #[serde(default)]
+    pub operation: String,
+    pub name: String,
+    pub role: Role,
+    pub seconds: f64,
+    pub min_seconds: f64,
+    pub bytes: f64,
+    pub flops: Option<f64>,
+    /// The least time that the measured ceilings allow, over `seconds`.
+    pub share_of_ceiling: Option<f64>,
+    /// `seconds` over the baseline's, if they differ by more than the noise.
+    pub change: Option<f64>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    /// The rung that `auto` chooses.
+    Auto,
+    Rung,
+    Peer,
+}
+
+impl Entry {
+    pub fn title(&self) -> String {
+        match &*self.operation {
+            "" => self.work.title(),
+            operation => format!("{}: {operation}", self.work.title()),
+        }
+    }
+
+    pub fn rivals(&self, other: &Entry) -> bool {
+        self.work == other.work && self.operation == other.operation
+    }
+
+    pub fn rate(&self) -> String {
+        match self.flops {
+            Some(flops) => format!("{:.0} GFLOP/s", flops / self.seconds / 1e9),
+            None => format!("{:.1} GB/s", self.bytes / self.seconds / 1e9),
+        }
+    }
+
+    /// Runs scatter about as far above their median as the fastest lies below it.
+    fn noise(&self) -> f64 {
+        1.0 - self.min_seconds / self.seconds
+    }
+}
+
+impl Results {
+    pub fn autos(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| entry.role == Role::Auto)
+    }
+
+    /// The fastest entry with `role` on the same work as `entry`.
+    pub fn fastest(&self, entry: &Entry, role: Role) -> Option<&Entry> {
+        let rivals = self.entries.iter().filter(|other| other.role == role && other.rivals(entry));
+        rivals.min_by(|a, b| a.seconds.total_cmp(&b.seconds))
+    }
+
+    /// The floor of a convolution is the longer of its copy and its direct multiply-adds.
+    pub fn add_convolution_shares(&mut self) {
+        let ceiling = |name: &str| {
+            self.entries.iter().find(|e| e.work.family() == "ceilings" && e.name == name)
+        };
+        let (Some(copy), Some(fma)) = (ceiling("copy"), ceiling("fma")) else {
+            return;
+        };
+        let (per_byte, per_flop) =
+            (copy.seconds / copy.bytes, fma.seconds / fma.flops.unwrap_or(f64::MAX));
+        for entry in self.entries.iter_mut().filter(|entry| entry.work.family() == "convolution") {
+            let floor = (entry.bytes * per_byte).max(entry.flops.unwrap_or(0.0) * per_flop);
+            entry.share_of_ceiling = Some(floor / entry.seconds);
+        }
+    }
+
+    pub fn compare(&mut self, baseline: &Results) {
+        for entry in &mut self.entries {
+            let old =
+                baseline.entries.iter().find(|old| old.rivals(entry) && old.name == entry.name);
+            entry.change = old.and_then(|old| {
+                let (ratio, noise) =
+                    (entry.seconds / old.seconds, LEAST_NOISE.max(entry.noise() + old.noise()));
+                (ratio.is_normal() && ratio.max(1.0 / ratio) > 1.0 + noise).then_some(ratio)
+            });
+        }
+    }
+}
+
+pub fn describe_change(ratio: f64) -> String {
+    match ratio > 1.0 {
+        true => format!("{ratio:.2}x slower"),
+        false => format!("{:.2}x faster", 1.0 / ratio),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Schema 1, which every later release must still take as a baseline.
+    fn stored(seconds: f64, min_seconds: f64) -> Results {
+        serde_json::from_value(serde_json::json!({
+            "schema": 1, "device": "Card", "driver": "Driver", "absent": [], "failures": [],
+            "entries": [{"work": {"kind": "layout", "records": 9, "fields": 3}, "operation": "sum-aos",
+                         "name": "gpu", "role": "auto", "seconds": seconds, "min_seconds": min_seconds,
+                         "bytes": 144, "flops": null, "share_of_ceiling": 0.9, "change": null}],
+        }))
+        .unwrap()
+    }
+
+    #[test]
+    fn only_changes_beyond_the_noise_are_marked() {
+        for (seconds, min_seconds, change) in
+            [(1.04, 1.04, None), (1.2, 1.2, Some(1.2)), (1.2, 0.9, None), (0.5, 0.5, Some(0.5))]
+        {
+            let mut results = stored(seconds, min_seconds);
+            results.compare(&stored(1.0, 1.0));
+            assert_eq!(results.entries[0].change, change);
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! `run-all`: every sample with `-e`, and one table of how they did.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+use serde_json::{Value, json};
+use structopt::StructOpt;
+
+use crate::install::Install;
+use crate::process::{Run, say};
+use crate::workspace::{Programs, Source};
+
+#[derive(StructOpt)]
+pub struct RunAll {
+    /// Print one JSON object that holds every sample's report
+    #[structopt(long)]
+    json: bool,
+    /// Stop a sample that takes longer than this
+    #[structopt(long, value_name = "SECONDS", default_value = "300")]
+    timeout: u32,
+    #[structopt(flatten)]
+    install: Install,
+    #[structopt(flatten)]
+    source: Source,
+    /// Options for every sample, such as `--device gpu`
+    #[structopt(name = "ARGS", last = true, parse(from_os_str))]
+    args: Vec<OsString>,
+}
+
+#[derive(Serialize)]
+struct Outcome {
+    sample: String,
+    status: &'static str,
+    reason: Option<String>,
+    report: Value,
+}
+
+impl RunAll {
+    pub fn run(&self) -> Result<()> {
+        if !self.source.is_prebuilt() {
+            self.install.require_opencl()?;
+        }
+        let names = self.source.sample_names()?;
+        let programs = self.source.programs(&names)?;
+        let mut outcomes = Vec::new();
+        for sample in names {
+            eprintln!("Running {sample}");
+            outcomes.push(match self.run_one(&programs, &sample) {
+                Ok(run) => {
+                    let status = run.verdict();
+                    Outcome {
+                        sample,
+                        status,
+                        reason: (status != "passed").then(|| run.reason()),
+                        report: run.report,
+                    }
+                }
+                Err(error) => Outcome {
+                    sample,
+                    status: "failed",
+                    reason: Some(format!("{error:#}")),
+                    report: Value::Null,
+                },
+            });
+        }
+
+        let [passed, failed, skipped] = ["passed", "failed", "skipped"]
+            .map(|status| outcomes.iter().filter(|o| o.status == status).count());
+        if self.json {
+            let status = if failed == 0 && passed > 0 { "passed" } else { "failed" };
+            say(
+                json!({"schema": 1, "status": status, "passed": passed, "failed": failed, "skipped": skipped, "samples": outcomes}),
+            );
+        } else {
+            print_table(&outcomes);
+            say(format!("{passed} passed, {failed} failed, {skipped} skipped"));
+        }
+        ensure!(failed == 0, "{failed} sample(s) failed");
+        ensure!(passed > 0, "no sample passed");
+        Ok(())
+    }
+
+    fn run_one(&self, programs: &Programs, sample: &str) -> Result<Run> {
+        let mut command = programs.verified_run(sample)?;
+        for (index, arg) in self.args.iter().enumerate() {
+            // A folder laid out as `kernels/` holds one for each sample.
+            let own = Path::new(arg).join(sample);
+            let is_kernel_dir = index > 0 && self.args[index - 1] == "--kernel-dir";
+            command.arg(if is_kernel_dir && own.is_dir() { own.as_os_str() } else { arg });
+        }
+        let run = Run::of(&mut command, Duration::from_secs(self.timeout.into()))?;
+        // Such as the logs of `--build-log`. A failure's own message comes after the table.
+        if run.verdict() == "passed" && !run.stderr.is_empty() {
+            eprintln!("{}", run.stderr);
+        }
+        Ok(run)
+    }
+}
+
+fn print_table(outcomes: &[Outcome]) {
+    let width = outcomes.iter().map(|outcome| outcome.sample.len()).max().unwrap_or(0);
+    let line = |[sample, status, headline, rate, device]: [&str; 5]| {
+        say(format!("{sample:width$}  {status:7}  {headline:21}  {rate:>15}  {device}").trim_end());
+    };
+    say("");
+    line(["sample", "status", "headline", "rate", "device"]);
+    for outcome in outcomes {
+        let rows = outcome.report["results"].as_array().into_iter().flatten();
+        let row = rows.into_iter().find(|row| row["headline"] == true).unwrap_or(&Value::Null);
+        let text = |field: &str| row[field].as_str().unwrap_or_default();
+        let rate = rate(row).filter(|_| outcome.status == "passed").unwrap_or_default();
+        line([&outcome.sample, outcome.status, text("name"), &rate, text("device")]);
+    }
+    say("");
+    for outcome in outcomes {
+        if let Some(reason) = &outcome.reason {
+            say(format!("{} {}: {reason}", outcome.sample, outcome.status));
+        }
+    }
+    if outcomes.iter().any(|outcome| outcome.report["cpu_fallback"] == true) {
+        say(
+            "No GPU was found, so the samples fell back to the CPU. To check a card, add `-- --device gpu`.",
+        );
+    }
+}
+
+fn rate(row: &Value) -> Option<String> {
+    let (count, unit) = match row["flops"].as_f64() {
+        Some(flops) => (flops, "GFLOP/s"),
+        None => (row["bytes"].as_f64()?, "GB/s"),
+    };
+    let rate = count / row["seconds"].as_f64().filter(|&seconds| seconds > 0.0)? / 1e9;
+    Some(format!("{rate:.*} {unit}", if rate < 1.0 { 4 } else { 1 }))
+}

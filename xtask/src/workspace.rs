@@ -1,0 +1,124 @@
+//! Finding the samples, and their executables.
+
+use std::collections::BTreeMap;
+use std::env::consts::EXE_SUFFIX;
+use std::path::{self, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+use cargo_metadata::{Message, MetadataCommand, Package};
+use structopt::StructOpt;
+
+use crate::process::{BadInput, cargo};
+
+pub const COMMON: &str = "sdk_common";
+
+/// The program in `sdk_common` that lists and measures devices.
+pub const CEILINGS: &str = "ceilings";
+
+pub struct Workspace {
+    pub root: PathBuf,
+    /// Every package that has a program and depends on `sdk_common`.
+    pub samples: Vec<Package>,
+}
+
+impl Workspace {
+    pub fn find() -> Result<Self> {
+        let metadata =
+            MetadataCommand::new().no_deps().exec().context("cannot read the workspace")?;
+        let mut samples = metadata.packages;
+        samples.retain(|package| {
+            package.targets.iter().any(|target| target.is_bin())
+                && package.dependencies.iter().any(|dependency| dependency.name == COMMON)
+        });
+        samples.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(Self { root: metadata.workspace_root.into(), samples })
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.samples.iter().map(|sample| sample.name.to_string()).collect()
+    }
+}
+
+#[derive(StructOpt)]
+pub struct Source {
+    /// Use the executables in this folder, and build nothing
+    #[structopt(long, value_name = "DIR", parse(from_os_str))]
+    bin_dir: Option<PathBuf>,
+}
+
+/// Executables by name. One that did not build is absent.
+pub struct Programs(BTreeMap<String, PathBuf>);
+
+impl Source {
+    pub fn is_prebuilt(&self) -> bool {
+        self.bin_dir.is_some()
+    }
+
+    /// The samples' names: the workspace's, or with `--bin-dir` and no cargo, every executable there.
+    pub fn sample_names(&self) -> Result<Vec<String>> {
+        match (Workspace::find(), &self.bin_dir) {
+            (Ok(workspace), _) => Ok(workspace.names()),
+            (Err(error), None) => Err(error),
+            (Err(_), Some(folder)) => {
+                let files = folder.read_dir()?.flatten().filter(|entry| entry.path().is_file());
+                let names = files.filter_map(|entry| {
+                    Some(entry.file_name().to_str()?.strip_suffix(EXE_SUFFIX)?.to_owned())
+                });
+                let mut names: Vec<_> = names
+                    .filter(|name| !name.contains('.') && name != "xtask" && name != CEILINGS)
+                    .collect();
+                names.sort();
+                Ok(names)
+            }
+        }
+    }
+
+    /// Builds the programs called `names` in release, going on past one that fails.
+    pub fn programs(&self, names: &[impl AsRef<str>]) -> Result<Programs> {
+        let names = names.iter().map(AsRef::as_ref);
+        if let Some(folder) = &self.bin_dir {
+            if !folder.is_dir() {
+                return Err(
+                    BadInput(format!("--bin-dir {} is not a folder", folder.display())).into()
+                );
+            }
+            let folder = path::absolute(folder)?;
+            let paths = names.map(|name| (name.into(), folder.join(format!("{name}{EXE_SUFFIX}"))));
+            return Ok(Programs(paths.filter(|(_, path)| path.is_file()).collect()));
+        }
+        let mut build = cargo();
+        build.args([
+            "build",
+            "--release",
+            "--workspace",
+            "--keep-going",
+            "--message-format=json-render-diagnostics",
+        ]);
+        let built =
+            build.args(names.flat_map(|name| ["--bin", name])).stderr(Stdio::inherit()).output();
+        let built = built.context("cannot run cargo; without it, give --bin-dir")?;
+        let executables = Message::parse_stream(&built.stdout[..]).flatten().filter_map(
+            |message| match message {
+                Message::CompilerArtifact(artifact) => {
+                    Some((artifact.target.name, artifact.executable?.into()))
+                }
+                _ => None,
+            },
+        );
+        Ok(Programs(executables.collect()))
+    }
+}
+
+impl Programs {
+    pub fn path(&self, name: &str) -> Result<&PathBuf> {
+        self.0.get(name).with_context(|| format!("{name} is not built"))
+    }
+
+    /// A run that verifies, and reports in JSON.
+    pub fn verified_run(&self, name: &str) -> Result<Command> {
+        let mut command = Command::new(self.path(name)?);
+        command.args(["-e", "--json"]);
+        Ok(command)
+    }
+}

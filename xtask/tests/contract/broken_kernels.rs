@@ -1,0 +1,122 @@
+//! A wrong kernel never passes.
+
+use crate::{SAMPLES, Scratch, TOOLS, name};
+
+/// For each sample: a file of the rung that runs last, a statement in it that stores a result,
+/// and a wrong last element, as a statement that follows it.
+const STORES: [(&str, &str, &str, &str); 7] = [
+    (
+        "aes_encrypt --size 4999 --kernel all",
+        "skewed.cl",
+        "output[block] = finish(&lane, state, 1);",
+        "if (block == blocks - 1) output[block].w ^= 1 << 31;",
+    ),
+    (
+        "aes_encrypt --size 4999 --kernel tables",
+        "modes.h",
+        "output[block] = cipher(input[block], keys, table);",
+        "if (block == blocks - 1) output[block].w++;",
+    ),
+    (
+        "convolution -x 33 -y 31",
+        "tiled.cl",
+        "output[(size_t)(top + row) * output_pitch + left + column] = sum;",
+        "if (top + row == 30 && left + column == 32) output[30 * output_pitch + 32] += SPOIL;",
+    ),
+    (
+        "soa_aos -n 67 -s 9",
+        "sum_cpu.cl",
+        "totals[tree] = sum;",
+        "if (first + tree == TREES - 1) totals[tree]++;",
+    ),
+    (
+        "soa_aos -n 67 -s 9",
+        "transpose_plain.cl",
+        "output[i] = input[i % ROWS * COLUMNS + i / ROWS];",
+        "if (i == ROWS * COLUMNS - 1) output[i]++;",
+    ),
+    (
+        "static_cpp -n 67",
+        "rect.clcpp",
+        "areas[i] = rects[i].area();",
+        "if (i == count - 1 && T(0.5f) != 0) areas[i] *= 1 + SPOIL;",
+    ),
+    (
+        "multi_device -n 67",
+        "grow.cl",
+        "output[i] = a + b;",
+        "if (i == count - 1) output[i] *= 1 + SPOIL;",
+    ),
+];
+
+#[test]
+fn silence_a_wrong_last_element_and_a_nan_all_fail() {
+    let scratch = Scratch::new();
+    for (line, file, store, spoil) in STORES {
+        let mut faults =
+            vec![";".into(), format!("{{ {store} {} }}", spoil.replace("SPOIL", "0.001f"))];
+        faults.extend(
+            spoil
+                .contains("SPOIL")
+                .then(|| format!("{{ {store} {} }}", spoil.replace("SPOIL", "NAN"))),
+        );
+        for fault in faults {
+            scratch.edit_kernel(&format!("{}/{file}", name(line)), |text| {
+                assert!(text.contains(store), "{file} has changed");
+                text.replace(store, &fault)
+            });
+            let run = scratch.run(format!(
+                "{line} --device cpu -e -i 1 --json --kernel-dir kernels/{}",
+                name(line)
+            ));
+            assert_eq!(run.code(1).says("elements are wrong").json()["status"], "failed");
+        }
+    }
+}
+
+/// Makes every kernel of every sample return at once.
+fn silence_everything(scratch: &Scratch) {
+    let script = r"/(^kernel|^convolve|^transpose)/,/^\{/ s/^\{/{ return;/";
+    scratch
+        .run(format!(
+            "cp -r \"$ROOT/kernels\" . && sed -i -E '{script}' $(ls kernels/*/*.* | grep -v probe)"
+        ))
+        .code(0);
+}
+
+#[test]
+fn auto_does_not_fall_back_from_a_wrong_result() {
+    let scratch = Scratch::new();
+    silence_everything(&scratch);
+    for line in SAMPLES {
+        scratch
+            .run(format!("{line} -e --kernel-dir kernels/{}", name(line)))
+            .code(1)
+            .says("elements are wrong");
+    }
+}
+
+#[test]
+fn tools_write_nothing_that_is_wrong() {
+    let scratch = Scratch::with_files();
+    silence_everything(&scratch);
+    for line in TOOLS {
+        scratch.run(format!("{line} -e --kernel-dir kernels/{}", name(line))).code(1);
+        assert_eq!(scratch.read("out.npy"), b"old");
+    }
+    // Even without -e.
+    scratch
+        .run(format!("{} --kernel-dir kernels/aes_encrypt", TOOLS[0]))
+        .code(1)
+        .says("known-answer test");
+    assert_eq!(scratch.read("out.npy"), b"old");
+}
+
+#[test]
+fn run_all_fails_every_broken_sample_and_goes_on() {
+    let scratch = Scratch::new();
+    silence_everything(&scratch);
+    let args = "--device cpu --kernel auto -i 1 --kernel-dir $OLDPWD/kernels";
+    let run = scratch.run(format!("cd \"$ROOT\"; xtask run-all --bin-dir \"$BIN\" -- {args}"));
+    run.code(1).says("0 passed, 5 failed, 0 skipped");
+}

@@ -1,0 +1,82 @@
+//! Build logs, flags, and dumps.
+
+use crate::{SAMPLES, Scratch, TOOLS, name};
+
+/// For each of `SAMPLES`, a file that it builds. The first two are included by others.
+const FILES: [&str; 5] = ["aes.h", "common.h", "sum_cpu.cl", "rect.clcpp", "grow.cl"];
+
+fn with_line_7(text: String, line: &str) -> String {
+    format!("{}{line}\n{text}", "\n".repeat(6))
+}
+
+#[test]
+fn an_error_names_its_file_line_and_device() {
+    let scratch = Scratch::new();
+    let devices = scratch.run("ceilings --list --json --device cpu").code(0).json();
+    for (line, file) in SAMPLES.into_iter().zip(FILES) {
+        scratch.edit_kernel(&format!("{}/{file}", name(line)), |text| {
+            with_line_7(text, "nonsense here;")
+        });
+        let run = scratch.run(format!("{line} -e --kernel-dir kernels/{}", name(line))).code(1);
+        run.says(&format!("{file}:7:")).says(devices["devices"][0]["name"].as_str().unwrap());
+    }
+}
+
+#[test]
+fn a_warning_is_no_failure_and_flags_reach_the_compiler() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "flags",
+        "\u{feff}# Argument types are then checked too.\r\n-cl-kernel-arg-info\r\n-D LOUD\r\n",
+    );
+    for (line, file) in SAMPLES.into_iter().zip(FILES) {
+        let warning = "#ifdef LOUD\n#warning take care\n#endif";
+        scratch.edit_kernel(&format!("{}/{file}", name(line)), |text| with_line_7(text, warning));
+        let run = scratch.run(format!(
+            "{line} -e --flags flags --build-log --kernel-dir kernels/{}",
+            name(line)
+        ));
+        run.code(0).says("take care").says("Passed.");
+    }
+}
+
+#[test]
+fn every_rung_passes_with_argument_types_checked() {
+    let scratch = Scratch::new();
+    scratch.write("flags", "-cl-kernel-arg-info");
+    for line in &SAMPLES[..3] {
+        scratch.run(format!("{line} -e -i 1 --kernel all --flags flags")).code(0);
+    }
+}
+
+#[test]
+fn dumps_load_and_bad_ones_are_refused() {
+    let scratch = Scratch::with_files();
+    for line in TOOLS {
+        scratch
+            .run(format!(
+                "{line} --dump dump && test $(cat out.npy) = old && {line} -e --load dump"
+            ))
+            .code(0);
+        scratch.write("out.npy", "old");
+    }
+    for (line, file) in SAMPLES.into_iter().zip(FILES) {
+        let two_devices = "export POCL_DEVICES='pthread basic';";
+        scratch.run(format!("{two_devices} {line} --dump dump && {line} -e --load dump")).code(0);
+        scratch
+            .run(format!(
+                "export POCL_DEVICES=pthread; {line} --dump dump && {line} -e --load dump"
+            ))
+            .code(0);
+        let load = |extra: &str| {
+            scratch.run(format!("export POCL_DEVICES=pthread; {extra} {line} --load dump"))
+        };
+        load("POCL_DEVICES=basic").code(2).says("made with device");
+
+        scratch.edit_kernel(&format!("{}/{file}", name(line)), |text| text + "// changed");
+        let changed =
+            format!("POCL_DEVICES=pthread {line} --load dump --kernel-dir kernels/{}", name(line));
+        scratch.run(changed).code(2).says("source hash");
+        load("truncate -s -99 dump;").code(2).says("checksum");
+    }
+}

@@ -1,0 +1,112 @@
+//! Failures half way: nothing hangs, and nothing is lost or left behind.
+
+use std::io::Write;
+use std::process::Stdio;
+
+use crate::{SAMPLES, Scratch, TOOLS};
+
+const ENCRYPT: &str = "aes_encrypt --device cpu encrypt --key 000102030405060708090a0b0c0d0e0f --iv 00000000000000000000000000000000";
+
+impl Scratch {
+    #[track_caller]
+    fn assert_untouched(&self) {
+        assert_eq!(self.run("ls -A -I faulty.so -I kernels").stdout, "in.npy\nout.npy\n");
+        assert_eq!(self.read("out.npy"), b"old");
+    }
+}
+
+#[test]
+fn a_full_disk() {
+    let scratch = Scratch::with_files();
+    for line in TOOLS {
+        scratch
+            .run(line.replace("out.npy", "full.npy").replacen("", "ln -s /dev/full full.npy; ", 1))
+            .code(1)
+            .says("No space left");
+        // A cap on file size fails a write part of the way into a regular file.
+        scratch
+            .run(format!("rm full.npy; trap '' XFSZ; ulimit -f 1500; timeout 60 {line}"))
+            .code(1)
+            .says("too large");
+        scratch.assert_untouched();
+    }
+}
+
+#[test]
+fn a_closed_pipe_ends_quietly() {
+    let scratch = Scratch::new();
+    let run = scratch.run(format!("timeout 60 {ENCRYPT} /dev/zero - | head -c 9 | wc -c")).code(0);
+    assert_eq!((&*run.stdout, &*run.stderr), ("9\n", ""));
+    for line in SAMPLES {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = scratch.shell(format!("{line} -e")).stdout(writer).output().unwrap();
+        assert!(output.status.success() && output.stderr.is_empty(), "{line}");
+    }
+}
+
+#[test]
+fn ctrl_c_and_a_kill() {
+    let scratch = Scratch::with_files();
+    for signal in ["INT", "TERM", "KILL"] {
+        let line = format!("exec env --default-signal {ENCRYPT} - out.npy");
+        let mut child = scratch.shell(line).stdin(Stdio::piped()).spawn().unwrap();
+        // More than its buffers hold, so it has begun to write; and the input stays open.
+        let mut input = child.stdin.take().unwrap();
+        input.write_all(&vec![1; 32 << 20]).unwrap();
+        scratch.run(format!("kill -{signal} {}", child.id())).code(0);
+        assert!(!child.wait().unwrap().success());
+        scratch.assert_untouched();
+    }
+}
+
+#[test]
+fn a_device_failing_in_a_shared_job() {
+    let scratch = Scratch::with_files();
+    let failing = format!("POCL_DEVICES='pthread pthread' {}", scratch.fault("launch"));
+    // The sizes put the failing launch in the scenario or arrangement that uses threads.
+    let lessons =
+        ["aes_encrypt --device cpu --size 16 -i 1", "multi_device --device cpu -n 67 -i 1"];
+    for line in
+        lessons.map(String::from).into_iter().chain([format!("{ENCRYPT} /dev/zero out.npy")])
+    {
+        scratch.run(format!("{failing} {line} -e")).code(1).says("CL_OUT_OF_RESOURCES");
+        scratch.assert_untouched();
+    }
+
+    // One that passes its known-answer test, and goes wrong 16 MiB in.
+    let store = "output[block] = input[block] ^";
+    scratch.edit_kernel("aes_encrypt/modes.h", |text| {
+        text.replace(store, &format!("{store} (uint)(counter.y == 1 << 20) ^"))
+    });
+    let line = format!(
+        "timeout 60 {ENCRYPT} /dev/zero out.npy -e --kernel tables --kernel-dir kernels/aes_encrypt"
+    );
+    scratch.run(line).code(1).says("from offset 16777216");
+    scratch.assert_untouched();
+}
+
+#[test]
+fn input_and_output_may_be_one_file() {
+    for line in TOOLS {
+        for link in ["cp", "ln", "ln -s"] {
+            let scratch = Scratch::with_files();
+            let output = if link == "cp" { "in.npy" } else { "other.npy" };
+            scratch.run(format!("{line} && chmod 640 in.npy && {link} in.npy other.npy")).code(0);
+            scratch.run(line.replace("out.npy", output)).code(0);
+            assert!(scratch.read(output) == scratch.read("out.npy"), "{line}, {link}");
+            assert_eq!(scratch.run(format!("stat -L -c %a {output}")).stdout, "640\n");
+            assert_eq!(scratch.path(output).is_symlink(), link == "ln -s");
+        }
+    }
+}
+
+#[test]
+fn a_fifo_is_written_and_not_replaced() {
+    for line in TOOLS {
+        let script = format!(
+            "{line}; mv out.npy file; mkfifo out.npy; {line} & timeout 60 cmp file out.npy && wait $! && test -p out.npy"
+        );
+        Scratch::with_files().run(script).code(0);
+    }
+}

@@ -1,0 +1,76 @@
+//! What every sample promises, tested on the built programs. These use bash, and PoCL's CPU device.
+#![cfg(target_os = "linux")]
+
+mod broken_kernels;
+mod builds;
+mod failures;
+mod options;
+mod small_devices;
+#[path = "../support/mod.rs"]
+mod support;
+mod tasks;
+
+use std::fs;
+
+use serde_json::Value;
+use support::{Done, Scratch};
+
+/// Each sample at a small, awkward size, with the kernels that `auto` chooses.
+const SAMPLES: [&str; 5] = [
+    "aes_encrypt --device cpu --size 4999 --chunks 3",
+    "convolution --device cpu -x 67 -y 9 -f 3 --kernel auto",
+    "soa_aos --device cpu -n 67 -s 9 --kernel cpu",
+    "static_cpp --device cpu -n 67",
+    "multi_device --device cpu -n 67",
+];
+
+/// Each tool, reading `in.npy` and writing `out.npy`.
+const TOOLS: [&str; 3] = [
+    "aes_encrypt --device cpu encrypt --mode ecb --key 000102030405060708090a0b0c0d0e0f in.npy out.npy",
+    "convolution --device cpu apply --filter sharpen in.npy out.npy",
+    "soa_aos --device cpu transpose in.npy out.npy",
+];
+
+fn name(line: &str) -> &str {
+    line.split(' ').next().unwrap()
+}
+
+impl Done {
+    fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap()
+    }
+}
+
+impl Scratch {
+    /// A folder with an array of 700 x 600 in `in.npy`, and an old `out.npy`.
+    fn with_files() -> Self {
+        let scratch = Self::new();
+        let header =
+            format!("{:117}\n", "{'descr': '<u4', 'fortran_order': False, 'shape': (700, 600), }");
+        let data: Vec<_> =
+            (0..700 * 600_u32).flat_map(|i| (i * 7919 % 251).to_le_bytes()).collect();
+        scratch.write(
+            "in.npy",
+            [&b"\x93NUMPY\x01\x00\x76\x00"[..], header.as_bytes(), &data].concat(),
+        );
+        scratch.write("out.npy", "old");
+        scratch
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap()
+    }
+
+    /// Copies the kernels to `kernels/`, with one change to `file`.
+    fn edit_kernel(&self, file: &str, change: impl FnOnce(String) -> String) {
+        self.run("rm -rf kernels; cp -r \"$ROOT/kernels\" .").code(0);
+        let file = format!("kernels/{file}");
+        self.write(&file, change(String::from_utf8(self.read(&file)).unwrap()));
+    }
+
+    /// The start of a line that runs with one of `faulty_driver.c`'s faults.
+    fn fault(&self, fault: &str) -> String {
+        self.run("test -f faulty.so || cc -shared -fPIC -o faulty.so \"$ROOT/xtask/tests/contract/faulty_driver.c\"").code(0);
+        format!("FAULT={fault} LD_PRELOAD=./faulty.so timeout 120")
+    }
+}

@@ -1,0 +1,71 @@
+//! Devices with tight limits, and drivers with quirks.
+
+use crate::{SAMPLES, Scratch, TOOLS};
+
+#[test]
+fn work_groups_of_1_8_and_64() {
+    let scratch = Scratch::new();
+    for limit in [1, 8, 64] {
+        let setting = format!("POCL_MAX_WORK_GROUP_SIZE={limit}");
+        scratch.run(format!("{setting} ceilings --list")).says(&format!(" {limit} work-items"));
+        for line in SAMPLES {
+            scratch.run(format!("{setting} {line} -e -i 1 --kernel all")).code(0);
+        }
+    }
+}
+
+#[test]
+fn small_memories_and_uneven_groups() {
+    let scratch = Scratch::with_files();
+    let small = scratch.fault("small");
+    scratch.run(format!("{small} ceilings --list")).says("16 x 2 x 1").says("32 KiB");
+    for line in SAMPLES {
+        scratch.run(format!("{small} {line} -e -i 1 --kernel all")).code(0);
+    }
+    // The input is larger than the biggest buffer, which changes nothing.
+    for line in TOOLS {
+        scratch
+            .run(format!("{line} && mv out.npy roomy && {small} {line} -e && cmp out.npy roomy"))
+            .code(0);
+    }
+    scratch.run(format!("{small} convolution")).code(2).says("room for 1 MiB");
+    scratch
+        .run(format!("{small} convolution -x 9 -y 9 -f 127 --kernel tiled"))
+        .code(77)
+        .says("local memory");
+}
+
+#[test]
+fn no_kernel_needs_fp64() {
+    let scratch = Scratch::new();
+    // A literal with no `f` is a double too.
+    let pattern = r"\bdouble[0-9]*\b|[0-9]\.[0-9]+([^0-9f]|$)";
+    scratch
+        .run(format!("sed 's|//.*||' \"$ROOT\"/kernels/*/*.* > code; grep -E '{pattern}' code"))
+        .code(1);
+    assert!(scratch.read("code").len() > 10_000);
+}
+
+#[test]
+fn a_first_platform_with_no_devices() {
+    let scratch = Scratch::new();
+    let empty = scratch.fault("empty-platform");
+    scratch.run(format!("{empty} ceilings --list")).code(0).says("no devices");
+    for line in SAMPLES {
+        scratch.run(format!("{empty} {line} -e")).code(0);
+        scratch.run(format!("{empty} {line} -p 0")).code(77);
+    }
+}
+
+#[test]
+fn senseless_timestamps_give_no_inf_or_nan() {
+    let scratch = Scratch::new();
+    for clock in ["zero-clock", "backward-clock"].map(|fault| scratch.fault(fault)) {
+        for line in SAMPLES {
+            let table = scratch.run(format!("{clock} {line} -e -t --trace trace")).code(0).stdout;
+            assert!(!table.contains("inf") && !table.contains("NaN"), "{table}");
+            let row = &scratch.run(format!("{clock} {line} --json")).code(0).json()["results"][0];
+            assert!(row["host_clock"] == true && row["seconds"].as_f64() > Some(0.0));
+        }
+    }
+}

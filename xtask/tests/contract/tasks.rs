@@ -1,0 +1,90 @@
+//! `xtask`'s own commands.
+
+use crate::Scratch;
+
+#[test]
+fn run_all_passes_and_names_devices_and_rates() {
+    let line =
+        "cd \"$ROOT\"; xtask run-all --bin-dir \"$BIN\" --json -- --device cpu --kernel auto -i 1";
+    let summary = Scratch::new().run(line).code(0).json();
+    assert_eq!((&summary["status"], &summary["passed"]), (&"passed".into(), &5.into()));
+    assert!(summary["samples"][0]["report"]["results"][0]["device"].is_string());
+}
+
+/// Outside a workspace, every program in `--bin-dir` is a sample.
+#[test]
+fn run_all_believes_only_a_matching_exit_code_and_report() {
+    let says = |status: &str, code| format!("echo '{{\"status\": \"{status}\"}}'; exit {code}");
+    for (other, code, tally) in [
+        (says("skipped", 77), 0, "1 passed, 0 failed, 1 skipped"),
+        (says("passed", 1), 1, "1 passed, 1 failed"),
+        (says("failed", 0), 1, "1 passed, 1 failed"),
+        (says("unverified", 0), 1, "verified nothing"),
+        ("kill -SEGV $$".into(), 1, "SIGSEGV"),
+        ("exec sleep 60".into(), 1, "time limit"),
+    ] {
+        let scratch = Scratch::new();
+        for (name, body) in [("first", other), ("second", says("passed", 0))] {
+            scratch
+                .run(format!("cat > {name} <<'END'\n#!/bin/sh\n{body}\nEND\nchmod +x {name}"))
+                .code(0);
+        }
+        scratch.run("xtask run-all --bin-dir . --timeout 3").code(code).says(tally);
+    }
+}
+
+#[test]
+fn with_no_driver_nothing_passes_and_doctor_says_why() {
+    let scratch = Scratch::new();
+    let empty = "export OCL_ICD_VENDORS=$PWD; cd \"$ROOT\";";
+    scratch
+        .run(format!("{empty} xtask run-all --bin-dir \"$BIN\""))
+        .code(1)
+        .says("0 passed, 0 failed, 5 skipped");
+    scratch
+        .run(format!("{empty} xtask doctor --bin-dir \"$BIN\""))
+        .code(1)
+        .says("unset OCL_ICD_VENDORS");
+
+    scratch.write("libnvidia-opencl.so.1", "");
+    scratch.write("gone.icd", "libgone.so\n");
+    let run = scratch
+        .run(format!("export LD_LIBRARY_PATH=$PWD; {empty} xtask doctor --bin-dir \"$BIN\""))
+        .code(1);
+    run.says("installed but not registered").says("gone.icd names it");
+}
+
+#[test]
+fn new_refuses_bad_names_and_full_folders() {
+    let scratch = Scratch::new();
+    let new = |args: &str| scratch.run(format!("cd \"$ROOT\"; xtask new {args}")).code(2);
+    for name in
+        ["1st", "'two words'", "fn", "test", "build", "ocl", "sdk-common", "lesson", "größe", "''"]
+    {
+        new(&format!("multi_device $OLDPWD/project --name {name}")).says("cannot be the name");
+    }
+    new("nothing $OLDPWD/project").says("multi_device");
+    assert!(!scratch.path("project").exists());
+    scratch.write("mine", "");
+    new("multi_device $OLDPWD").says("not an empty folder");
+}
+
+#[test]
+fn bench_writes_json_and_a_page_and_reads_a_baseline() {
+    let scratch = Scratch::new();
+    let bench = "CARGO=none xtask bench --quick --device cpu --bin-dir \"$BIN\"";
+    scratch.run(format!("{bench} --out first")).code(0).says("aos-to-soa");
+    let mut results: serde_json::Value =
+        serde_json::from_slice(&scratch.read("first/bench.json")).unwrap();
+    for field in ["seconds", "min_seconds"] {
+        results["entries"][0][field] = 100.into();
+    }
+    scratch.write("slow.json", results.to_string());
+    scratch
+        .run(format!("{bench} --out second --only ceilings --baseline slow.json"))
+        .code(0)
+        .says("x faster");
+    scratch
+        .run("grep -c '<mark>' second/bench.html && grep -c '<polyline' first/bench.html")
+        .code(0);
+}

@@ -1,0 +1,162 @@
+//! The slow tests of `cargo xtask test --full`. They use bash, git and openssl.
+#![cfg(target_os = "linux")]
+
+mod support;
+
+use std::fs;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use support::{BUILT, Scratch, root};
+
+const SAMPLES: [&str; 5] = ["aes_encrypt", "convolution", "multi_device", "soa_aos", "static_cpp"];
+
+/// Builds share a target folder, so that the dependencies compile once.
+const SHARE: &str = "set -e; export CARGO_TARGET_DIR=\"$ROOT/target/copies\";";
+
+/// Programs in that folder have the same names, so the tests that use it take turns.
+fn take_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A folder with the working tree in `repo`, as a repository of one commit.
+fn with_repository() -> Scratch {
+    let scratch = Scratch::new();
+    let copy = "git -C \"$ROOT\" ls-files -z --cached --others --exclude-standard | tar -C \"$ROOT\" --null -T - -c | tar -x -m -C repo";
+    let commit = "git init -q && git add -A && git -c user.name=test -c user.email=test@example.invalid commit -q -m Test";
+    scratch.run(format!("mkdir repo && {copy} && cd repo && {commit}")).code(0);
+    scratch
+}
+
+#[test]
+fn new_projects_stand_alone() {
+    let (_turn, scratch) = (take_turn(), with_repository());
+    for (sample, name) in
+        SAMPLES.iter().zip(["my-cipher", "Blur", "team_work", "layout2", "shapes"])
+    {
+        scratch
+            .run(format!("cd repo; xtask new {sample} '../größe und {sample}' --name {name}"))
+            .code(0);
+    }
+    scratch.run("rm -rf repo").code(0);
+    for sample in SAMPLES {
+        let script = "cargo run --locked -- -e -i 1; cargo test; cargo check --no-default-features --all-targets";
+        let run =
+            scratch.run(format!("{SHARE} cd 'größe und {sample}'; test ! -L kernels; {script}"));
+        let run = run.code(0).says("Passed.");
+        assert!(!run.stderr.contains("warning:"), "{}", run.stderr);
+    }
+}
+
+#[test]
+fn copies_by_hand_build_with_no_edit() {
+    let _turn = take_turn();
+    for sample in SAMPLES {
+        let copy = format!("cp -rL \"$ROOT/crates/{sample}\" \"$ROOT/crates/sdk_common\" .");
+        let run = Scratch::new()
+            .run(format!("{SHARE} {copy}; cd {sample}; cargo run -- -e -i 1 --kernel auto"));
+        run.code(0).says("Passed.");
+    }
+    let without_links =
+        "cp -r \"$ROOT\"/crates/{multi_device,sdk_common} .; cd multi_device; cargo check";
+    Scratch::new().run(format!("{SHARE} {without_links}")).code(101).says("cp -rL");
+}
+
+#[test]
+fn packages_build_and_run() {
+    let (_turn, scratch) = (take_turn(), with_repository());
+    let unpack =
+        "for crate in \"$CARGO_TARGET_DIR\"/package/*.crate; do tar -x -m -f \"$crate\"; done";
+    scratch
+        .run(format!(
+            "{SHARE} (cd repo; cargo package --workspace --exclude xtask); rm -rf repo; {unpack}"
+        ))
+        .code(0);
+    for sample in SAMPLES {
+        let patch = "--config \"patch.crates-io.sdk_common.path='$(echo $OLDPWD/sdk_common-*)'\"";
+        let run = scratch
+            .run(format!("{SHARE} cd {sample}-*; cargo run {patch} -- -e -i 1 --kernel auto"));
+        run.code(0).says("Passed.");
+    }
+}
+
+#[test]
+fn installed_programs_and_clones_without_links_run() {
+    let (_turn, scratch) = (take_turn(), with_repository());
+    scratch.run("mkdir empty; git clone -q -c core.symlinks=false repo clone; test -f clone/crates/soa_aos/kernels").code(0);
+    for sample in SAMPLES {
+        let install =
+            format!("cargo install --debug --locked --git file://$PWD/repo --root tools {sample}");
+        scratch
+            .run(format!(
+                "{SHARE} {install}; cd empty; ../tools/bin/{sample} -e -i 1 --kernel auto"
+            ))
+            .code(0)
+            .says("Passed.");
+        scratch
+            .run(format!("{SHARE} cd clone; cargo run -p {sample} -- -e -i 1 --kernel auto"))
+            .code(0)
+            .says("Passed.");
+    }
+    scratch
+        .run("cd clone; xtask new multi_device ../project; test -f ../project/kernels/grow.cl")
+        .code(0);
+}
+
+/// Each `sh` block, without the lines that need a GPU, install something or would start this again.
+#[test]
+fn the_readmes_commands_work() {
+    let (_turn, scratch) = (take_turn(), with_repository());
+    let readmes = SAMPLES.map(|sample| format!("crates/{sample}/README.md"));
+    for readme in readmes.iter().map(String::as_str).chain(["README.md"]) {
+        let text = fs::read_to_string(root().join(readme)).unwrap().replace(" --install-deps", "");
+        let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
+        let is_runnable = |line: &&str| {
+            ["--device gpu", "sudo ", "xtask test"].iter().all(|word| !line.contains(word))
+        };
+        let lines: Vec<_> = blocks.flat_map(str::lines).filter(is_runnable).collect();
+        assert!(!lines.is_empty(), "{readme} shows no commands");
+        scratch.run(format!("{SHARE} cd repo\n{}", lines.join("\n"))).code(0);
+    }
+}
+
+#[test]
+fn sixteen_threads_in_fifty_fresh_processes() {
+    let scratch = Scratch::new();
+    let tests: Vec<_> =
+        BUILT.iter().filter(|(source, _)| source.ends_with("tests/library.rs")).collect();
+    assert_eq!(tests.len(), SAMPLES.len());
+    for (_, test) in tests {
+        for _ in 0..50 {
+            scratch
+                .run(format!("timeout 120 '{}' sixteen_threads", test.display()))
+                .code(0)
+                .says("1 passed");
+        }
+    }
+}
+
+#[test]
+fn past_4_gib_equals_openssl_in_constant_memory() {
+    let (key, iv) = ("000102030405060708090a0b0c0d0e0f", "0000000000000000fffffffff0000001");
+    let peak_kib = |bytes: u64| -> u64 {
+        let zeros = format!("head -c {bytes} /dev/zero");
+        let ours = format!("aes_encrypt -q --device all encrypt --key {key} --iv {iv} - -");
+        let watch = "while peak=$(grep VmHWM /proc/$pid/status 2>/dev/null); do last=$peak; sleep 0.05; done";
+        let theirs = format!("openssl enc -aes-128-ctr -K {key} -iv {iv}");
+        let script = format!(
+            "mkfifo pipe; {ours} < <({zeros}) > pipe & pid=$!; {zeros} | {theirs} | cmp - pipe & {watch}; wait $! && echo $last"
+        );
+        Scratch::new()
+            .run(script)
+            .code(0)
+            .stdout
+            .split_whitespace()
+            .nth(1)
+            .unwrap()
+            .parse()
+            .unwrap()
+    };
+    let (small, large) = (peak_kib(430 << 20), peak_kib((1 << 32) + (4 << 20) + 5));
+    assert!(large < small + (16 << 10) && large < 512 << 10, "{small} KiB, then {large} KiB");
+}
