@@ -9,6 +9,11 @@
 
 #include "common.h"
 
+// Where a compiler finds nothing to unroll, that is no fault.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 #define GROUP (GROUP_X * GROUP_Y)
 
 // The tile covers the group's outputs and the apron that the filter reaches beyond them.
@@ -67,19 +72,21 @@ INLINE void add_columns(float4 *sums, local const float4 *tile, Quads filter, in
     for (int y = 0; y < ROWS + FILTER_HEIGHT - 1; y++) {
         float4 left = tile[y * TILE_WIDTH];
         float4 right = count > 1 ? tile[y * TILE_WIDTH + 1] : left;
-        float8 window = (float8)(left, right);
+        float4 over_1 = (float4)(left.y, left.z, left.w, right.x);
+        float4 over_2 = (float4)(left.z, left.w, right.x, right.y);
+        float4 over_3 = (float4)(left.w, right.x, right.y, right.z);
 #pragma unroll
         for (int row = 0; row < ROWS; row++) {
             if (y < row || y - row >= FILTER_HEIGHT)
                 continue;
             float4 weights = filter[(y - row) * FILTER_QUADS];
-            sums[row] += PRODUCT(weights.x, window.s0123);
+            sums[row] += PRODUCT(weights.x, left);
             if (count > 1)
-                sums[row] += PRODUCT(weights.y, window.s1234);
+                sums[row] += PRODUCT(weights.y, over_1);
             if (count > 2)
-                sums[row] += PRODUCT(weights.z, window.s2345);
+                sums[row] += PRODUCT(weights.z, over_2);
             if (count > 3)
-                sums[row] += PRODUCT(weights.w, window.s3456);
+                sums[row] += PRODUCT(weights.w, over_3);
         }
     }
 }

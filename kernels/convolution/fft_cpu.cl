@@ -56,13 +56,14 @@ INLINE void transpose(float8 *v)
 #pragma unroll
     for (int i = 0; i < 4; i++) {
         float8 a = s[i / 2 * 4 + i % 2], b = s[i / 2 * 4 + i % 2 + 2];
-        t[2 * i] = (float8)(a.s01, b.s01, a.s45, b.s45);
-        t[2 * i + 1] = (float8)(a.s23, b.s23, a.s67, b.s67);
+        t[2 * i] = (float8)(a.s0, a.s1, b.s0, b.s1, a.s4, a.s5, b.s4, b.s5);
+        t[2 * i + 1] = (float8)(a.s2, a.s3, b.s2, b.s3, a.s6, a.s7, b.s6, b.s7);
     }
 #pragma unroll
     for (int i = 0; i < 4; i++) {
-        v[i] = (float8)(t[i].lo, t[i + 4].lo);
-        v[i + 4] = (float8)(t[i].hi, t[i + 4].hi);
+        float8 a = t[i], b = t[i + 4];
+        v[i] = (float8)(a.s0, a.s1, a.s2, a.s3, b.s0, b.s1, b.s2, b.s3);
+        v[i + 4] = (float8)(a.s4, a.s5, a.s6, a.s7, b.s4, b.s5, b.s6, b.s7);
     }
 }
 
@@ -138,8 +139,8 @@ kernel void convolve(IMAGES, uint filter_width, uint filter_height,
                 line[x] = tile[band * BAND_PITCH + x];
             fft256(line, twiddles);
             for (uint x = 0; x < SIZE; x++) {
-                float16 gain = spectrum[band * SIZE + x];
-                line[x] = swap_parts(multiply(line[x], gain.lo, gain.hi));
+                Complex gain = ((global const Complex *)spectrum)[band * SIZE + x];
+                line[x] = swap_parts(multiply(line[x], gain.re, gain.im));
             }
             fft256(line, twiddles);
             for (uint x = 0; x < SIZE; x++)

@@ -23,9 +23,8 @@ kernel void sum_aos(global const uint *restrict orchard, global uint *restrict t
         }
 #pragma unroll
         for (int run = 0; run < 4; run++) {
-            uint4 four = lanes[run].lo + lanes[run].hi;
-            uint2 two = four.lo + four.hi;
-            uint sum = two.x + two.y;
+            uint8 v = lanes[run];
+            uint sum = v.s0 + v.s1 + v.s2 + v.s3 + v.s4 + v.s5 + v.s6 + v.s7;
             for (size_t apple = APPLES / 8 * 8; apple < APPLES; apple++)
                 sum += trees[run * quarter + tree][apple];
             totals[run * quarter + tree] = sum;

@@ -4,6 +4,11 @@
 // A tree is summed by a team of TEAM work-items, each taking every TEAMth apple, and their
 // partial sums meet in local memory. The host defines TREES, APPLES, GROUP and TEAM.
 
+// Where a compiler finds nothing to unroll, that is no fault.
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 #define TEAMS (GROUP / TEAM)
 
 // The trees that a team works on at once, for more reads in flight.

@@ -71,6 +71,8 @@ fn simulate(program: &Path, args: &str, kernels: Option<&Path>) -> Result<(Run, 
         "--max-errors",
         "3",
     ]);
+    // Optimising and inlining make instructions that it cannot then simulate.
+    command.args(["--build-options", "-cl-opt-disable -Dalways_inline=unused"]);
     command.args(["--local-mem-size", "49152", "--log"]).arg(log.path());
     command.arg(program).args(["-e", "--json", "-i", "1"]).args(args.split_whitespace());
     if let Some(folder) = kernels {

@@ -6,9 +6,9 @@
 //! themselves, and a faster device comes back for more chunks.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::mem;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Mutex, PoisonError};
-use std::{mem, panic, thread};
 
 use ocl::{Buffer, Queue};
 use sdk_common::memory::{self, Pinned};
@@ -105,14 +105,7 @@ impl Engine {
         let reader = BufReader::with_capacity(BLOCK, input);
         let source = Mutex::new(Source { reader, position: 0, ended: false, turn });
 
-        let taken: Result<Vec<u64>> = thread::scope(|scope| {
-            let lanes = self.lanes.iter_mut().map(|lane| scope.spawn(|| lane.work(&source)));
-            let threads: Vec<_> = lanes.collect();
-            threads
-                .into_iter()
-                .map(|t| t.join().unwrap_or_else(|e| panic::resume_unwind(e)))
-                .collect()
-        });
+        let taken = sdk_common::on_threads(&mut self.lanes, |lane| lane.work(&source));
         drop((source, first));
         let taken = taken?;
         output.flush().map_err(Error::io("write the output"))?;

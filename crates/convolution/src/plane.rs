@@ -46,9 +46,14 @@ impl Plane {
     pub fn upload(queue: &Queue, pixels: &[f32], size: Size) -> Result<Self> {
         require_size(pixels, size)?;
         let (plane, mut event) = (Self::new(queue, size)?, Event::empty());
-        let (region, device_row, host_row) = plane.rectangle();
-        let write = plane.buffer.write(pixels).enew(&mut event);
-        write.rect([0; 3], [0; 3], region, device_row, 0, host_row, 0).enq()?;
+        // SAFETY: the buffer is new, so this is its only mapping and no command uses it.
+        let mut mapped = unsafe { plane.buffer.map().write_invalidate().enq()? };
+        for (line, row) in mapped.chunks_mut(plane.pitch).zip(pixels.chunks(size[0])) {
+            line[..size[0]].copy_from_slice(row);
+            line[size[0]..].fill(f32::NAN); // so that a kernel which relies on the gaps fails
+        }
+        mapped.unmap().enew(&mut event).enq()?;
+        event.wait_for()?;
         timeline::transfer("upload", &event);
         Ok(plane)
     }
@@ -56,9 +61,9 @@ impl Plane {
     /// A host copy, with no gaps between the rows.
     pub fn download(&self) -> Result<Vec<f32>> {
         let (mut pixels, mut event) = (memory::zeros(self.size[0] * self.size[1])?, Event::empty());
-        let (region, device_row, host_row) = self.rectangle();
+        let [width, height] = self.size;
         let read = self.buffer.read(&mut pixels).enew(&mut event);
-        read.rect([0; 3], [0; 3], region, device_row, 0, host_row, 0).enq()?;
+        read.rect([0; 3], [0; 3], [width, height, 1], 4 * self.pitch, 0, 4 * width, 0).enq()?;
         timeline::transfer("download", &event);
         Ok(pixels)
     }
@@ -76,11 +81,6 @@ impl Plane {
     /// The floats from one row's start to the next.
     pub fn pitch(&self) -> usize {
         self.pitch
-    }
-
-    /// For a rectangular transfer: its extent, and the bytes in a row on each side.
-    fn rectangle(&self) -> ([usize; 3], usize, usize) {
-        ([self.size[0], self.size[1], 1], 4 * self.pitch, 4 * self.size[0])
     }
 }
 

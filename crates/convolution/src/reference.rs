@@ -145,19 +145,34 @@ fn inside(mut place: isize, len: usize, border: Border) -> Option<usize> {
 fn correlate(rows: Vec<Vec<f64>>, matrix: &Matrix, map: fn(f64) -> f64) -> Vec<Vec<f64>> {
     /// Outputs at a time, few enough to stay in the first-level cache.
     const STRETCH: usize = 512;
+    // Each row's weights with their places. Zeros are left out, so NaN under one has no effect.
+    let terms_of = |row: &[f32]| {
+        (0..).zip(row).filter(|(_, w)| **w != 0.0).map(|(x, &w)| (x, map(w.into()))).collect()
+    };
+    let terms: Vec<Vec<(usize, f64)>> = matrix.rows().map(terms_of).collect();
     let output_row = |window: &[Vec<f64>]| {
         let mut sums = vec![0.0; window[0].len() + 1 - matrix.size[0]];
         for (index, stretch) in sums.chunks_mut(STRETCH).enumerate() {
-            for (pixels, weights) in window.iter().zip(matrix.rows()) {
-                for (x, &weight) in weights.iter().enumerate().filter(|(_, w)| **w != 0.0) {
-                    let weight = map(weight.into());
-                    for (sum, pixel) in stretch.iter_mut().zip(&pixels[index * STRETCH + x..]) {
-                        *sum += weight * pixel;
-                    }
-                }
+            for (pixels, weights) in window.iter().zip(&terms) {
+                add_products(stretch, &pixels[index * STRETCH..], weights);
             }
         }
         sums
     };
     rows.par_windows(matrix.size[1]).map(output_row).collect()
+}
+
+/// Four terms at a time, so that each sum is read and written less often.
+fn add_products(sums: &mut [f64], pixels: &[f64], terms: &[(usize, f64)]) {
+    let (fours, rest) = terms.as_chunks::<4>();
+    for four in fours {
+        let [a, b, c, d] = four.map(|(x, _)| &pixels[x..x + sums.len()]);
+        let [p, q, r, s] = four.map(|(_, weight)| weight);
+        for (sum, (((a, b), c), d)) in sums.iter_mut().zip(a.iter().zip(b).zip(c).zip(d)) {
+            *sum += p * a + q * b + r * c + s * d;
+        }
+    }
+    for &(x, weight) in rest {
+        sums.iter_mut().zip(&pixels[x..]).for_each(|(sum, pixel)| *sum += weight * pixel);
+    }
 }

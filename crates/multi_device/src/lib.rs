@@ -18,8 +18,6 @@
 mod device;
 mod job;
 
-use std::{panic, thread};
-
 pub use device::{Device, GROUP, Outcome};
 pub use job::Job;
 use ocl::Context;
@@ -75,13 +73,9 @@ pub fn from_one_thread(devices: &mut [Device], parts: &[&[f32]]) -> Result<Vec<O
 /// Gives each device its part from a thread of its own, so that transfers overlap too.
 pub fn from_a_thread_each(devices: &mut [Device], parts: &[&[f32]]) -> Result<Vec<Outcome>> {
     require_a_part_each(devices, parts)?;
-    thread::scope(|scope| {
-        let threads: Vec<_> = (devices.iter_mut().zip(parts))
-            .map(|(device, part)| {
-                scope.spawn(move || device.start(part).and_then(|()| device.finish()))
-            })
-            .collect();
-        threads.into_iter().map(|t| t.join().unwrap_or_else(|e| panic::resume_unwind(e))).collect()
+    sdk_common::on_threads(devices.iter_mut().zip(parts), |(device, part)| {
+        device.start(part)?;
+        device.finish()
     })
 }
 

@@ -44,3 +44,20 @@ pub use report::{Report, Row};
 pub fn seeded(seed: u64) -> impl rand::Rng {
     <rand::rngs::Xoshiro256PlusPlus as rand::SeedableRng>::seed_from_u64(seed)
 }
+
+/// Calls `work` on every item at once, and waits for them all. The first item gets the calling
+/// thread and each other one a new thread, so a lone item needs none.
+pub fn on_threads<I: Send, T: Send>(
+    items: impl IntoIterator<Item = I>,
+    work: impl Fn(I) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let (mut items, work) = (items.into_iter(), &work);
+    std::thread::scope(|scope| {
+        let first = items.next();
+        let threads: Vec<_> = items.map(|item| scope.spawn(move || work(item))).collect();
+        let join = |thread: std::thread::ScopedJoinHandle<_>| {
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        first.map(work).into_iter().chain(threads.into_iter().map(join)).collect()
+    })
+}

@@ -95,6 +95,10 @@ pub fn read<T: OclPrm>(buffer: &Buffer<T>, values: &mut [T]) -> Result<()> {
 /// to write an element cannot pass on what an earlier one left there.
 pub fn poison<T: OclPrm + bytemuck::Pod>(buffer: &Buffer<T>) -> Result<()> {
     let pattern: T = bytemuck::pod_read_unaligned(&vec![0xff; size_of::<T>()]);
+    // Oclgrind loses track of which bytes are initialised after a fill, but not after a write.
+    if buffer.len() <= 1 << 16 {
+        return Ok(buffer.write(&vec![pattern; buffer.len()]).enq()?);
+    }
     let mut event = Event::empty();
     buffer.cmd().fill(pattern, None).enew(&mut event).enq()?;
     Ok(event.wait_for()?)

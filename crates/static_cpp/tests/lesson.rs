@@ -60,17 +60,21 @@ fn each_route_passes_or_says_what_it_lacks() {
 fn edited_source_is_what_runs() {
     edited("// C++ on the device", "// Edited", command()).success();
     let reason = |run: Assert| report(run)["reason"].as_str().unwrap().to_owned();
-    let wrong = edited("areas[i] = rects[i].area()", "areas[i] = rects[i].area() + 1", command());
+    let wrong = edited(
+        "areas[i] = Rect<T>::load(rects + i).area()",
+        "areas[i] = Rect<T>::load(rects + i).area() + 1",
+        command(),
+    );
     assert!(reason(wrong.code(1)).contains("128 of 128 elements are wrong"));
     let swapped = edited("T length_;\n    T width_;", "T width_;\n    T length_;", command());
     assert!(reason(swapped.code(1)).contains("offsets differ"));
-    let private = edited("rects[i].area()", "rects[i].width_", command());
+    let private = edited("Rect<T>::load(rects + i).area()", "rects[i].width_", command());
     assert!(reason(private.code(1)).contains("private member"));
 }
 
 #[test]
 fn a_stale_image_never_stands_in() {
     // Only a driver with a C++ compiler of its own can run the edit, and then it is wrong.
-    let report = report(edited("rects[i].area()", "0", without_clang()).failure());
+    let report = report(edited("Rect<T>::load(rects + i).area()", "0", without_clang()).failure());
     assert!(report["status"] == "failed" || report["reason"].as_str().unwrap().contains("clang"));
 }

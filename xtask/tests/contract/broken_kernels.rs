@@ -38,7 +38,7 @@ const STORES: [(&str, &str, &str, &str); 7] = [
     (
         "static_cpp -n 67",
         "rect.clcpp",
-        "areas[i] = rects[i].area();",
+        "areas[i] = Rect<T>::load(rects + i).area();",
         "if (i == count - 1 && T(0.5f) != 0) areas[i] *= 1 + SPOIL;",
     ),
     (

@@ -1,7 +1,7 @@
 //! The OpenCL of each scenario: buffers, sub-buffers, migration and queues.
 
+use std::slice;
 use std::sync::{Mutex, PoisonError};
-use std::{panic, slice, thread};
 
 use aes_encrypt::{AesKernel, BLOCK, mirror};
 use ocl::{Buffer, Event, MemFlags};
@@ -84,7 +84,8 @@ pub fn together(job: &mut Job, workers: &[Worker]) -> Result<Row> {
         memory::poison(&to)?;
         let pieces = sub_buffers(job, &from, &to)?;
         // With several queues a GPU uploads one chunk while it downloads another.
-        for _ in 0..if device.kind == Kind::Cpu { 2 } else { 4 } {
+        let queues = if device.kind == Kind::Cpu { 2 } else { 4 };
+        for _ in 0..job.chunks.len().min(queues) {
             let kernel = program.kernel(&device.queue(context)?, &job.cipher)?;
             lanes.push(Lane { worker: index, kernel, pieces: pieces.clone(), bytes: 0 });
         }
@@ -130,10 +131,7 @@ fn share_out(job: &Job, lanes: &mut [Lane], mut output: &mut [u8]) -> Result<()>
         }
         Ok(())
     };
-    thread::scope(|scope| {
-        let threads: Vec<_> = lanes.iter_mut().map(|lane| scope.spawn(|| work(lane))).collect();
-        threads.into_iter().try_for_each(|t| t.join().unwrap_or_else(|e| panic::resume_unwind(e)))
-    })
+    sdk_common::on_threads(lanes, work).map(drop)
 }
 
 /// Each chunk's window onto the input and onto the output. Nothing is copied.

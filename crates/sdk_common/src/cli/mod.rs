@@ -33,24 +33,24 @@ pub fn parse<Cli: StructOpt>() -> ControlFlow<ExitCode, Cli> {
 fn configure<'a, 'b>(app: App<'a, 'b>) -> App<'a, 'b> {
     app.global_settings(&[
         AppSettings::AllArgsOverrideSelf,
-        AppSettings::DisableVersion,
+        AppSettings::VersionlessSubcommands,
         AppSettings::DeriveDisplayOrder,
         AppSettings::UnifiedHelpMessage,
     ])
+    .version_short("v")
+    .version_message("Print the version")
+    .help_message("Print this help")
     .set_term_width(100)
 }
 
 fn interpret<Cli: StructOpt>(args: &[OsString]) -> Result<ControlFlow<String, Cli>> {
     let app = || configure(Cli::clap());
-    let version = || {
-        let mut text = Vec::new();
-        app().write_version(&mut text).map_err(Error::input("--version"))?;
-        Ok(ControlFlow::Break(String::from_utf8_lossy(&text).into()))
-    };
     for arg in args.iter().skip(1).take_while(|arg| *arg != "--") {
         // This must work even where a subcommand's required arguments are missing.
         if arg == "-v" || arg == "--version" {
-            return version();
+            let mut text = Vec::new();
+            app().write_version(&mut text).map_err(Error::input("--version"))?;
+            return Ok(ControlFlow::Break(String::from_utf8_lossy(&text).into()));
         }
         // `clap` would panic.
         if arg.to_str().is_none() && arg.as_encoded_bytes().starts_with(b"-") {
@@ -59,6 +59,10 @@ fn interpret<Cli: StructOpt>(args: &[OsString]) -> Result<ControlFlow<String, Cl
     }
     let matches = match app().get_matches_from_safe(args) {
         Ok(matches) => matches,
+        // Among other flags, as in `-ev`. `clap` has printed it, without the line end.
+        Err(done) if done.kind == ErrorKind::VersionDisplayed => {
+            return Ok(ControlFlow::Break(String::new()));
+        }
         Err(help) if help.kind == ErrorKind::HelpDisplayed => {
             return Ok(ControlFlow::Break(help.message));
         }
@@ -69,9 +73,6 @@ fn interpret<Cli: StructOpt>(args: &[OsString]) -> Result<ControlFlow<String, Cl
     }
 
     let options = Options::from_clap(&matches);
-    if options.version {
-        return version();
-    }
     if let Some(shell) = options.completions {
         let (mut app, mut script) = (app(), Vec::new());
         app.gen_completions_to(app.get_name().to_owned(), shell, &mut script);
@@ -170,7 +171,7 @@ mod tests {
 
     #[test]
     fn version_is_answered_anywhere() {
-        for line in ["-v", "copy --version", "-ev"] {
+        for line in ["-v", "copy --version", "copy a -e -v"] {
             assert_eq!(run(line).unwrap().break_value().unwrap(), "demo 1.2.3");
         }
     }

@@ -64,9 +64,6 @@ pub struct Options {
     /// Print a completion script for a shell
     #[structopt(long, global = true, value_name = "SHELL", possible_values = &Shell::variants())]
     pub(super) completions: Option<Shell>,
-    /// Print the version
-    #[structopt(short, long, global = true)]
-    pub(super) version: bool,
 }
 
 #[derive(Clone, Debug, StructOpt)]
