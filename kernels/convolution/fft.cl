@@ -1,4 +1,4 @@
-// Rung 14, for GPUs: overlap-save through the Fourier transform.
+// Rung 15, for GPUs: overlap-save through the Fourier transform.
 //
 // Correlation is a plain product of spectra, so its cost hardly depends on the filter's size.
 // The image is cut into overlapping tiles of 256 x 256. The filter is real, so two tiles ride

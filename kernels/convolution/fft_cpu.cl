@@ -1,4 +1,4 @@
-// Rung 15, for CPUs: fft.cl's overlap-save, in the shape that a core wants.
+// Rung 16, for CPUs: fft.cl's overlap-save, in the shape that a core wants.
 //
 // One work-item takes a pair of tiles through all three passes while they sit in its cache.
 // A vector holds 8 neighbouring lines, so the transform itself never shuffles lanes; only the

@@ -1,4 +1,4 @@
-// Rung 13, for CPUs: long rows in wide vectors.
+// Rung 14, for CPUs: long rows in wide vectors.
 //
 // A core has caches in place of local memory, and prefetches best along a row. So a work-item
 // walks along a RUN of two rows, keeping 2 x DEPTH vectors of sums in registers: enough

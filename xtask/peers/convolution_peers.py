@@ -136,36 +136,29 @@ def npp(cp: Any, image: Any, flipped: Any, line: Floats | None, report: Report) 
         None, threads, card["sharedMemPerBlock"], (card["major"], card["minor"], 0, 0)
     )
 
-    # NPP convolves, so it takes the flipped filter. Its rows are aligned, as ours are.
-    width, side = len(flipped), len(image) - len(flipped) + 1
-    source = cp.pad(image, ((0, 0), (0, -len(image) % 32)))
-    between, result = cp.empty((len(image), side), "f"), cp.empty((side, side), "f")
+    # NPP's kernels for 3 x 3 and 5 x 5 repeat the edge of their region in place of reading past
+    # it. So it filters the whole image, set in a margin, and the valid region is cut out after.
+    width, side = len(flipped), len(image)
+    margin = 64  # keeps the rows aligned, as ours are
+    whole = cp.pad(image, ((margin, margin), (margin, margin + -side % 32)))
+    inner = (slice(margin, margin + side),) * 2
+    source, between, result = whole[inner], cp.zeros_like(whole)[inner], cp.zeros_like(whole)[inner]
     factor = None if line is None else cp.asarray(line)
+    anchor = (width - 1) // 2  # NPP convolves, so it takes the flipped filter and its centre
 
-    def call(
-        function: Any, source: Any, target: Any, weights: Any, size: object, anchor: object
-    ) -> None:
-        planes = [
-            part for a in (source, target) for part in (ctypes.c_void_p(a.data.ptr), a.strides[0])
-        ]
-        region = Pair(target.shape[1], target.shape[0])
-        status = function(*planes, region, ctypes.c_void_p(weights.data.ptr), size, anchor, context)
+    def call(name: str, source: Any, target: Any, weights: Any, *shape: object) -> None:
+        first, second, third = (ctypes.c_void_p(a.data.ptr) for a in (source, target, weights))
+        pitch, function = whole.strides[0], getattr(library, f"nppi{name}_32f_C1R_Ctx")
+        status = function(first, pitch, second, pitch, Pair(side, side), third, *shape, context)
         if status < 0:
             raise RuntimeError(f"NPP failed with status {status}")
 
     def peer() -> None:
         if factor is None:
-            call(
-                library.nppiFilter_32f_C1R_Ctx,
-                source,
-                result,
-                flipped,
-                Pair(width, width),
-                Pair(width - 1, width - 1),
-            )
+            call("Filter", source, result, flipped, Pair(width, width), Pair(anchor, anchor))
         else:
-            call(library.nppiFilterRow_32f_C1R_Ctx, source, between, factor, width, width - 1)
-            call(library.nppiFilterColumn_32f_C1R_Ctx, between, result, factor, width, width - 1)
+            call("FilterRow", source, between, factor, width, anchor)
+            call("FilterColumn", between, result, factor, width, anchor)
 
     report("NPP", on_gpu(cp.cuda, peer), result.get())
 

@@ -22,8 +22,8 @@ pub struct Convolver {
     filter: Filter,
     border: Border,
     rung: Option<Rung>,
-    /// By whether the FFT pays, and whether the image may hold NaN.
-    plans: HashMap<(bool, bool), Plan>,
+    /// By whether the FFT pays, and by what the image holds.
+    plans: HashMap<(bool, Values), Plan>,
     pad: Option<Kernel>,
 }
 
@@ -103,7 +103,7 @@ impl Convolver {
         let Self { compiler, device, queue, filter, .. } = self;
         let fft = self.rung.is_none() && fft_pays(device, filter, size, values);
         let tuning = Tuning { values, group: None };
-        Ok(match self.plans.entry((fft, values == Values::Any)) {
+        Ok(match self.plans.entry((fft, values)) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(match self.rung {
                 Some(rung) => Plan::build(compiler, device, queue, filter, rung, tuning)?,

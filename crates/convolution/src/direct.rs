@@ -12,7 +12,7 @@ use crate::{Plane, Size, Tuning, Values};
 /// The outputs along a row that one work-item of `rows.cl` makes.
 const RUN: usize = 4096;
 
-/// `blocked.cl` unrolls over the filter's height, so its code grows with that.
+/// `block.h` unrolls over the filter's height, so its code grows with that.
 const MAX_BLOCKED_HEIGHT: usize = 255;
 
 /// Room for the other arguments, beside weights that are passed by value.
@@ -46,11 +46,7 @@ impl Direct {
         tuning: Tuning,
     ) -> Result<Self> {
         let [width, height] = matrix.size;
-        let row_floats = if kind == Kind::Blocked { width.next_multiple_of(4) } else { width };
-        let mut floats = vec![0.0; row_floats * height];
-        for (padded, row) in floats.chunks_mut(row_floats).zip(matrix.rows()) {
-            padded[..width].copy_from_slice(row);
-        }
+        let floats = lay_out(matrix, kind);
         let weights = memory::upload(queue, &floats)?;
         let skip_zeros = tuning.values == Values::Any && matrix.weights.contains(&0.0);
 
@@ -96,15 +92,32 @@ impl Direct {
     }
 }
 
+/// The weights as a rung's kernel wants them. `block.h` has its rows padded to whole quads, and
+/// `paired.cl` has the sums of each two after them.
+fn lay_out(matrix: &Matrix, kind: Kind) -> Vec<f32> {
+    if !matches!(kind, Kind::Blocked | Kind::Paired) {
+        return matrix.weights.clone();
+    }
+    let padding = &[0.0; 3][..matrix.size[0].wrapping_neg() % 4];
+    let mut rows: Vec<Vec<f32>> = matrix.rows().map(|row| [row, padding].concat()).collect();
+    if kind == Kind::Paired {
+        let sum = |[u, v]: &[Vec<f32>; 2]| u.iter().zip(v).map(|(u, v)| u + v).collect();
+        rows.extend(Vec::from_iter(rows.as_chunks().0.iter().map(sum)));
+    }
+    rows.concat()
+}
+
 /// Plans a rung within `limits`, or says why they bar it.
 fn shape(kind: Kind, filter: Size, limits: &Limits, group: Option<Size>) -> Result<Shape> {
     let [width, height] = filter;
     let fit = |wanted| group.unwrap_or_else(|| limits.fit_group(wanted));
     let size = format!("-D FILTER_WIDTH={width} -D FILTER_HEIGHT={height}");
     let with_group = |[x, y]: Size| format!("{size} -D GROUP_X={x} -D GROUP_Y={y}");
-    let padded_bytes = 4 * width.next_multiple_of(4) * height;
+    let is_block = matches!(kind, Kind::Blocked | Kind::Paired);
+    let weight_rows = if kind == Kind::Paired { height + height / 2 } else { height };
+    let padded_bytes = 4 * width.next_multiple_of(4) * weight_rows;
     let weights_by_value =
-        kind == Kind::Blocked && padded_bytes + OTHER_ARGUMENT_BYTES <= limits.parameter_bytes;
+        is_block && padded_bytes + OTHER_ARGUMENT_BYTES <= limits.parameter_bytes;
 
     let (file, mut options, group, block, local_bytes) = match kind {
         Kind::Loops { defines, fixed } => {
@@ -115,20 +128,22 @@ fn shape(kind: Kind, filter: Size, limits: &Limits, group: Option<Size>) -> Resu
             let group @ [x, y] = fit([32, 8]);
             ("tiled.cl", with_group(group), group, [1, 1], 4 * (x + width - 1) * (y + height - 1))
         }
-        Kind::Blocked if height > MAX_BLOCKED_HEIGHT => {
+        Kind::Blocked | Kind::Paired if height > MAX_BLOCKED_HEIGHT => {
             return Err(Error::Unavailable(format!(
                 "takes at most {MAX_BLOCKED_HEIGHT} filter rows"
             )));
         }
-        Kind::Blocked => {
+        Kind::Blocked | Kind::Paired => {
             let tile_bytes =
                 |[x, y]: Size, rows| 16 * (x + (width + 2) / 4) * (y * rows + height - 1);
-            let candidates = blocked_candidates(filter).map(|(wanted, rows)| (fit(wanted), rows));
+            let candidates =
+                block_candidates(kind, filter).map(|(wanted, rows)| (fit(wanted), rows));
             let fits =
                 |&(group, rows): &(Size, usize)| tile_bytes(group, rows) <= limits.local_bytes;
             let (group, rows) = candidates.into_iter().find(fits).unwrap_or(candidates[2]);
             let options = format!("{} -D ROWS={rows}", with_group(group));
-            ("blocked.cl", options, group, [4, rows], tile_bytes(group, rows))
+            let file = if kind == Kind::Paired { "paired.cl" } else { "blocked.cl" };
+            (file, options, group, [4, rows], tile_bytes(group, rows))
         }
         _ => {
             let lanes = limits.float_lanes.next_power_of_two().clamp(4, 16);
@@ -144,15 +159,17 @@ fn shape(kind: Kind, filter: Size, limits: &Limits, group: Option<Size>) -> Resu
     Ok(Shape { file, options, group, block, weights_by_value })
 }
 
-/// Groups and rows a work-item for `blocked.cl`: the fastest first, then ones with smaller tiles.
-fn blocked_candidates([width, height]: Size) -> [(Size, usize); 3] {
+/// Groups and rows a work-item for `block.h`: the fastest first, then ones with smaller tiles.
+fn block_candidates(kind: Kind, [width, height]: Size) -> [(Size, usize); 3] {
     let best = match (width, height) {
         // Bound by memory: small blocks, so that many groups are loading at once.
         (_, 1) | (..=5, ..=5) => ([32, 4], 4),
         // A tall tile has less apron.
         (1, _) => ([16, 16], 8),
+        (..=12, ..=12) if kind == Kind::Paired => ([16, 8], 8),
         (..=11, ..=11) => ([32, 4], 8),
         // The unrolled code grows with height times rows, and must fit the instruction cache.
+        (_, ..=16) if kind == Kind::Paired => ([16, 8], 6),
         (_, 15) if width % 4 == 3 => ([16, 8], 6),
         (_, ..=18) => ([16, 8], 8),
         _ => ([16, 16], 4),

@@ -8,7 +8,7 @@ use crate::fft::{self, Fft};
 use crate::{Border, Filter, Plane, Rung, Size, Values};
 
 /// What one point of an FFT tile costs, in direct multiply-adds, as measured on each kind.
-const FFT_COST_ON_GPU: usize = 240;
+const FFT_COST_ON_GPU: usize = 265;
 const FFT_COST_ON_CPU: usize = 145;
 
 /// What a [`Plan`] is built for, besides its filter.
@@ -52,7 +52,7 @@ impl Plan {
         rung: Rung,
         tuning: Tuning,
     ) -> Result<Self> {
-        if rung.is_fft() && tuning.values == Values::Any {
+        if rung.needs_finite_values() && tuning.values == Values::Any {
             return Err(Error::Input(format!(
                 "the {rung} kernel would spread a NaN or an infinity over the image; use auto"
             )));
@@ -81,7 +81,11 @@ impl Plan {
             _ => (Rung::FFT, &[Rung::BLOCKED, Rung::TILED]),
         };
         let fft = fft_pays(device, filter, size, tuning.values).then_some(fft);
-        for &rung in fft.iter().chain(direct) {
+        // Smaller filters are bound by memory, so saving multiplications gains nothing.
+        let bound_by_arithmetic = filter.passes[0].size.iter().all(|side| (8..=16).contains(side));
+        let pairing_pays =
+            device.kind != Kind::Cpu && bound_by_arithmetic && tuning.values == Values::Ordinary;
+        for &rung in fft.iter().chain(pairing_pays.then_some(&Rung::PAIRED)).chain(direct) {
             // Only limits lead on to the next rung. A failed build is an error.
             match Self::build(compiler, device, queue, filter, rung, tuning) {
                 Err(Error::Unavailable(_)) => {}

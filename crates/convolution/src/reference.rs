@@ -61,14 +61,17 @@ impl Expected {
     /// Compares every element of what `rung` gave.
     ///
     /// A direct sum of n products is within n roundings of the sum of their magnitudes, in any
-    /// order. The FFT's error is spread evenly, so it goes by the largest possible output.
+    /// order. The FFT's error is spread evenly, so it goes by the largest possible output. So
+    /// does that of `paired`, whose terms can be three times as large before they cancel.
     pub fn check(&self, actual: &[f32], rung: Rung) -> Check {
         let magnitudes = self.magnitudes.as_ref().unwrap_or(&self.values);
         // A device may flush each tiny product to zero.
         let flushed = self.terms * f64::from(f32::MIN_POSITIVE);
-        let tolerance = |i: usize| match rung.is_fft() {
-            true => FFT_ROUNDINGS * ROUNDING * self.largest_possible + flushed,
-            false => (self.terms + WEIGHT_ROUNDINGS) * ROUNDING * magnitudes[i] + flushed,
+        let direct = (self.terms + WEIGHT_ROUNDINGS) * ROUNDING;
+        let tolerance = |i: usize| match rung {
+            _ if rung.is_fft() => FFT_ROUNDINGS * ROUNDING * self.largest_possible + flushed,
+            Rung::PAIRED => 3.0 * direct * self.largest_possible + flushed,
+            _ => direct * magnitudes[i] + flushed,
         };
         if self.values.iter().all(|&value| (value as f32).is_finite()) {
             return verify::within(actual, &self.values, tolerance);

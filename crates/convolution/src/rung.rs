@@ -18,6 +18,7 @@ pub(crate) enum Kind {
     },
     Tiled,
     Blocked,
+    Paired,
     Rows,
     Fft,
     FftCpu,
@@ -34,6 +35,8 @@ impl Rung {
     pub const TILED: Self = Self { name: "tiled", kind: Kind::Tiled };
     /// A tile with a block of outputs in registers, for GPUs.
     pub const BLOCKED: Self = Self { name: "blocked", kind: Kind::Blocked };
+    /// The same with three multiplications for every four, by pairing rows.
+    pub const PAIRED: Self = Self { name: "paired", kind: Kind::Paired };
     /// Long rows in wide vectors, for CPUs.
     pub const ROWS: Self = Self { name: "rows", kind: Kind::Rows };
     /// Overlap-save through the Fourier transform, for GPUs.
@@ -55,6 +58,7 @@ impl Rung {
         loops("float4-if-fixed", "-D VECTOR -D BRANCHES", true),
         Self::TILED,
         Self::BLOCKED,
+        Self::PAIRED,
         Self::ROWS,
         Self::FFT,
         Self::FFT_CPU,
@@ -63,6 +67,11 @@ impl Rung {
     /// Whether it goes through the Fourier transform, which has an error bound of its own.
     pub fn is_fft(self) -> bool {
         matches!(self.kind, Kind::Fft | Kind::FftCpu)
+    }
+
+    /// Whether it relies on terms that cancel, which NaN and infinity do not.
+    pub(crate) fn needs_finite_values(self) -> bool {
+        self.is_fft() || self == Self::PAIRED
     }
 }
 

@@ -4,13 +4,13 @@
 use rayon::prelude::*;
 
 /// What is known about an image's values.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Values {
     /// Finite, and none is more than about 4,096 times the median non-zero magnitude.
     Ordinary,
-    /// Finite, but perhaps of very different magnitudes. The FFT is not chosen.
+    /// Finite, but perhaps of very different magnitudes. The FFT and `paired` are not chosen.
     Finite,
-    /// Perhaps NaN or infinite. The FFT is refused, and zero weights are left out of the sums.
+    /// Perhaps NaN or infinite. Those rungs are refused, and zero weights are left out of the sums.
     Any,
 }
 

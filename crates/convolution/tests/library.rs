@@ -114,7 +114,15 @@ fn every_rung_takes_a_filter_of_127() {
 #[test]
 fn a_hundred_seeds_give_no_false_failure() {
     let (bench, size) = (Bench::new(), [120, 40]);
-    for rung in [Rung::ALL[0], Rung::ALL[3], Rung::BLOCKED, Rung::ROWS, Rung::FFT, Rung::FFT_CPU] {
+    for rung in [
+        Rung::ALL[0],
+        Rung::ALL[3],
+        Rung::BLOCKED,
+        Rung::PAIRED,
+        Rung::ROWS,
+        Rung::FFT,
+        Rung::FFT_CPU,
+    ] {
         for tens in 0..10 {
             let filter = filter([7, 4], tens);
             let mut plan = bench.plan(&filter, rung).unwrap();

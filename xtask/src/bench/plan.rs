@@ -132,11 +132,12 @@ impl Scale {
         let gpu_widths: Vec<_> = (3..=17).chain([24, 31, 63, 127]).collect();
         for &width in self.pick(&gpu_widths[..], &[3, 5, 7, 11, 17, 31, 63], &[3, 7]) {
             // The slow rungs would take minutes at every width. The rest of the time, `auto` meets
-            // the one rung that could beat it.
-            let (direct, fft) = if self.is_gpu { ("blocked", "fft") } else { ("rows", "fft-cpu") };
-            let kernels: &[_] = match width {
-                7 if !self.quick => &["all"],
-                11 | 15..=31 => &["auto", direct, fft],
+            // the rungs that could beat it.
+            let kernels: &[_] = match (width, self.is_gpu) {
+                (7, _) if !self.quick => &["all"],
+                (8..=14, true) => &["auto", "blocked"],
+                (15..=31, true) => &["auto", "blocked", "paired", "fft"],
+                (11..=31, false) => &["auto", "rows", "fft-cpu"],
                 _ => &["auto"],
             };
             for kernel in kernels {

@@ -90,6 +90,14 @@ impl DeviceInfo {
         if let KernelWorkGroupInfoResult::WorkGroupSize(size) = answer {
             limits.group_size = limits.group_size.min(size);
         }
+        // NVIDIA's driver answers 256 for every kernel, even one that it has just fitted to a
+        // larger `reqd_work_group_size`.
+        if self.has_extension("cl_nv_compiler_options")
+            && let KernelWorkGroupInfoResult::CompileWorkGroupSize(sides) =
+                kernel.wg_info(self.id, KernelWorkGroupInfo::CompileWorkGroupSize)?
+        {
+            limits.group_size = limits.group_size.max(sides.iter().product());
+        }
         Ok(limits)
     }
 

@@ -1,0 +1,61 @@
+// Rung 13, for GPUs: the blocked rung with three multiplications in place of four.
+//
+// Take two output rows, two filter rows u and v, and the three input rows a, b and c under them:
+//
+//     upper = u a + v b = (u + v) b + u (a - b)
+//     lower = u b + v c = (u + v) b + v (c - b)
+//
+// The first term is shared. The host adds the filter rows once, and each difference serves all
+// of a work-item's pairs of rows. This is Winograd's smallest filtering algorithm.
+//
+// It pays where arithmetic is the limit. The terms cancel, so an output's rounding error follows
+// its largest neighbour, and an infinity would turn into NaN.
+
+// After the filter's rows come the sums of its pairs. After the outputs come the shared terms.
+#define WEIGHT_ROWS (FILTER_HEIGHT + FILTER_HEIGHT / 2)
+#define SUM_ROWS (ROWS + ROWS / 2)
+
+#include "block.h"
+
+INLINE Window difference(Window a, Window b)
+{
+    return (Window){a.left - b.left, a.right - b.right};
+}
+
+INLINE void add_columns(float4 *sums, local const float4 *tile, Quads filter, int count)
+{
+    Window a = read_window(tile, 0, count);
+#pragma unroll
+    for (int y = 0; y + 1 < TILE_ROWS_EACH; y += 2) {
+        Window b = read_window(tile, y + 1, count);
+        Window c = read_window(tile, y + 2 < TILE_ROWS_EACH ? y + 2 : y, count);
+        Window above = difference(a, b), below = difference(c, b);
+#pragma unroll
+        for (int row = 0; row < ROWS; row += 2) {
+            int j = y - row;
+            if (j < 0 || j >= FILTER_HEIGHT)
+                continue;
+            float4 *upper = sums + row, *lower = upper + 1, *shared = sums + ROWS + row / 2;
+            float4 u = filter[j * FILTER_QUADS];
+            if (j + 1 < FILTER_HEIGHT) {
+                float4 v = filter[(j + 1) * FILTER_QUADS];
+                float4 both = filter[(FILTER_HEIGHT + j / 2) * FILTER_QUADS];
+                *shared = add_window(*shared, both, b, count);
+                *upper = add_window(*upper, u, above, count);
+                *lower = add_window(*lower, v, below, count);
+            } else {
+                // An odd filter's last row has no partner.
+                *upper = add_window(*upper, u, a, count);
+                *lower = add_window(*lower, u, b, count);
+            }
+        }
+        a = c;
+    }
+}
+
+INLINE void finish_sums(float4 *sums)
+{
+#pragma unroll
+    for (int row = 0; row < ROWS; row++)
+        sums[row] += sums[ROWS + row / 2];
+}
