@@ -79,12 +79,12 @@ kernel void sum_soa(global const uint *restrict orchard, global uint *restrict t
 
     uint4 sums = 0;
     size_t word = (member * (size_t)TREES + first) / 4 * 4 + 4 * team;
-    if (first + 4 * team + 4 <= TREES) {
+    if (first + 4 * TEAMS <= TREES) {
 #pragma unroll 4
         for (size_t apple = member; apple < APPLES; apple += TEAM, word += (size_t)TEAM * TREES)
             sums += *(global const uint4 *)(orchard + word);
     } else if (first + 4 * team < TREES + 4) {
-        // At the end of a row, the quad may reach past the end of the orchard.
+        // In the last group, a quad may reach past the end of the orchard.
 #pragma unroll 4
         for (size_t apple = member; apple < APPLES; apple += TEAM, word += (size_t)TEAM * TREES)
             sums += (uint4)(orchard[min(word, WORDS - 1)], orchard[min(word + 1, WORDS - 1)],

@@ -5,7 +5,7 @@
 // matrix is short, the tile spans all of it and grows the other way: the tile is then one
 // unbroken run of the AoS array, whatever the record's size. Limited by memory.
 //
-// Memory is written in sectors of 32 bytes, and two groups that each write part of one are
+// Memory is written in sectors of 64 bytes, and two groups that each write part of one are
 // slow. When ROWS is no multiple of a sector, each column therefore starts a little above the
 // tile, at the nearest sector's edge, and the group reads LEAD more rows to cover that.
 //

@@ -8,7 +8,7 @@ use crate::fft::{self, Fft};
 use crate::{Border, Filter, Plane, Rung, Size, Values};
 
 /// What one point of an FFT tile costs, in direct multiply-adds, as measured on each kind.
-const FFT_COST_ON_GPU: usize = 265;
+const FFT_COST_ON_GPU: usize = 235;
 const FFT_COST_ON_CPU: usize = 145;
 
 /// What a [`Plan`] is built for, besides its filter.
@@ -81,11 +81,8 @@ impl Plan {
             _ => (Rung::FFT, &[Rung::BLOCKED, Rung::TILED]),
         };
         let fft = fft_pays(device, filter, size, tuning.values).then_some(fft);
-        // Smaller filters are bound by memory, so saving multiplications gains nothing.
-        let bound_by_arithmetic = filter.passes[0].size.iter().all(|side| (8..=16).contains(side));
-        let pairing_pays =
-            device.kind != Kind::Cpu && bound_by_arithmetic && tuning.values == Values::Ordinary;
-        for &rung in fft.iter().chain(pairing_pays.then_some(&Rung::PAIRED)).chain(direct) {
+        let paired = pairing_pays(device, filter, tuning.values).then_some(Rung::PAIRED);
+        for &rung in fft.iter().chain(&paired).chain(direct) {
             // Only limits lead on to the next rung. A failed build is an error.
             match Self::build(compiler, device, queue, filter, rung, tuning) {
                 Err(Error::Unavailable(_)) => {}
@@ -133,6 +130,17 @@ impl Pass {
             Self::Fft(fft) => fft.enqueue(input, output),
         }
     }
+}
+
+/// Smaller filters are bound by memory, and the unrolled code of larger ones outgrows the
+/// instruction cache. It is longest when three columns are left over from the groups of four.
+fn pairing_pays(device: &DeviceInfo, filter: &Filter, values: Values) -> bool {
+    let [width, height] = filter.passes[0].size;
+    let tallest = if width % 4 == 3 { 12 } else { 16 };
+    device.kind != Kind::Cpu
+        && values == Values::Ordinary
+        && width >= 8
+        && (8..=tallest).contains(&height)
 }
 
 /// Whether the FFT is both safe and faster for an output of `size`.

@@ -84,7 +84,7 @@ fn presets_and_files_have_their_weights() {
         assert_eq!(folder.values("half.npy", options, &[2, 3]), expected, "{options}");
     }
     // scipy.ndimage.gaussian_filter(GREYS, 1.0)[0, 0]
-    assert!((folder.values("half.npy", "gaussian:1", &[2, 3])[0] - 24.85230).abs() < 1e-4);
+    assert!((folder.values("half.npy", "gaussian:1", &[2, 3])[0] - 24.8523).abs() < 1e-4);
     assert_eq!(folder.values("half.npy", "fortran.npy --border valid", &[1, 1]), [9100.0]);
 }
 

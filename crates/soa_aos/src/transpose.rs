@@ -7,7 +7,7 @@ use crate::launch::{Launch, Recipe, elements};
 use crate::{Rung, Shape};
 
 /// The unit in which a GPU writes to memory.
-const SECTOR_BYTES: usize = 32;
+const SECTOR_BYTES: usize = 64;
 
 /// The elements that each work-item of `transpose_gpu.cl` has in flight.
 const ELEMENTS_PER_ITEM: usize = 16;
@@ -110,13 +110,18 @@ fn gpu_tile(
     group: usize,
     local_bytes: usize,
 ) -> (Shape, usize) {
-    let (sector, mut area) = (SECTOR_BYTES / element_bytes, group * ELEMENTS_PER_ITEM);
+    let (sector, mut area) = ((SECTOR_BYTES / element_bytes).min(32), group * ELEMENTS_PER_ITEM);
     loop {
-        let tile @ [down, across] = tile(shape, area);
+        let [mut down, across] = tile(shape, area);
         let splits_sectors = (sector..shape[0]).contains(&down) && !shape[0].is_multiple_of(sector);
         let lead = if splits_sectors { sector } else { 0 };
+        if splits_sectors && shape[0] < shape[1] {
+            // Few tiles go down the short side, so the lead must not add a nearly empty one.
+            let count = (lead + shape[0] + down / 2) / down;
+            down = (lead + shape[0]).div_ceil(count).next_multiple_of(sector);
+        }
         if area == 1 || (lead + down) * (across | 1) * element_bytes <= local_bytes {
-            return (tile, lead);
+            return ([down, across], lead);
         }
         area /= 2;
     }
@@ -126,7 +131,7 @@ fn gpu_tile(
 /// enough. Otherwise it is taller than wide, because short writes cost more than short reads.
 fn tile([rows, columns]: Shape, area: usize) -> Shape {
     let power_below = |count: usize| 1 << count.max(1).ilog2();
-    if rows < columns && rows <= area / 32 {
+    if rows < columns && rows <= area / 40 {
         return [rows, columns.min(power_below(area / rows))];
     }
     if columns <= area / 64 {
@@ -146,7 +151,7 @@ mod tests {
         for shape in sides.into_iter().flat_map(|rows| sides.map(|columns| [rows, columns])) {
             for (bytes, group) in [(1, 1), (2, 8), (4, 64), (4, 512), (8, 512)] {
                 let ([down, across], lead) = gpu_tile(shape, bytes, group, 32 << 10);
-                assert!((1..=shape[0]).contains(&down) && (1..=shape[1]).contains(&across));
+                assert!(down > 0 && (1..=shape[1]).contains(&across));
                 assert!(lead <= down && (lead + down) * (across | 1) * bytes <= 32 << 10);
             }
         }

@@ -11,6 +11,7 @@ mod support;
 mod tasks;
 
 use std::fs;
+use std::path::PathBuf;
 
 use serde_json::Value;
 use support::{Done, Scratch};
@@ -55,6 +56,14 @@ impl Scratch {
         );
         scratch.write("out.npy", "old");
         scratch
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
     }
 
     fn read(&self, name: &str) -> Vec<u8> {

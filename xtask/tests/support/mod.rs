@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
@@ -62,19 +61,11 @@ impl Done {
 }
 
 /// A scratch folder to run shell lines in, with the workspace's programs on the `PATH`.
-pub struct Scratch(TempDir);
+pub struct Scratch(pub TempDir);
 
 impl Scratch {
     pub fn new() -> Self {
         Self(TempDir::new().unwrap())
-    }
-
-    pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
-    }
-
-    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
-        fs::write(self.path(name), contents).unwrap();
     }
 
     /// `$ROOT` is the workspace.
