@@ -10,7 +10,9 @@ typedef uint8 __attribute__((aligned(4))) Eight;
 kernel void sum_aos(global const uint *restrict orchard, global uint *restrict totals)
 {
     size_t first = get_global_id(0) * STAND, count = min(TREES - first, (size_t)STAND);
-    size_t quarter = count / 4;
+    // A tree smaller than a vector is left to the last loop, which the compiler vectorises
+    // across trees.
+    size_t quarter = APPLES < 8 ? 0 : count / 4;
     global const uint(*trees)[APPLES] = (global const uint(*)[APPLES])orchard + first;
     totals += first;
 

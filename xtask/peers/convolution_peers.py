@@ -19,9 +19,6 @@ TOLERANCE = 5e-5
 MAX_DIRECT_ON_CPU = 11
 MAX_DIRECT_ON_GPU = 63
 
-# Its search for an algorithm takes seconds at each width.
-CUDNN_WIDTHS = (3, 5, 7, 11, 17, 31)
-
 
 def run(harness: Harness) -> None:
     side, width = harness.work["side"], harness.work["width"]
@@ -168,7 +165,7 @@ def npp(cp: Any, image: Any, flipped: Any, line: Floats | None, report: Report) 
 
 def cudnn(host_image: Floats, host_weights: Floats, line: Floats | None, report: Report) -> None:
     torch = load_torch()
-    if not torch or len(host_weights) not in CUDNN_WIDTHS:
+    if not torch or len(host_weights) > 31:
         return
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cudnn.benchmark = True  # lets it find its fastest algorithm

@@ -78,7 +78,8 @@ impl Bench {
             scale.cases(of_kind("cpu").is_some()).iter().filter(|case| is_wanted(&case.work))
         {
             measure(&programs, kind, case, &mut results)?;
-            works.push(case.work.clone());
+            self.save(&mut results)?;
+            works.extend(Some(case.work.clone()).filter(Work::is_for_peers));
         }
         if self.peers {
             works.extend(Some(scale.file_work()).filter(is_wanted));
@@ -89,9 +90,9 @@ impl Bench {
                 &device["limits"]["compute_units"],
                 &works,
                 &mut results,
+                |results| self.save(results),
             )?;
         }
-        results.add_convolution_shares();
         if let Some(baseline) = &baseline {
             if baseline.device != results.device {
                 say(format!("The baseline is from another device, {}.", baseline.device));
@@ -99,13 +100,19 @@ impl Bench {
             results.compare(baseline);
         }
 
-        fs::write(self.out.join("bench.json"), serde_json::to_string_pretty(&results)?)?;
-        fs::write(self.out.join("bench.html"), page::render(&results))?;
-        fs::write(self.out.join("headline.svg"), chart::headline(&results))?;
+        self.save(&mut results)?;
         print_summary(&results);
         say(format!("Wrote {}", self.out.join("bench.html").display()));
         ensure!(results.failures.is_empty(), "{}", results.failures.join("\n"));
         Ok(())
+    }
+
+    /// Called after every result, so that a run which is cut short keeps what it has measured.
+    fn save(&self, results: &mut Results) -> Result<()> {
+        results.add_convolution_shares();
+        fs::write(self.out.join("bench.json"), serde_json::to_string_pretty(results)?)?;
+        fs::write(self.out.join("bench.html"), page::render(results))?;
+        Ok(fs::write(self.out.join("headline.svg"), chart::headline(results))?)
     }
 
     fn read_baseline(&self) -> Result<Option<Results>> {

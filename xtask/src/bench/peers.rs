@@ -1,6 +1,7 @@
 //! Running the scripts in `xtask/peers`. They are embedded, so a prebuilt `xtask` has them.
 
 use std::fs;
+use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
@@ -34,6 +35,7 @@ pub fn measure(
     threads: &Value,
     works: &[Work],
     results: &mut Results,
+    save: impl Fn(&mut Results) -> Result<()>,
 ) -> Result<()> {
     let folder = tempfile::tempdir()?;
     for (name, text) in SCRIPTS {
@@ -44,13 +46,9 @@ pub fn measure(
     let python = std::env::var_os("PYTHON")
         .unwrap_or(if cfg!(windows) { "python" } else { "python3" }.into());
     let mut command = Command::new(python);
-    let done = match command
-        .arg(folder.path().join("main.py"))
-        .arg(job.to_string())
-        .stderr(Stdio::inherit())
-        .output()
-    {
-        Ok(done) => done,
+    command.arg(folder.path().join("main.py")).arg(job.to_string()).stdout(Stdio::piped());
+    let mut child = match command.spawn() {
+        Ok(child) => child,
         Err(error) => {
             results
                 .absent
@@ -59,8 +57,11 @@ pub fn measure(
         }
     };
 
-    for line in String::from_utf8_lossy(&done.stdout).lines().filter(|line| line.starts_with('{')) {
-        match serde_json::from_str(line).with_context(|| format!("a peer script printed {line}"))? {
+    let lines = BufReader::new(child.stdout.take().context("Python has no stdout")?).lines();
+    for line in lines.map_while(Result::ok).filter(|line| line.starts_with('{')) {
+        match serde_json::from_str(&line)
+            .with_context(|| format!("a peer script printed {line}"))?
+        {
             Message::Entry(mut entry) => {
                 // A peer's rate is quoted on the same counts as ours.
                 if let Some(ours) = results.entries.iter().find(|ours| ours.rivals(&entry)) {
@@ -74,9 +75,11 @@ pub fn measure(
             Message::Absent(note) => results.absent.push(note),
             Message::Failure(note) => results.failures.push(note),
         }
+        save(results)?;
     }
-    if !done.status.success() {
-        results.failures.push(format!("the peer scripts stopped with {}", done.status));
+    let status = child.wait()?;
+    if !status.success() {
+        results.failures.push(format!("the peer scripts stopped with {status}"));
     }
     Ok(())
 }

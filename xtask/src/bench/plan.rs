@@ -59,6 +59,15 @@ impl Work {
         }
     }
 
+    /// Peers take long to set up, so they run on a selection.
+    pub fn is_for_peers(&self) -> bool {
+        match self {
+            Self::Convolution { width, .. } => [3, 5, 7, 11, 17, 31, 63, 127].contains(width),
+            Self::Layout { fields, .. } => [3, 16, 1024].contains(fields),
+            _ => true,
+        }
+    }
+
     pub fn title(&self) -> String {
         let size = |bytes: &usize| match bytes >> 20 {
             mib @ ..1024 => format!("{mib} MiB"),
@@ -111,8 +120,11 @@ impl Scale {
             self.pick(&variants[..], &variants, &variants[..1]).iter().enumerate()
         {
             // A CPU takes seconds over each table rung, so it climbs the ladder once, in few runs.
-            let ladder =
-                self.pick("--kernel all", if index == 0 { "--kernel all -i 5" } else { "" }, "");
+            let ladder = match index {
+                0 | 1 if !self.quick && self.is_gpu => "--kernel all",
+                0 if !self.quick => "--kernel all -i 5",
+                _ => "",
+            };
             let direction = if decrypt { "--decrypt" } else { "" };
             let args =
                 format!("--size {bytes} --mode {mode} --key-bits {key_bits} {direction} {ladder}");
@@ -123,20 +135,20 @@ impl Scale {
                 add(
                     &Work::AesFromHost { bytes },
                     "aes_encrypt",
-                    format!("--size {bytes} --mode ctr --device {devices}"),
+                    format!("--size {bytes} --mode ctr -i 9 --device {devices}"),
                 );
             }
         }
 
         let side = self.pick(8192, 2048, 64);
-        let gpu_widths: Vec<_> = (3..=17).chain([24, 31, 63, 127]).collect();
+        let gpu_widths: Vec<_> = (3..=17).chain([31, 63, 127]).collect();
         for &width in self.pick(&gpu_widths[..], &[3, 5, 7, 11, 17, 31, 63], &[3, 7]) {
             // The slow rungs would take minutes at every width. The rest of the time, `auto` meets
             // the rungs that could beat it.
             let kernels: &[_] = match (width, self.is_gpu) {
                 (7, _) if !self.quick => &["all"],
-                (8..=14, true) => &["auto", "blocked"],
-                (15..=31, true) => &["auto", "blocked", "paired", "fft"],
+                (11, true) => &["auto", "blocked"],
+                (15..=17, true) => &["auto", "blocked", "paired", "fft"],
                 (11..=31, false) => &["auto", "rows", "fft-cpu"],
                 _ => &["auto"],
             };
