@@ -47,8 +47,10 @@ INLINE uint4 one_block(uint4 data, uint4 counter, const Wide *keys)
     return CTR ? data ^ state.s0123 : state.s0123;
 }
 
-kernel void aes(global const uint4 *input, global uint4 *output, ulong blocks, ulong2 counter,
-                constant uint4 *keys, global const uchar *sbox)
+// PoCL 5 aborts if it has to build inline assembly for larger groups, as it does for a binary.
+kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
+aes(global const uint4 *input, global uint4 *output, ulong blocks, ulong2 counter,
+    constant uint4 *keys, global const uchar *sbox)
 {
     Wide wide_keys[ROUNDS + 1];
     for (int round = 0; round <= ROUNDS; round++)

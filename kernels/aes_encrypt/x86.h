@@ -1,7 +1,7 @@
 // The x86 instructions behind the x86 rung. The host defines WIDTH, the blocks in a register:
 // 1 for AES-NI, 2 or 4 for VAES.
 //
-// These are inline assembly because a driver may compile for an older processor than the one
+// The rounds are inline assembly because a driver may compile for an older processor than the one
 // it runs on, and would then refuse the builtins. probe.cl asks the processor itself.
 
 #if WIDTH == 4
@@ -52,5 +52,5 @@ INLINE void stream(global Wide *place, Wide value)
 // Makes streamed stores visible to other cores.
 INLINE void finish_streaming(void)
 {
-    __asm__ volatile("sfence" ::: "memory");
+    __builtin_ia32_sfence();
 }

@@ -3,16 +3,48 @@
 //
 // A work-item takes a STAND of neighbouring trees. The host defines TREES, APPLES and STAND.
 
+#include "cpu.h"
+
 // Eight apples, at any apple's address.
 typedef uint8 __attribute__((aligned(4))) Eight;
+
+// With few apples a tree, both plain kernels read well, and writing the totals is a large part of
+// the work. So they are made in the cache, and then written past it.
+#define FEW 8
+
+INLINE void sum_few(global const uint *orchard, size_t tree_stride, size_t apple_stride,
+                    global uint *totals, size_t count)
+{
+    size_t tree = 0;
+    for (; (size_t)totals % sizeof(uint8) == 0 && tree + 64 <= count; tree += 64) {
+        uint sums[64];
+        for (size_t i = 0; i < 64; i++) {
+            uint sum = 0;
+            for (size_t apple = 0; apple < APPLES; apple++)
+                sum += orchard[(tree + i) * tree_stride + apple * apple_stride];
+            sums[i] = sum;
+        }
+        for (size_t i = 0; i < 64; i += 8)
+            STREAM((global uint8 *)(totals + tree + i), vload8(0, sums + i));
+    }
+    for (; tree < count; tree++) {
+        uint sum = 0;
+        for (size_t apple = 0; apple < APPLES; apple++)
+            sum += orchard[tree * tree_stride + apple * apple_stride];
+        totals[tree] = sum;
+    }
+    FINISH_STREAMING();
+}
 
 // The plain kernel already reads one long run. Here the stand's quarters are read side by side.
 kernel void sum_aos(global const uint *restrict orchard, global uint *restrict totals)
 {
     size_t first = get_global_id(0) * STAND, count = min(TREES - first, (size_t)STAND);
-    // A tree smaller than a vector is left to the last loop, which the compiler vectorises
-    // across trees.
-    size_t quarter = APPLES < 8 ? 0 : count / 4;
+    if (APPLES < FEW) {
+        sum_few(orchard + first * APPLES, APPLES, 1, totals + first, count);
+        return;
+    }
+    size_t quarter = count / 4;
     global const uint(*trees)[APPLES] = (global const uint(*)[APPLES])orchard + first;
     totals += first;
 
@@ -49,6 +81,10 @@ kernel void sum_soa(global const uint *restrict orchard, global uint *restrict t
     size_t first = get_global_id(0) * STAND, count = min(TREES - first, (size_t)STAND);
     orchard += first;
     totals += first;
+    if (APPLES < FEW) {
+        sum_few(orchard, 1, TREES, totals, count);
+        return;
+    }
 
     for (size_t tree = 0; tree < count; tree++) {
         uint sum = 0;

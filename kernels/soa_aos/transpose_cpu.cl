@@ -5,7 +5,8 @@
 //
 // The host defines Element, ROWS, COLUMNS, TILE_ROWS and TILE_COLUMNS.
 
-#define INLINE static inline __attribute__((always_inline))
+#include "cpu.h"
+
 #define TILES_ACROSS ((COLUMNS + TILE_COLUMNS - 1) / TILE_COLUMNS)
 #define LINE (64 / sizeof(Element))
 
@@ -13,16 +14,6 @@ typedef union {
     Element elements[LINE];
     uint8 halves[2];
 } Line;
-
-// An ordinary store first reads the line that it overwrites. x86 can write a whole one past the
-// cache, after which a fence makes it visible to other cores.
-#if defined(__x86_64__) && defined(__clang__)
-#define STREAM(place, value) __builtin_nontemporal_store(value, place)
-#define FINISH_STREAMING() __builtin_ia32_sfence()
-#else
-#define STREAM(place, value) (*(place) = (value))
-#define FINISH_STREAMING()
-#endif
 
 INLINE void turn_line(global const Element *restrict input, global Element *restrict output)
 {

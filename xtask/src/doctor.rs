@@ -118,11 +118,12 @@ fn has_library(name: &str) -> bool {
     if name.contains('/') {
         return Path::new(name).is_file();
     }
-    let path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let mut folders = env::split_paths(&path).chain(["/usr/lib", "/usr/lib64"].map(Into::into));
+    // The cache lists only each library's main name, so look in the folders that it mentions.
     let cache = Command::new("/sbin/ldconfig").arg("-p").output().map(|output| output.stdout);
-    folders.any(|folder| folder.join(name).is_file())
-        || String::from_utf8_lossy(&cache.unwrap_or_default())
-            .split_whitespace()
-            .any(|word| word == name)
+    let cache = String::from_utf8_lossy(&cache.unwrap_or_default()).into_owned();
+    let cached = cache.lines().filter_map(|line| Path::new(line.split_once("=> ")?.1).parent());
+    let path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let usual =
+        ["/usr/lib", "/usr/lib64"].map(Path::new).into_iter().chain(cached).map(Path::to_path_buf);
+    env::split_paths(&path).chain(usual).any(|folder| folder.join(name).is_file())
 }

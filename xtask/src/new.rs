@@ -215,8 +215,10 @@ impl Project<'_> {
                 &body[middle + end + 1..]
             );
         }
-        let body =
-            body.replace(&format!(" -p {old}"), "").replace(&format!("kernels/{old}"), "kernels");
+        let body = body
+            .replace(&format!(" -p {old}"), "")
+            .replace(&format!("kernels/{old}"), "kernels")
+            .replace(&format!("crates/{old}/"), "");
         format!(
             "# {name}\n\n\
              An OpenCL project, started from the `{old}` sample.\n\n\

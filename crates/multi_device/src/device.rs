@@ -3,6 +3,8 @@
 use ocl::{Buffer, Context, Event, Kernel, Program, Queue};
 use sdk_common::{DeviceInfo, Error, Result, memory, timeline, timing};
 
+use crate::Input;
+
 /// The work-items in a group, where the device allows that many.
 pub const GROUP: usize = 64;
 
@@ -10,7 +12,7 @@ pub const GROUP: usize = 64;
 pub struct Device {
     context: Context,
     queue: Queue,
-    input: Buffer<f32>,
+    input: Buffer<Input>,
     output: Buffer<f32>,
     kernel: Kernel,
     group: usize,
@@ -62,7 +64,7 @@ impl Device {
     }
 
     /// Uploads `part` and launches the kernel, without waiting for it.
-    pub fn start(&mut self, part: &[f32]) -> Result<()> {
+    pub fn start(&mut self, part: &[Input]) -> Result<()> {
         self.event = None;
         if part.is_empty() {
             return Ok(()); // OpenCL 1.2 has no empty transfers or launches

@@ -4,6 +4,9 @@ use rand::RngExt;
 use sdk_common::verify::{self, Check};
 use sdk_common::{Error, Result};
 
+/// One element of the kernel's input.
+pub type Input = f32;
+
 /// Inputs lie from 0 up to this.
 const INPUT_LIMIT: f32 = 65_536.0;
 
@@ -31,7 +34,7 @@ impl Job {
     }
 
     /// `count` random inputs.
-    pub fn input(count: usize, seed: u64) -> Vec<f32> {
+    pub fn input(count: usize, seed: u64) -> Vec<Input> {
         sdk_common::seeded(seed).random_iter::<f32>().take(count).map(|x| x * INPUT_LIMIT).collect()
     }
 
@@ -39,7 +42,7 @@ impl Job {
     ///
     /// `hypot` passes on no more relative error than its arguments have, so the errors of the
     /// calls only add up. Three more units cover the square, the offset and the final sum.
-    pub fn check(self, input: &[f32], output: &[f32]) -> Check {
+    pub fn check(self, input: &[Input], output: &[f32]) -> Check {
         let expected: Vec<f64> = input.iter().map(|&x| self.reference(x.into())).collect();
         let ulps = 2.0 * f64::from(self.rounds) * HYPOT_ULPS + 3.0;
         verify::within(output, &expected, |i| ulps * f64::from(f32::EPSILON) * expected[i])

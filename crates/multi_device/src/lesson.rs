@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use multi_device::{Device, Job, Outcome, from_a_thread_each, from_one_thread};
+use multi_device::{Device, Input, Job, Outcome, from_a_thread_each, from_one_thread};
 use sdk_common::verify::Check;
 use sdk_common::{
     Compiler, DeviceInfo, Kind, Options, Report, Result, Row, count_up_to, memory, timing,
@@ -23,7 +23,7 @@ pub struct Lesson {
     split: bool,
 }
 
-type Driver = fn(&mut [Device], &[&[f32]]) -> Result<Vec<Outcome>>;
+type Driver = fn(&mut [Device], &[&[Input]]) -> Result<Vec<Outcome>>;
 
 impl Lesson {
     pub fn run(&self, options: &Options, compiler: &Compiler, report: &mut Report) -> Result<()> {
@@ -126,7 +126,7 @@ impl Trial<'_> {
         team: &[DeviceInfo],
         devices: &mut [Device],
         drive: Driver,
-        parts: &[&[f32]],
+        parts: &[&[Input]],
     ) -> Result<Row> {
         devices.iter().try_for_each(Device::poison)?;
         let mut outcomes = Vec::new();

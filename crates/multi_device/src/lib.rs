@@ -19,7 +19,7 @@ mod device;
 mod job;
 
 pub use device::{Device, GROUP, Outcome};
-pub use job::Job;
+pub use job::{Input, Job};
 use ocl::Context;
 use sdk_common::{Compiler, DeviceInfo, Error, Result};
 
@@ -62,7 +62,7 @@ pub fn in_own_contexts(
 }
 
 /// Gives each device its part. Starting does not wait, so they all work at once.
-pub fn from_one_thread(devices: &mut [Device], parts: &[&[f32]]) -> Result<Vec<Outcome>> {
+pub fn from_one_thread(devices: &mut [Device], parts: &[&[Input]]) -> Result<Vec<Outcome>> {
     require_a_part_each(devices, parts)?;
     for (device, part) in devices.iter_mut().zip(parts) {
         device.start(part)?;
@@ -71,7 +71,7 @@ pub fn from_one_thread(devices: &mut [Device], parts: &[&[f32]]) -> Result<Vec<O
 }
 
 /// Gives each device its part from a thread of its own, so that transfers overlap too.
-pub fn from_a_thread_each(devices: &mut [Device], parts: &[&[f32]]) -> Result<Vec<Outcome>> {
+pub fn from_a_thread_each(devices: &mut [Device], parts: &[&[Input]]) -> Result<Vec<Outcome>> {
     require_a_part_each(devices, parts)?;
     sdk_common::on_threads(devices.iter_mut().zip(parts), |(device, part)| {
         device.start(part)?;
@@ -79,7 +79,7 @@ pub fn from_a_thread_each(devices: &mut [Device], parts: &[&[f32]]) -> Result<Ve
     })
 }
 
-fn require_a_part_each(devices: &[Device], parts: &[&[f32]]) -> Result<()> {
+fn require_a_part_each(devices: &[Device], parts: &[&[Input]]) -> Result<()> {
     match devices.len() == parts.len() {
         true => Ok(()),
         false => Err(Error::Input("give one part for each device".into())),
@@ -87,7 +87,7 @@ fn require_a_part_each(devices: &[Device], parts: &[&[f32]]) -> Result<()> {
 }
 
 /// Cuts `input` in proportion to `speeds`, at whole work-groups. A part may be empty.
-pub fn split<'a>(input: &'a [f32], speeds: &[f64]) -> Vec<&'a [f32]> {
+pub fn split<'a>(input: &'a [Input], speeds: &[f64]) -> Vec<&'a [Input]> {
     let (groups, total) = (input.len().div_ceil(GROUP) as f64, speeds.iter().sum::<f64>());
     let (mut start, mut speed_so_far) = (0, 0.0);
     let part = |speed: &f64| {

@@ -36,6 +36,7 @@ pub use transpose::{Element, Transposer};
 /// The kernel sources, for a [`sdk_common::Compiler`].
 pub const KERNELS: sdk_common::Sources = sdk_common::embed![
     "copy.cl",
+    "cpu.h",
     "sum_plain.cl",
     "sum_gpu.cl",
     "sum_cpu.cl",

@@ -55,6 +55,12 @@ fn with_no_driver_nothing_passes_and_doctor_says_why() {
 }
 
 #[test]
+fn doctor_finds_the_drivers_that_work() {
+    let run = Scratch::new().run("xtask doctor --bin-dir \"$BIN\"").says("ok       devices");
+    assert!(!run.stdout.contains("not installed"), "{}", run.stdout);
+}
+
+#[test]
 fn new_refuses_bad_names_and_full_folders() {
     let scratch = Scratch::new();
     let new = |args: &str| scratch.run(format!("cd \"$ROOT\"; xtask new {args}")).code(2);

@@ -139,7 +139,7 @@ impl Compiler {
         answer.write(&[0][..]).enq()?;
         let kernel = Kernel::builder().program(&program).name("probe").arg(&answer).build()?;
         // SAFETY: one work-item writes the buffer's one element.
-        unsafe { kernel.cmd().queue(&queue).global_work_size(1).enq()? };
+        unsafe { kernel.cmd().queue(&queue).global_work_size(1).local_work_size(1).enq()? };
         let mut value = [0];
         answer.read(&mut value[..]).enq()?;
         timeline::add_build(start.elapsed());
