@@ -47,10 +47,10 @@ INLINE uint4 one_block(uint4 data, uint4 counter, const Wide *keys)
     return CTR ? data ^ state.s0123 : state.s0123;
 }
 
-// PoCL 5 aborts if it has to build inline assembly for larger groups, as it does for a binary.
-kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
-aes(global const uint4 *input, global uint4 *output, ulong blocks, ulong2 counter,
-    constant uint4 *keys, global const uchar *sbox)
+// Not inlined: PoCL 5 aborts when it makes a binary of a kernel that has assembly in its own body.
+static __attribute__((noinline)) void run_blocks(global const uint4 *input, global uint4 *output,
+                                                 ulong start, ulong end, ulong2 counter,
+                                                 constant uint4 *keys)
 {
     Wide wide_keys[ROUNDS + 1];
     for (int round = 0; round <= ROUNDS; round++)
@@ -58,9 +58,7 @@ aes(global const uint4 *input, global uint4 *output, ulong blocks, ulong2 counte
 
     // Only a buffer that wraps host memory can be less aligned than a register.
     bool aligned = ((size_t)input | (size_t)output) % sizeof(Wide) == 0;
-    ulong run = BATCH * (blocks / (BATCH * get_global_size(0)) + 1);
-    ulong end = min((get_global_id(0) + 1) * run, blocks);
-    for (ulong first = get_global_id(0) * run; first < end; first += BATCH) {
+    for (ulong first = start; first < end; first += BATCH) {
         uint4 words = counter_words(counter, first);
         bool carries = CTR ? words.w > UINT_MAX - BATCH : false;
         if (aligned && first + BATCH <= end && !carries) {
@@ -72,4 +70,12 @@ aes(global const uint4 *input, global uint4 *output, ulong blocks, ulong2 counte
             output[block] = one_block(input[block], counter_block(counter, block), wide_keys);
     }
     finish_streaming();
+}
+
+kernel void aes(global const uint4 *input, global uint4 *output, ulong blocks, ulong2 counter,
+                constant uint4 *keys, global const uchar *sbox)
+{
+    ulong run = BATCH * (blocks / (BATCH * get_global_size(0)) + 1);
+    ulong start = get_global_id(0) * run;
+    run_blocks(input, output, start, min(start + run, blocks), counter, keys);
 }

@@ -80,10 +80,6 @@ fn decode(mut bytes: Vec<u8>, named: ImageFormat) -> Result<DynamicImage, Fault>
     if format == ImageFormat::Jpeg && !jpeg_is_complete(&bytes) {
         return Err(refusal("the file is truncated: the JPEG has no end marker"));
     }
-    let colour = decoder.color_type();
-    if colour.bytes_per_pixel() > 2 * colour.channel_count() {
-        return Err(refusal("its samples are floats; save it as .npy, or with 8 or 16 bits"));
-    }
     let orientation = decoder.orientation()?;
     let mut image = DynamicImage::from_decoder(decoder)?;
     image.apply_orientation(orientation);

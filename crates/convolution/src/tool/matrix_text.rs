@@ -8,7 +8,7 @@ pub fn parse(text: &str) -> Result<(usize, Vec<f64>), String> {
     let text = text.replace("\r\n", "\n");
     let lines: Vec<(usize, &str)> = (1..)
         .zip(text.split(['\n', '\r']))
-        .map(|(number, line)| (number, line.split('#').next().unwrap_or_default()))
+        .map(|(number, line)| (number, without_comment(line)))
         .filter(|(_, line)| line.contains(|c: char| !c.is_whitespace() && !",;\"".contains(c)))
         .filter(|(_, line)| !line.trim_start_matches('"').starts_with("sep=")) // Excel's hint
         .collect();
@@ -36,6 +36,22 @@ pub fn parse(text: &str) -> Result<(usize, Vec<f64>), String> {
         }
     }
     Ok((width, numbers))
+}
+
+/// A spreadsheet's errors start with `#` too. They stay, and are then refused as not numbers.
+fn without_comment(line: &str) -> &str {
+    let is_error = |rest: &str| {
+        let word = rest
+            .split(|c: char| c.is_whitespace() || ",;\"".contains(c))
+            .next()
+            .unwrap_or_default();
+        let is_shouted = word.starts_with(char::is_uppercase) && word.ends_with(['!', '?']);
+        is_shouted || ["N/A", "NV"].contains(&word)
+    };
+    match line.split_once('#') {
+        Some((before, rest)) if !is_error(rest) => before,
+        _ => line,
+    }
 }
 
 /// `None` stands for runs of white space.
@@ -121,7 +137,10 @@ fn number(cell: &str) -> Result<f64, String> {
         _ if cell.is_empty() => Err("the cell is empty; write 0 for no weight".into()),
         Some(value) if (value as f32).is_finite() => Ok(value),
         Some(_) => Err(format!("`{shown}` is not finite")),
-        None => Err(format!("`{shown}` is not a number; start a title or header line with #")),
+        None if cell.starts_with(char::is_alphabetic) => {
+            Err(format!("`{shown}` is not a number; start a title or header line with #"))
+        }
+        None => Err(format!("`{shown}` is not a number")),
     }
 }
 
@@ -158,6 +177,8 @@ mod tests {
             ("1 2\n\n3\n", "line 3 has 1 numbers, and line 1 has 2"),
             ("1,,2", "column 2: the cell is empty"),
             ("1\t\t2", "column 2: the cell is empty"),
+            ("1,2\n#REF!,4", "line 2, column 1: `#REF!` is not a number"),
+            ("1;#DIV/0!\n2;#N/A", "column 2: `#DIV/0!`"),
             ("1 nan", "not finite"),
             ("1e39", "not finite"),
             ("1/0", "not finite"),

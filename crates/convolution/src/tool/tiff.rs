@@ -1,4 +1,4 @@
-//! The two kinds of TIFF that `image` does not handle: palettes, and grey with alpha.
+//! What `image` does not handle in TIFF: reading palettes and grey with alpha, and writing alpha.
 
 use std::io::Cursor;
 
@@ -12,12 +12,20 @@ use super::decode::{Fault, refusal, require_room};
 
 const GREY: u16 = 1;
 const PALETTE: u16 = 3;
+const YCBCR: u16 = 6;
+const FLOAT_SAMPLES: u16 = 3;
 
 /// `None` for every other kind.
 pub fn decode_if_special(bytes: &mut [u8]) -> Result<Option<DynamicImage>, Fault> {
     let mut header = Decoder::new(Cursor::new(&*bytes))?;
     let (width, height) = header.dimensions()?;
     require_room((width, height))?;
+    if header
+        .find_tag_unsigned_vec(Tag::SampleFormat)?
+        .is_some_and(|all| all.contains(&FLOAT_SAMPLES))
+    {
+        return Err(refusal("its samples are floats; save it as .npy, or with 8 or 16 bits"));
+    }
     let mut tag = |tag| header.find_tag_unsigned::<u16>(tag);
     let orientation = tag(Tag::Orientation)?.and_then(|code| Orientation::from_exif(code as u8));
     let is_planar = tag(Tag::PlanarConfiguration)? == Some(2);
@@ -47,6 +55,7 @@ pub fn decode_if_special(bytes: &mut [u8]) -> Result<Option<DynamicImage>, Fault
                 _ => None,
             }
         }
+        (Some(YCBCR), _) => return Err(refusal("a YCbCr TIFF is not supported; save it as RGB")),
         _ => return Ok(None),
     };
     let mut image = image.ok_or_else(|| refusal("this TIFF's sample size is not supported"))?;
@@ -83,29 +92,28 @@ fn look_up(indices: &[u8], bits: usize, palette: &[u16], width: u32, height: u32
     ImageBuffer::from_fn(width, height, pixel).into()
 }
 
-/// `None` unless `image` is grey with alpha.
+/// `None` unless `image` has alpha, which `image` would not mark as such.
 pub fn encode_if_special(image: &DynamicImage) -> Option<Result<Vec<u8>, Fault>> {
-    match image {
-        DynamicImage::ImageLumaA8(data) => {
-            Some(grey_with_alpha::<colortype::Gray8>(data, data.dimensions()))
-        }
-        DynamicImage::ImageLumaA16(data) => {
-            Some(grey_with_alpha::<colortype::Gray16>(data, data.dimensions()))
-        }
-        _ => None,
-    }
+    let size = (image.width(), image.height());
+    Some(match image {
+        DynamicImage::ImageLumaA8(data) => with_alpha::<colortype::Gray8>(data, size),
+        DynamicImage::ImageLumaA16(data) => with_alpha::<colortype::Gray16>(data, size),
+        DynamicImage::ImageRgba8(data) => with_alpha::<colortype::RGB8>(data, size),
+        DynamicImage::ImageRgba16(data) => with_alpha::<colortype::RGB16>(data, size),
+        _ => return None,
+    })
 }
 
-fn grey_with_alpha<Grey: colortype::ColorType>(
-    data: &[Grey::Inner],
+fn with_alpha<Colour: colortype::ColorType>(
+    data: &[Colour::Inner],
     (width, height): (u32, u32),
 ) -> Result<Vec<u8>, Fault>
 where
-    [Grey::Inner]: TiffValue,
+    [Colour::Inner]: TiffValue,
 {
     let mut bytes = Cursor::new(Vec::new());
     let mut encoder = TiffEncoder::new(&mut bytes)?;
-    let mut image = encoder.new_image::<Grey>(width, height)?;
+    let mut image = encoder.new_image::<Colour>(width, height)?;
     image.extra_samples(&[ExtraSamples::UnassociatedAlpha])?;
     image.write_data(data)?;
     Ok(bytes.into_inner())

@@ -101,7 +101,7 @@ fn refuse_lesson_options(args: &[OsString], subcommand: &str) -> Result<()> {
 /// The option that `clap` did not expect. A bare value is not named: it may be part of a key.
 fn culprit(error: &clap::Error) -> Option<String> {
     let name = error.info.as_ref()?.first()?;
-    name.starts_with('-').then(|| hide_hex(name))
+    (name.starts_with('-') && name != "-").then(|| hide_hex(name))
 }
 
 fn usage_error(error: &clap::Error) -> Error {
