@@ -35,7 +35,8 @@ INLINE void counter_mode(const Lane *lane, global const uint4 *input, global uin
         // Do both rounds in full, then take byte 14's share out again: XOR undoes itself.
         uint4 counter = counter_block(start, block);
         uint byte_14 = BYTE(counter.w, 2);
-        uint4 round_1 = roll_columns(mix_round(lane, counter ^ lane->keys[0]), lane->team) ^ lane->keys[1];
+        uint4 round_1 =
+            roll_columns(mix_round(lane, counter ^ lane->keys[0]), lane->team) ^ lane->keys[1];
         uint4 round_2 = mix_round(lane, round_1) ^ lane->keys[2];
         uint fixed_1 = round_1.y ^ through_round_1(lane, byte_14);
         uint4 fixed_2 = round_2 ^ through_round_2(lane, round_1.y);

@@ -7,7 +7,8 @@ kernel void copy(global const uint4 *restrict input, global uint4 *restrict outp
 
 // CHAINS independent sequences of multiply-adds, so that none waits for another.
 // The host defines Vector, CHAINS and STEPS.
-kernel void multiply_add(global const Vector *input, global Vector *output, float scale, float shift)
+kernel void multiply_add(global const Vector *input, global Vector *output, float scale,
+                         float shift)
 {
     Vector chains[CHAINS];
 #pragma unroll
