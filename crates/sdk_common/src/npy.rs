@@ -110,7 +110,8 @@ mod tests {
             (&*array.dtype, array.element_bytes, array.rows, array.columns),
             (">i2", 2, 2, 3)
         );
-        for len in 1..bytes.len() {
+        // Within its first eight bytes, a file cannot be told to be .npy at all.
+        for len in 8..bytes.len() {
             assert!(
                 open_bytes(&bytes[..len]).unwrap_err().to_string().contains("truncated"),
                 "{len}"

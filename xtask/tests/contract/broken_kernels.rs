@@ -27,7 +27,7 @@ const STORES: [(&str, &str, &str, &str); 7] = [
         "soa_aos -n 67 -s 9",
         "sum_cpu.cl",
         "totals[tree] = sum;",
-        "if (first + tree == TREES - 1) totals[tree]++;",
+        "if (get_global_id(0) * STAND + tree == TREES - 1) totals[tree]++;",
     ),
     (
         "soa_aos -n 67 -s 9",
