@@ -99,7 +99,7 @@ impl Lesson {
 
         // 4. Each rung in turn: poison the output, time the kernels, compare.
         let mut first_seconds = None;
-        for mut plan in plans {
+        for plan in &mut plans {
             let rung = plan.rung();
             memory::poison(output.buffer())?;
             let timing = timing::measure(options.iterations(), || plan.enqueue(&input, &output))?;
