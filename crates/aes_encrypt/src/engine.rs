@@ -8,13 +8,14 @@
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::mem;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use ocl::{Buffer, Queue};
 use sdk_common::memory::{self, Pinned};
 use sdk_common::{Compiler, DeviceInfo, Error, Result, verify};
 
 use crate::known_answer::KnownAnswer;
+use crate::relay::Relay;
 use crate::{AesKernel, AesProgram, BLOCK, Cipher, Mode, Rung, mirror, padding, reference};
 
 /// One lane for each of reading, the device and writing, and one to cover their waits.
@@ -98,16 +99,44 @@ impl Engine {
     pub fn stream(
         &mut self,
         input: impl Read + Send,
+        output: impl Write + Send,
+    ) -> Result<Vec<u64>> {
+        self.run_lanes(input, output, || {})
+    }
+
+    /// The same for input that can stall, such as a pipe. After a failure, `stream` waits for a
+    /// read that has begun. This returns at once, and leaves that read to a thread of its own.
+    pub fn stream_pipe(
+        &mut self,
+        input: impl Read + Send + 'static,
+        output: impl Write + Send,
+    ) -> Result<Vec<u64>> {
+        let (relay, give_up) = Relay::start(input).map_err(Error::io("read the input"))?;
+        self.run_lanes(relay, output, give_up)
+    }
+
+    fn run_lanes(
+        &mut self,
+        input: impl Read + Send,
         mut output: impl Write + Send,
+        on_failure: impl Fn() + Sync,
     ) -> Result<Vec<u64>> {
         let (first, turn) = mpsc::channel();
         let _ = first.send(&mut output);
         let reader = BufReader::with_capacity(BLOCK, input);
         let source = Mutex::new(Source { reader, position: 0, ended: false, turn });
 
-        let taken = sdk_common::on_threads(&mut self.lanes, |lane| lane.work(&source));
+        // The first failure is the cause, and any other may only follow from it.
+        let failure = OnceLock::new();
+        let taken = sdk_common::on_threads(&mut self.lanes, |lane| {
+            Ok(lane.work(&source).unwrap_or_else(|error| {
+                let _ = failure.set(error);
+                on_failure();
+                0
+            }))
+        })?;
         drop((source, first));
-        let taken = taken?;
+        failure.into_inner().map_or(Ok(()), Err)?;
         output.flush().map_err(Error::io("write the output"))?;
         Ok(taken.chunks(LANES_PER_DEVICE).map(|lanes| lanes.iter().sum()).collect())
     }

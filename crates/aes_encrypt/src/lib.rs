@@ -25,6 +25,7 @@ mod kernel;
 mod known_answer;
 mod padding;
 pub mod reference;
+mod relay;
 mod rung;
 mod schedule;
 

@@ -155,6 +155,20 @@ fn a_failure_half_way_stops_every_lane() {
 }
 
 #[test]
+fn pipes_give_the_same_results_and_errors() {
+    let cipher = Cipher::encrypt(&[1; 16], Mode::Ctr { iv: [0; 16] }).unwrap();
+    let mut engine = engine(&cipher, 2, 100_000);
+    for len in [0, 1, 1 << 16, 5_000_003] {
+        let (mut data, mut secret) = (random_bytes(len), Vec::new());
+        engine.stream_pipe(io::Cursor::new(data.clone()), &mut secret).unwrap();
+        reference::apply(&cipher, 0, &mut data);
+        assert!(secret == data, "{len} bytes");
+    }
+    let error = engine.stream_pipe(io::repeat(1).take(999).chain(Broken), io::sink()).unwrap_err();
+    assert_eq!(error.to_string(), "cannot read the input: unplugged");
+}
+
+#[test]
 fn sixteen_threads_at_once() {
     std::thread::scope(|scope| {
         for thread in 0..16 {

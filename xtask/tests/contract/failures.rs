@@ -86,6 +86,32 @@ fn a_device_failing_in_a_shared_job() {
     scratch.assert_untouched();
 }
 
+/// The first chunk fails, while the second waits for input that never comes.
+#[test]
+fn a_failure_does_not_wait_for_stalled_input() {
+    let scratch = Scratch::with_files();
+    scratch.edit_kernel("aes_encrypt/modes.h", |text| {
+        let store = "output[block] = input[block] ^";
+        text.replace(store, &format!("{store} (uint)(input[block].x == 0x01010101) ^"))
+    });
+    let wrong_kernel = "out.npy -e --kernel tables --kernel-dir kernels/aes_encrypt";
+    for (rest, code, words) in
+        [("/dev/full", 1, "No space left"), (wrong_kernel, 1, "are wrong"), ("- -q", 0, "")]
+    {
+        let (closed, stdout) = std::io::pipe().unwrap();
+        drop(closed);
+        let mut command = scratch.shell(format!("timeout 60 {ENCRYPT} - {rest}"));
+        command.stdin(Stdio::piped()).stdout(stdout).stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let mut input = child.stdin.take().unwrap();
+        let _ = input.write_all(&vec![1; (2 << 20) + 100]);
+        let output = child.wait_with_output().unwrap();
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(code) && stderr.contains(words), "{rest}: {output:?}");
+        scratch.assert_untouched();
+    }
+}
+
 #[test]
 fn input_and_output_may_be_one_file() {
     for line in TOOLS {

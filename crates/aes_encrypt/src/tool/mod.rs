@@ -3,7 +3,7 @@
 mod secret;
 
 use std::ffi::OsString;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use aes_encrypt::{Cipher, Engine, Mode, Rung, Settings};
@@ -82,9 +82,13 @@ impl Tool {
         }
 
         let input = progress_bar(length, options.quiet).wrap_read(input);
-        let (taken, timing) = timing::stopwatch(|| match &mut file {
-            Some(file) => engine.stream(input, file),
-            None => engine.stream(input, io::stdout()),
+        let output: &mut (dyn Write + Send) = match &mut file {
+            Some(file) => file,
+            None => &mut io::stdout(),
+        };
+        let (taken, timing) = timing::stopwatch(|| match length {
+            Some(_) => engine.stream(input, output),
+            None => engine.stream_pipe(input, output),
         })?;
         file.map(files::Output::commit).transpose()?;
 

@@ -1,0 +1,57 @@
+//! A reader that can be given up on. A read from a pipe may wait for ever and cannot be
+//! cancelled, so a thread of its own does the waiting.
+
+use std::io::{self, Cursor, Read};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::{mem, thread};
+
+/// What a pipe holds, on Linux.
+const BLOCK_BYTES: usize = 64 << 10;
+
+/// The blocks that go to and fro, which bounds how far the thread reads ahead.
+const BLOCKS: usize = 32;
+
+pub struct Relay {
+    current: Cursor<Vec<u8>>,
+    /// An empty block is the end of the input.
+    filled: Receiver<io::Result<Vec<u8>>>,
+    spent: Sender<Vec<u8>>,
+}
+
+impl Relay {
+    /// Returns the reader, and a function that makes it fail where it would have waited.
+    pub fn start(mut input: impl Read + Send + 'static) -> io::Result<(Self, impl Fn() + Sync)> {
+        let ((deliver, filled), (spent, returned)) = (mpsc::channel(), mpsc::channel());
+        let interrupt = deliver.clone();
+        thread::Builder::new().spawn(move || {
+            for mut block in vec![Vec::new(); BLOCKS].into_iter().chain(returned) {
+                block.resize(BLOCK_BYTES, 0);
+                let outcome = loop {
+                    match input.read(&mut block) {
+                        Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                        outcome => break outcome,
+                    }
+                };
+                let has_more = matches!(outcome, Ok(1..));
+                block.truncate(*outcome.as_ref().unwrap_or(&0));
+                if deliver.send(outcome.map(|_| block)).is_err() || !has_more {
+                    return;
+                }
+            }
+        })?;
+        let give_up = move || drop(interrupt.send(Err(io::Error::other("given up"))));
+        Ok((Self { current: Cursor::default(), filled, spent }, give_up))
+    }
+}
+
+/// Not to be read again after its end or an error.
+impl Read for Relay {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.current.position() == self.current.get_ref().len() as u64 {
+            let next = self.filled.recv().map_err(io::Error::other)??;
+            let _ =
+                self.spent.send(mem::replace(&mut self.current, Cursor::new(next)).into_inner());
+        }
+        self.current.read(buffer)
+    }
+}
