@@ -12,8 +12,9 @@ const SECTOR_BYTES: usize = 64;
 /// The elements that each work-item of `transpose_gpu.cl` has in flight.
 const ELEMENTS_PER_ITEM: usize = 16;
 
-/// A tile of `transpose_cpu.cl`: half of a first-level cache.
-const CPU_TILE_BYTES: usize = 16 << 10;
+/// The side of a tile of `transpose_cpu.cl`. A line from each of its columns makes 16 KiB, which
+/// is half of a first-level cache.
+const CPU_TILE_SIDE: usize = 256;
 
 /// A type that can be transposed. Elements are only moved, so for any other type of 1, 2, 4 or
 /// 8 bytes, cast to the unsigned integer of its size.
@@ -80,7 +81,7 @@ fn plan<T: Element>(shape @ [rows, columns]: Shape, rung: Rung, limits: &Limits)
             recipe("transpose_plain.cl", String::new(), group, (rows * columns).div_ceil(group))
         }
         Rung::Cpu => {
-            let tile @ [down, across] = tile(shape, CPU_TILE_BYTES / size_of::<T>());
+            let tile @ [down, across] = cpu_tile(shape);
             recipe(
                 "transpose_cpu.cl",
                 tile_options(tile),
@@ -101,6 +102,12 @@ fn plan<T: Element>(shape @ [rows, columns]: Shape, rung: Rung, limits: &Limits)
             )
         }
     }
+}
+
+/// Where one side is very short the other grows, so that a work-item still has enough to do.
+fn cpu_tile([rows, columns]: Shape) -> Shape {
+    let side = |this: usize, other: usize| this.min(CPU_TILE_SIDE * (32 / other).max(1));
+    [side(rows, columns), side(columns, rows)]
 }
 
 /// The largest tile that the group and its local memory can take, and its lead.

@@ -79,6 +79,26 @@ fn matrices_larger_than_a_buffer_go_in_pieces() {
     }
 }
 
+fn assert_turns<T: Element>(shape @ [rows, columns]: [usize; 2]) {
+    let device = sdk_common::default_device().unwrap();
+    let (compiler, queue) = (Compiler::new(KERNELS), device.open().unwrap());
+    let mut matrix = vec![T::default(); rows * columns];
+    sdk_common::seeded(1).fill(bytemuck::cast_slice_mut::<T, u8>(&mut matrix));
+    let mut transposer = Transposer::build(&compiler, &device, &queue, shape, Rung::Cpu).unwrap();
+    let turned = transposer.transpose(&matrix).unwrap();
+    assert!(turned == reference::transpose(&matrix, shape), "{shape:?} of {}", T::NAME);
+}
+
+/// Columns a little shorter and longer than a cache line, and than a tile.
+#[test]
+fn lines_run_on_across_tiles_and_columns() {
+    assert_turns::<u8>([63, 300]);
+    assert_turns::<u8>([65, 300]);
+    assert_turns::<u16>([257, 259]);
+    assert_turns::<u32>([17, 515]);
+    assert_turns::<u64>([9, 1031]);
+}
+
 #[test]
 fn sixteen_threads_at_once() {
     std::thread::scope(|scope| {
