@@ -1,14 +1,10 @@
-//! The slow tests of `cargo xtask test --full`. They use bash, git and openssl.
-#![cfg(target_os = "linux")]
-
-mod support;
+//! Every way to take a sample out of the workspace, and the READMEs' commands.
 
 use std::fs;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use support::{BUILT, Scratch, root};
-
-const SAMPLES: [&str; 5] = ["aes_encrypt", "convolution", "multi_device", "soa_aos", "static_cpp"];
+use crate::SAMPLES;
+use crate::support::{Scratch, root};
 
 /// Builds share a target folder, so that the dependencies compile once.
 const SHARE: &str = "set -e; export CARGO_TARGET_DIR=\"$ROOT/target/copies\";";
@@ -118,45 +114,4 @@ fn the_readmes_commands_work() {
         assert!(!lines.is_empty(), "{readme} shows no commands");
         scratch.run(format!("{SHARE} cd repo\n{}", lines.join("\n"))).code(0);
     }
-}
-
-#[test]
-fn sixteen_threads_in_fifty_fresh_processes() {
-    let scratch = Scratch::new();
-    let tests: Vec<_> =
-        BUILT.iter().filter(|(source, _)| source.ends_with("tests/library.rs")).collect();
-    assert_eq!(tests.len(), SAMPLES.len());
-    for (_, test) in tests {
-        for _ in 0..50 {
-            scratch
-                .run(format!("timeout 120 '{}' sixteen_threads", test.display()))
-                .code(0)
-                .says("1 passed");
-        }
-    }
-}
-
-#[test]
-fn past_4_gib_equals_openssl_in_constant_memory() {
-    let (key, iv) = ("000102030405060708090a0b0c0d0e0f", "0000000000000000fffffffff0000001");
-    let peak_kib = |bytes: u64| -> u64 {
-        let zeros = format!("head -c {bytes} /dev/zero");
-        let ours = format!("aes_encrypt -q --device all encrypt --key {key} --iv {iv} - -");
-        let watch = "while peak=$(grep VmHWM /proc/$pid/status 2>/dev/null); do last=$peak; sleep 0.05; done";
-        let theirs = format!("openssl enc -aes-128-ctr -K {key} -iv {iv}");
-        let script = format!(
-            "mkfifo pipe; {ours} < <({zeros}) > pipe & pid=$!; {zeros} | {theirs} | cmp - pipe & {watch}; wait $! && echo $last"
-        );
-        Scratch::new()
-            .run(script)
-            .code(0)
-            .stdout
-            .split_whitespace()
-            .nth(1)
-            .unwrap()
-            .parse()
-            .unwrap()
-    };
-    let (small, large) = (peak_kib(430 << 20), peak_kib((1 << 32) + (4 << 20) + 5));
-    assert!(large < small + (16 << 10) && large < 512 << 10, "{small} KiB, then {large} KiB");
 }

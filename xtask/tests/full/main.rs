@@ -1,0 +1,27 @@
+//! The slow tests of `cargo xtask test --full`. They use bash, git and openssl.
+#![cfg(target_os = "linux")]
+
+mod copies;
+mod growth;
+#[path = "../support/mod.rs"]
+mod support;
+
+use support::{BUILT, Scratch};
+
+const SAMPLES: [&str; 5] = ["aes_encrypt", "convolution", "multi_device", "soa_aos", "static_cpp"];
+
+#[test]
+fn sixteen_threads_in_fifty_fresh_processes() {
+    let scratch = Scratch::new();
+    let tests: Vec<_> =
+        BUILT.iter().filter(|(source, _)| source.ends_with("tests/library.rs")).collect();
+    assert_eq!(tests.len(), SAMPLES.len());
+    for (_, test) in tests {
+        for _ in 0..50 {
+            scratch
+                .run(format!("timeout 120 '{}' sixteen_threads", test.display()))
+                .code(0)
+                .says("1 passed");
+        }
+    }
+}
