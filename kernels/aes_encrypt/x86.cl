@@ -10,6 +10,10 @@
 #define DEPTH 8
 #define BATCH (DEPTH * WIDTH)
 
+// The processor's own prefetcher stops at the end of each page, so ask for the input a page ahead.
+#define PAGE 4096
+#define LINE 64
+
 INLINE Wide apply_round(Wide state, int round, const Wide *keys)
 {
     if (round == 0)
@@ -21,6 +25,10 @@ INLINE Wide apply_round(Wide state, int round, const Wide *keys)
 INLINE void whole_batch(global const Wide *input, global Wide *output, uint4 counter,
                         const Wide *keys)
 {
+#pragma unroll
+    for (size_t byte = 0; byte < DEPTH * sizeof(Wide); byte += LINE)
+        fetch_soon((global const char *)input + PAGE + byte);
+
     Wide state[DEPTH];
 #pragma unroll
     for (int i = 0; i < DEPTH; i++) {

@@ -43,6 +43,12 @@ INLINE Wide last_round(Wide state, Wide key)
     return state;
 }
 
+// Starts bringing a line into the second-level cache. Any address will do, even a wrong one.
+INLINE void fetch_soon(global const char *place)
+{
+    __asm__ volatile("prefetcht1 (%0)" : : "r"(place));
+}
+
 // Writes past the cache. An ordinary store would first read the line that it overwrites.
 INLINE void stream(global Wide *place, Wide value)
 {

@@ -1,10 +1,17 @@
 //! One rung on one device: building it, and launching it on buffers.
 
+use std::time::Duration;
+
+use ocl::core::{CommandExecutionStatus, event_status};
 use ocl::prm::Ulong2;
 use ocl::{Buffer, Event, Kernel, Program, Queue};
 use sdk_common::{Compiler, DeviceInfo, Error, Kind, Limits, Result, memory, timeline};
 
 use crate::{BLOCK, Cipher, Rung, schedule};
+
+/// A round trip of this much lasts several naps, so that oversleeping by one costs little.
+const LONG_TRIP_BYTES: usize = 4 << 20;
+const NAP: Duration = Duration::from_micros(50);
 
 /// A rung, built for one device and for one key size, mode and direction.
 pub struct AesProgram {
@@ -56,6 +63,7 @@ impl AesProgram {
             kernel,
             queue: queue.clone(),
             rung: self.rung,
+            kind: self.device.kind,
             counter: cipher.counter().unwrap_or(0),
             keys,
             _sbox: sbox,
@@ -68,6 +76,7 @@ pub struct AesKernel {
     kernel: Kernel,
     queue: Queue,
     rung: Rung,
+    kind: Kind,
     limits: Limits,
     counter: u128,
     keys: Buffer<u32>,
@@ -125,11 +134,26 @@ impl AesKernel {
             // SAFETY: likewise for `destination`.
             unsafe { read.block(false).enq()? };
             timeline::transfer("download", &download);
+            if self.kind != Kind::Cpu && source.len() >= LONG_TRIP_BYTES {
+                queue.flush()?;
+                doze_until(&download);
+            }
             Ok([upload, kernel, download])
         };
         let events = enqueue_all();
         queue.finish()?;
         events?.iter().try_for_each(|event| Ok(event.wait_for()?))
+    }
+}
+
+/// Sleeps while `event` is under way. A GPU driver's own wait may spin, and so take a core from
+/// the CPU device that works beside it.
+fn doze_until(event: &Event) {
+    // A failed command's status is an error here, and the wait that follows reports it.
+    while event_status(event.as_core())
+        .is_ok_and(|status| status != CommandExecutionStatus::Complete)
+    {
+        std::thread::sleep(NAP);
     }
 }
 

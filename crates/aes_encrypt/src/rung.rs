@@ -64,7 +64,7 @@ impl Rung {
                     width => Ok(format!("-D WIDTH={width}")),
                 };
             }
-            Self::Nvidia if nvidia_capability(device) < Some([6, 1]) => {
+            Self::Nvidia if device.nvidia_capability() < Some([6, 1]) => {
                 return lacks("dp4a, which needs an NVIDIA GPU of compute capability 6.1");
             }
             Self::Textbook => 1 << 10,
@@ -86,13 +86,6 @@ impl Rung {
         let groups = blocks.div_ceil(GROUP).min(waves * limits.compute_units);
         (groups * GROUP, limits.fit_group([GROUP])[0])
     }
-}
-
-/// Major and minor, from the queries of `cl_nv_device_attribute_query`.
-fn nvidia_capability(device: &DeviceInfo) -> Option<[u32; 2]> {
-    let query = |code| Some(u32::from_ne_bytes(device.id.info_raw(code).ok()?.try_into().ok()?));
-    device.has_extension("cl_nv_device_attribute_query").then_some(())?;
-    Some([query(0x4000)?, query(0x4001)?])
 }
 
 #[cfg(test)]

@@ -83,6 +83,13 @@ impl DeviceInfo {
         self.extensions.iter().any(|extension| extension == name)
     }
 
+    /// An NVIDIA GPU's compute capability, major and minor, which says what PTX it can run.
+    pub fn nvidia_capability(&self) -> Option<[u32; 2]> {
+        let query = |code| Some(u32::from_ne_bytes(self.id.info_raw(code).ok()?.try_into().ok()?));
+        self.has_extension("cl_nv_device_attribute_query").then_some(())?;
+        Some([query(0x4000)?, query(0x4001)?])
+    }
+
     /// The device's limits, narrowed to what `kernel` allows on it.
     pub fn limits_for(&self, kernel: &Kernel) -> Result<Limits> {
         let mut limits = self.limits.clone();
