@@ -11,6 +11,8 @@
 //
 // The host defines Element, ROWS, COLUMNS, TILE_ROWS, TILE_COLUMNS, LEAD and GROUP.
 
+#include "gpu.h"
+
 #define READ_ROWS (LEAD + TILE_ROWS)
 #define READ_STEPS ((READ_ROWS * TILE_COLUMNS + GROUP - 1) / GROUP)
 #define WRITE_STEPS ((TILE_ROWS * TILE_COLUMNS + GROUP - 1) / GROUP)
@@ -43,7 +45,7 @@ transpose(global const Element *restrict input, global Element *restrict output)
     for (uint step = 0; step < READ_STEPS; step++) {
         uint i = step * GROUP + item, row = i / TILE_COLUMNS, column = i % TILE_COLUMNS;
         bool inside = row >= first_row && row < rows && column < columns;
-        values[step] = inside ? input[(size_t)row * COLUMNS + column] : 0;
+        values[step] = inside ? fetch(input + (size_t)row * COLUMNS + column) : 0;
     }
 #pragma unroll
     for (uint step = 0; step < READ_STEPS; step++) {

@@ -37,6 +37,7 @@ pub use transpose::{Element, Transposer};
 pub const KERNELS: sdk_common::Sources = sdk_common::embed![
     "copy.cl",
     "cpu.h",
+    "gpu.h",
     "sum_plain.cl",
     "sum_gpu.cl",
     "sum_cpu.cl",

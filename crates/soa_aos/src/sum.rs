@@ -65,16 +65,21 @@ fn plan(Orchard { trees, apples }: Orchard, layout: Layout, rung: Rung, limits: 
             let team = |least: usize, most: usize| {
                 1 << least.max(to_fill.min(apples / 4)).min(most).max(1).ilog2()
             };
-            let (kernel, team, group_trees) = match layout {
-                // Four or more apples each, and no wider than the work-items that run in step.
+            let (kernel, group, team, group_trees) = match layout {
+                // Two to four apples each, until a team reads 256 bytes at a time.
                 Layout::Aos => {
-                    let team = team((apples / 4).min(32), group);
-                    (kernel, team, BATCH * group / team)
+                    let team = team((apples / 4).next_power_of_two().min(64), group);
+                    (kernel, group, team, BATCH * group / team)
                 }
-                Layout::Soa if apples < 8 || group < 32 => ("sum_soa_short", 1, BATCH * group),
+                Layout::Soa if apples < 8 || group < 32 => {
+                    ("sum_soa_short", group, 1, BATCH * group)
+                }
+                // Groups may overlap by a quad of trees, which costs a large one less.
                 Layout::Soa => {
+                    let [group] = limits.fit_group([512]);
                     let team = team(if apples < 32 { 4 } else { 8 }, group / 8);
-                    (kernel, team, 4 * group / team - if trees.is_multiple_of(4) { 0 } else { 4 })
+                    let overlap = if trees.is_multiple_of(4) { 0 } else { 4 };
+                    (kernel, group, team, 4 * group / team - overlap)
                 }
             };
             recipe(

@@ -9,7 +9,7 @@ use crate::{Rung, Shape};
 /// The unit in which a GPU writes to memory.
 const SECTOR_BYTES: usize = 64;
 
-/// The elements that each work-item of `transpose_gpu.cl` has in flight.
+/// The most elements that each work-item of `transpose_gpu.cl` has in flight.
 const ELEMENTS_PER_ITEM: usize = 16;
 
 /// The side of a tile of `transpose_cpu.cl`. A line from each of its columns makes 16 KiB, which
@@ -52,8 +52,9 @@ impl<T: Element> Transposer<T> {
         rung: Rung,
     ) -> Result<Self> {
         let lengths = [elements(shape)?; 2];
-        Launch::build(compiler, device, queue, lengths, |limits| plan::<T>(shape, rung, limits))
-            .map(Self)
+        let wide_fetch = size_of::<T>() == 4 && device.nvidia_capability() >= Some([9, 0]);
+        let plan = |limits: &Limits| plan::<T>(shape, rung, limits, wide_fetch);
+        Launch::build(compiler, device, queue, lengths, plan).map(Self)
     }
 
     /// Starts transposing `input` into `output`.
@@ -67,7 +68,12 @@ impl<T: Element> Transposer<T> {
     }
 }
 
-fn plan<T: Element>(shape @ [rows, columns]: Shape, rung: Rung, limits: &Limits) -> Recipe {
+fn plan<T: Element>(
+    shape @ [rows, columns]: Shape,
+    rung: Rung,
+    limits: &Limits,
+    wide_fetch: bool,
+) -> Recipe {
     let recipe = |file, options: String, group, groups| {
         let options =
             format!("-D Element={} -D ROWS={rows}L -D COLUMNS={columns}L{options}", T::NAME);
@@ -93,7 +99,12 @@ fn plan<T: Element>(shape @ [rows, columns]: Shape, rung: Rung, limits: &Limits)
             let [group] = limits.fit_group([512]);
             let (tile @ [down, across], lead) =
                 gpu_tile(shape, size_of::<T>(), group, limits.local_bytes);
-            let options = format!("{} -D LEAD={lead} -D GROUP={group}", tile_options(tile));
+            // A nearly full tile takes so many registers that fewer groups run at once, unless
+            // twice the work-items share it.
+            let is_full = 4 * down * across > 3 * group * ELEMENTS_PER_ITEM;
+            let [group] = limits.fit_group([if is_full { 2 * group } else { group }]);
+            let fetch = if wide_fetch { " -D WIDE_FETCH" } else { "" };
+            let options = format!("{} -D LEAD={lead} -D GROUP={group}{fetch}", tile_options(tile));
             recipe(
                 "transpose_gpu.cl",
                 options,
