@@ -3,9 +3,13 @@
 import ctypes
 import ctypes.util
 import filecmp
+import itertools
+import os
 import shutil
 import subprocess
+import sys
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -17,6 +21,14 @@ IV = (1 << 64) - 1000  # its low half carries
 
 def random_bytes(size: int) -> bytes:
     return np.random.default_rng(1).bytes(size)
+
+
+def thread_pinner() -> Callable[[], None] | None:
+    """Gives each thread that calls it a core of its own, as the benchmark does for PoCL's."""
+    if sys.platform != "linux":
+        return None
+    cores = itertools.cycle(sorted(os.sched_getaffinity(0)))
+    return lambda: os.sched_setaffinity(0, {next(cores)})
 
 
 def in_memory(harness: Harness) -> None:
@@ -46,7 +58,7 @@ def in_memory(harness: Harness) -> None:
         crypto.EVP_CipherUpdate(context, destination, written, source, min(share, size - start))
         crypto.EVP_CIPHER_CTX_free(context)
 
-    with ThreadPoolExecutor(harness.threads) as pool:
+    with ThreadPoolExecutor(harness.threads, initializer=thread_pinner()) as pool:
         times = on_host(lambda: list(pool.map(part, range(0, size, share))))
 
     data.tofile(harness.folder / "in")

@@ -21,6 +21,7 @@ use plan::{Case, Scale, Work};
 use results::{Entry, Results, Role, describe_change};
 
 const LIMIT: Duration = Duration::from_secs(900);
+const PIN_THREADS: &str = "POCL_AFFINITY";
 
 #[derive(StructOpt)]
 pub struct Bench {
@@ -139,10 +140,13 @@ fn measure(programs: &Programs, kind: &str, case: &Case, results: &mut Results) 
     }
     let line = format!("{program} {}", args.split_whitespace().collect::<Vec<_>>().join(" "));
     eprintln!("Running {line}");
-    let run = Run::of(
-        programs.verified_run(program)?.args(["--device", kind]).args(args.split_whitespace()),
-        LIMIT,
-    )?;
+    let mut command = programs.verified_run(program)?;
+    command.args(["--device", kind]).args(args.split_whitespace());
+    // Linux often wakes two of PoCL's threads on one core, which doubles a short kernel's time.
+    if kind == "cpu" && std::env::var_os(PIN_THREADS).is_none() {
+        command.env(PIN_THREADS, "1");
+    }
+    let run = Run::of(&mut command, LIMIT)?;
     match run.verdict() {
         "passed" => results.entries.extend(run.rows().iter().filter_map(|row| entry(case, row))),
         // The options are right, so a refusal means that the size is too much for the device.

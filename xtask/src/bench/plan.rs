@@ -141,7 +141,7 @@ impl Scale {
         }
 
         let side = self.pick(8192, 2048, 64);
-        let gpu_widths: Vec<_> = (3..=17).chain([31, 63, 127]).collect();
+        let gpu_widths: Vec<_> = (3..=31).chain([63, 127]).collect();
         for &width in self.pick(&gpu_widths[..], &[3, 5, 7, 11, 17, 31, 63], &[3, 7]) {
             // The slow rungs would take minutes at every width. The rest of the time, `auto` meets
             // the rungs that could beat it.
