@@ -105,7 +105,8 @@ impl Scale {
 
     pub fn cases(self, has_cpu_too: bool) -> Vec<Case> {
         let mut cases = Vec::new();
-        let runs = self.pick(21, 11, 1);
+        // A CPU shares its memory with whatever else is running, so it needs more runs.
+        let runs = self.pick(21, 31, 1);
         let mut add = |work: &Work, program, args: String| {
             cases.push(Case { work: work.clone(), program, args: format!("-i {runs} {args}") })
         };
