@@ -11,6 +11,10 @@ use sdk_common::{Kind, Result, Row, timeline, timing};
 
 use super::{Job, Worker};
 
+/// With several queues a GPU uploads one chunk while it downloads another, and a CPU's cores start
+/// on the next chunk while the last of them finish this one.
+const LANES_PER_DEVICE: usize = 4;
+
 /// One launch over data that is already on the device: the kernel's own speed.
 pub fn kernel_alone(job: &Job, worker: &Worker) -> Result<Row> {
     let input = memory::upload(&worker.queue, &job.input)?;
@@ -77,17 +81,19 @@ pub fn together(job: &mut Job, workers: &[Worker]) -> Result<Row> {
     let mut lanes = Vec::new();
     for (index, worker) in workers.iter().enumerate() {
         let Worker { device, queue, context, program } = worker;
-        // SAFETY: `lanes` is dropped first, and only one thread ever has a given chunk.
-        let (from, to) = unsafe {
-            (mirror(device, queue, &mut job.input)?, mirror(device, queue, &mut output)?)
-        };
-        memory::poison(&to)?;
-        let pieces = sub_buffers(job, &from, &to)?;
-        // With several queues a GPU uploads one chunk while it downloads another.
-        let queues = if device.kind == Kind::Cpu { 2 } else { 4 };
-        for _ in 0..job.chunks.len().min(queues) {
+        // A CPU works on the host's memory where it lies.
+        let mut windows = None;
+        if device.kind == Kind::Cpu {
+            // SAFETY: `lanes` is dropped first, and only one thread ever has a given chunk.
+            let (from, to) = unsafe {
+                (mirror(device, queue, &mut job.input)?, mirror(device, queue, &mut output)?)
+            };
+            windows = Some(sub_buffers(job, &from, &to)?);
+        }
+        for _ in 0..job.chunks.len().min(LANES_PER_DEVICE) {
             let kernel = program.kernel(&device.queue(context)?, &job.cipher)?;
-            lanes.push(Lane { worker: index, kernel, pieces: pieces.clone(), bytes: 0 });
+            let pieces = windows.clone().map_or_else(|| staging_buffers(job, worker), Ok)?;
+            lanes.push(Lane { worker: index, kernel, pieces, bytes: 0 });
         }
     }
 
@@ -111,6 +117,7 @@ pub fn together(job: &mut Job, workers: &[Worker]) -> Result<Row> {
 struct Lane {
     worker: usize,
     kernel: AesKernel,
+    /// Each chunk's input and output on the device.
     pieces: Vec<[Buffer<u8>; 2]>,
     bytes: usize,
 }
@@ -143,6 +150,15 @@ fn sub_buffers(job: &Job, input: &Buffer<u8>, output: &Buffer<u8>) -> Result<Vec
         Ok([window(input)?, window(output)?])
     });
     windows.collect()
+}
+
+/// One pair of buffers that every chunk goes through in turn. A window for each chunk would do
+/// too, but NVIDIA's driver stalls for milliseconds at the first use of each sub-buffer.
+fn staging_buffers(job: &Job, worker: &Worker) -> Result<Vec<[Buffer<u8>; 2]>> {
+    let longest = job.chunks.iter().map(|chunk| chunk.len()).fold(BLOCK, usize::max);
+    let pair = [memory::buffer(&worker.queue, longest)?, memory::buffer(&worker.queue, longest)?];
+    memory::poison(&pair[1])?;
+    Ok(vec![pair; job.chunks.len()])
 }
 
 fn enqueue_chunks(
