@@ -7,6 +7,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::mem;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
@@ -129,11 +130,18 @@ impl Engine {
         // The first failure is the cause, and any other may only follow from it.
         let failure = OnceLock::new();
         let taken = sdk_common::on_threads(&mut self.lanes, |lane| {
-            Ok(lane.work(&source).unwrap_or_else(|error| {
-                let _ = failure.set(error);
-                on_failure();
-                0
-            }))
+            match panic::catch_unwind(AssertUnwindSafe(|| lane.work(&source))) {
+                Ok(Ok(taken)) => Ok(taken),
+                Ok(Err(error)) => {
+                    let _ = failure.set(error);
+                    on_failure();
+                    Ok(0)
+                }
+                Err(payload) => {
+                    on_failure();
+                    panic::resume_unwind(payload)
+                }
+            }
         })?;
         drop((source, first));
         failure.into_inner().map_or(Ok(()), Err)?;

@@ -2,6 +2,7 @@
 //! cancelled, so a thread of its own does the waiting.
 
 use std::io::{self, Cursor, Read};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::{mem, thread};
 
@@ -26,12 +27,7 @@ impl Relay {
         thread::Builder::new().spawn(move || {
             for mut block in vec![Vec::new(); BLOCKS].into_iter().chain(returned) {
                 block.resize(BLOCK_BYTES, 0);
-                let outcome = loop {
-                    match input.read(&mut block) {
-                        Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                        outcome => break outcome,
-                    }
-                };
+                let outcome = read_once(&mut input, &mut block);
                 let has_more = matches!(outcome, Ok(1..));
                 block.truncate(*outcome.as_ref().unwrap_or(&0));
                 if deliver.send(outcome.map(|_| block)).is_err() || !has_more {
@@ -41,6 +37,17 @@ impl Relay {
         })?;
         let give_up = move || drop(interrupt.send(Err(io::Error::other("given up"))));
         Ok((Self { current: Cursor::default(), filled, spent }, give_up))
+    }
+}
+
+/// A panic becomes an error: nobody joins the thread, so the other side would wait for ever.
+fn read_once(input: &mut impl Read, block: &mut [u8]) -> io::Result<usize> {
+    loop {
+        match catch_unwind(AssertUnwindSafe(|| input.read(block))) {
+            Ok(Err(error)) if error.kind() == io::ErrorKind::Interrupted => {}
+            Ok(outcome) => return outcome,
+            Err(_) => return Err(io::Error::other("the reader panicked")),
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! The library on a real driver, against published answers and RustCrypto.
 
 use std::io::{self, Read, Write};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use aes_encrypt::{AesProgram, Cipher, Engine, KERNELS, Mode, Rung, Settings, reference};
 use proptest::prelude::*;
@@ -166,6 +167,35 @@ fn pipes_give_the_same_results_and_errors() {
     }
     let error = engine.stream_pipe(io::repeat(1).take(999).chain(Broken), io::sink()).unwrap_err();
     assert_eq!(error.to_string(), "cannot read the input: unplugged");
+}
+
+struct Panics;
+
+impl Read for Panics {
+    fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
+        panic!("in the reader")
+    }
+}
+
+impl Write for Panics {
+    fn write(&mut self, _: &[u8]) -> io::Result<usize> {
+        panic!("in the writer")
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn a_panic_at_either_end_of_a_pipe_is_no_hang() {
+    let mut engine = engine(&Cipher::encrypt(&[1; 16], Mode::Ctr { iv: [0; 16] }).unwrap(), 1, 64);
+    let error = engine.stream_pipe(Panics, io::sink()).unwrap_err();
+    assert_eq!(error.to_string(), "cannot read the input: the reader panicked");
+
+    let (stalled, mut open_end) = io::pipe().unwrap();
+    open_end.write_all(&[1; 100]).unwrap();
+    assert!(catch_unwind(AssertUnwindSafe(|| engine.stream_pipe(stalled, Panics))).is_err());
 }
 
 #[test]

@@ -76,7 +76,8 @@ fn plan(Orchard { trees, apples }: Orchard, layout: Layout, rung: Rung, limits: 
                 }
                 // Groups may overlap by a quad of trees, which costs a large one less.
                 Layout::Soa => {
-                    let [group] = limits.fit_group([512]);
+                    let has_room = limits.local_bytes >= 512 * size_of::<[u32; 4]>();
+                    let [group] = if has_room { limits.fit_group([512]) } else { [group] };
                     let team = team(if apples < 32 { 4 } else { 8 }, group / 8);
                     let overlap = if trees.is_multiple_of(4) { 0 } else { 4 };
                     (kernel, group, team, 4 * group / team - overlap)
@@ -89,6 +90,22 @@ fn plan(Orchard { trees, apples }: Orchard, layout: Layout, rung: Rung, limits: 
                 group,
                 group_trees,
             )
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_soa_group_fits_local_memory() {
+        let mut limits = Limits::default();
+        (limits.group_size, limits.group_shape) = (1024, [1024; 3]);
+        for (kib, group) in [(4, 256), (32, 512)] {
+            limits.local_bytes = kib << 10;
+            let recipe = plan(Orchard { trees: 67, apples: 37 }, Layout::Soa, Rung::Gpu, &limits);
+            assert_eq!(recipe.group, group);
         }
     }
 }

@@ -88,6 +88,7 @@ pub fn together(job: &mut Job, workers: &[Worker]) -> Result<Row> {
             let (from, to) = unsafe {
                 (mirror(device, queue, &mut job.input)?, mirror(device, queue, &mut output)?)
             };
+            memory::poison(&to)?;
             windows = Some(sub_buffers(job, &from, &to)?);
         }
         for _ in 0..job.chunks.len().min(LANES_PER_DEVICE) {
