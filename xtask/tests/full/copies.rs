@@ -12,7 +12,12 @@ const SHARE: &str = "set -e; export CARGO_TARGET_DIR=\"$ROOT/target/copies\";";
 /// Programs in that folder have the same names, so the tests that use it take turns.
 fn take_turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+    let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+    // Cargo takes a crate from Git or a package never to change, and would reuse an older build.
+    let ours = format!("-p sdk_common -p {}", SAMPLES.join(" -p "));
+    let clean = format!("cd \"$ROOT\"; cargo clean {ours}; rm -rf \"$CARGO_TARGET_DIR/package\"");
+    Scratch::new().run(format!("{SHARE} {clean}")).code(0);
+    turn
 }
 
 /// A folder with the working tree in `repo`, as a repository of one commit.
@@ -65,7 +70,7 @@ fn packages_build_and_run() {
         "for crate in \"$CARGO_TARGET_DIR\"/package/*.crate; do tar -x -m -f \"$crate\"; done";
     scratch
         .run(format!(
-            "{SHARE} (cd repo; cargo package --workspace --exclude xtask); rm -rf repo; {unpack}"
+            "{SHARE} (cd repo; cargo package --no-verify --workspace --exclude xtask); rm -rf repo; {unpack}"
         ))
         .code(0);
     for sample in SAMPLES {
