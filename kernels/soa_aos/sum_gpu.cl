@@ -9,14 +9,14 @@
 #pragma clang diagnostic ignored "-Wpass-failed"
 #endif
 
-#define GROUP_KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 #define TEAMS (GROUP / TEAM)
 
 // The trees that a team works on at once, for more reads in flight.
 #define BATCH 2
 
 // A tree's apples are adjacent, so neighbouring work-items form a team.
-GROUP_KERNEL sum_aos(global const uint *restrict orchard, global uint *restrict totals)
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+sum_aos(global const uint *restrict orchard, global uint *restrict totals)
 {
     // An odd pitch keeps the rows in different banks.
     local uint partial[BATCH * TEAMS][TEAM | 1];
@@ -49,7 +49,8 @@ GROUP_KERNEL sum_aos(global const uint *restrict orchard, global uint *restrict 
 }
 
 // With few apples a tree, the plain SoA kernel lacks only reads in flight. TEAM is 1.
-GROUP_KERNEL sum_soa_short(global const uint *restrict orchard, global uint *restrict totals)
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+sum_soa_short(global const uint *restrict orchard, global uint *restrict totals)
 {
     size_t first = get_group_id(0) * BATCH * GROUP + get_local_id(0);
     uint sums[BATCH] = {0};
@@ -72,7 +73,8 @@ GROUP_KERNEL sum_soa_short(global const uint *restrict orchard, global uint *res
 #define GROUP_TREES (4 * TEAMS - (TREES % 4 == 0 ? 0 : 4))
 #define WORDS ((size_t)TREES * APPLES)
 
-GROUP_KERNEL sum_soa(global const uint *restrict orchard, global uint *restrict totals)
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+sum_soa(global const uint *restrict orchard, global uint *restrict totals)
 {
     local uint4 partial[TEAM][TEAMS];
     uint team = get_local_id(0) % TEAMS, member = get_local_id(0) / TEAMS;

@@ -60,6 +60,7 @@ kernel void transpose(global const Element *restrict input, global Element *rest
     }
     for (long band = top; band < bottom; band += LINE) {
         for (long column = left; column < right; column++) {
+            // The column starts at element column * ROWS; skip to the next multiple of LINE.
             long row = band + (-column * ROWS & (LINE - 1));
             if (row < bottom)
                 turn_line(input, output, row, column);

@@ -7,16 +7,15 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::mem;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use ocl::{Buffer, Queue};
 use sdk_common::memory::{self, Pinned};
 use sdk_common::{Compiler, DeviceInfo, Error, Result, verify};
 
 use crate::known_answer::KnownAnswer;
-use crate::relay::Relay;
+use crate::relay::{CutOff, Relay};
 use crate::{AesKernel, AesProgram, BLOCK, Cipher, Mode, Rung, mirror, padding, reference};
 
 /// One lane for each of reading, the device and writing, and one to cover their waits.
@@ -102,7 +101,7 @@ impl Engine {
         input: impl Read + Send,
         output: impl Write + Send,
     ) -> Result<Vec<u64>> {
-        self.run_lanes(input, output, || {})
+        self.run_lanes(input, output, None)
     }
 
     /// The same for input that can stall, such as a pipe. After a failure, `stream` waits for a
@@ -112,39 +111,28 @@ impl Engine {
         input: impl Read + Send + 'static,
         output: impl Write + Send,
     ) -> Result<Vec<u64>> {
-        let (relay, give_up) = Relay::start(input).map_err(Error::io("read the input"))?;
-        self.run_lanes(relay, output, give_up)
+        let (relay, cut_off) = Relay::start(input).map_err(Error::io("read the input"))?;
+        self.run_lanes(relay, output, Some(cut_off))
     }
 
     fn run_lanes(
         &mut self,
         input: impl Read + Send,
         mut output: impl Write + Send,
-        on_failure: impl Fn() + Sync,
+        cut_off: Option<CutOff>,
     ) -> Result<Vec<u64>> {
         let (first, turn) = mpsc::channel();
         let _ = first.send(&mut output);
         let reader = BufReader::with_capacity(BLOCK, input);
         let source = Mutex::new(Source { reader, position: 0, ended: false, turn });
 
-        // The first failure is the cause, and any other may only follow from it.
-        let failure = OnceLock::new();
+        // Once any lane has stopped, there is nothing more to wait for.
         let taken = sdk_common::on_threads(&mut self.lanes, |lane| {
-            match panic::catch_unwind(AssertUnwindSafe(|| lane.work(&source))) {
-                Ok(Ok(taken)) => Ok(taken),
-                Ok(Err(error)) => {
-                    let _ = failure.set(error);
-                    on_failure();
-                    Ok(0)
-                }
-                Err(payload) => {
-                    on_failure();
-                    panic::resume_unwind(payload)
-                }
-            }
-        })?;
+            let _on_leaving = cut_off.clone();
+            lane.work(&source)
+        });
         drop((source, first));
-        failure.into_inner().map_or(Ok(()), Err)?;
+        let taken = taken?;
         output.flush().map_err(Error::io("write the output"))?;
         Ok(taken.chunks(LANES_PER_DEVICE).map(|lanes| lanes.iter().sum()).collect())
     }
@@ -245,11 +233,12 @@ impl Lane {
             let Some(chunk) = next.map_err(Error::io("read the input"))? else {
                 return Ok(taken);
             };
-            let result = self.transform(&chunk)?;
+            // A failure waits its turn too, so the one reported is the first in the stream.
+            let result = self.transform(&chunk);
             let Ok(mut writer) = chunk.turn.recv() else {
                 return Ok(taken); // an earlier chunk failed, and its lane reports why
             };
-            writer.write_all(result).map_err(Error::io("write the output"))?;
+            writer.write_all(result?).map_err(Error::io("write the output"))?;
             let _ = chunk.hand_on.send(writer);
             taken += chunk.len as u64;
         }

@@ -19,11 +19,20 @@ pub struct Relay {
     spent: Sender<Vec<u8>>,
 }
 
+/// Dropping one of these ends the relay's input there, and so wakes a read that is waiting.
+#[derive(Clone)]
+pub struct CutOff(Sender<io::Result<Vec<u8>>>);
+
+impl Drop for CutOff {
+    fn drop(&mut self) {
+        let _ = self.0.send(Ok(Vec::new()));
+    }
+}
+
 impl Relay {
-    /// Returns the reader, and a function that makes it fail where it would have waited.
-    pub fn start(mut input: impl Read + Send + 'static) -> io::Result<(Self, impl Fn() + Sync)> {
+    pub fn start(mut input: impl Read + Send + 'static) -> io::Result<(Self, CutOff)> {
         let ((deliver, filled), (spent, returned)) = (mpsc::channel(), mpsc::channel());
-        let interrupt = deliver.clone();
+        let cut_off = CutOff(deliver.clone());
         thread::Builder::new().spawn(move || {
             for mut block in vec![Vec::new(); BLOCKS].into_iter().chain(returned) {
                 block.resize(BLOCK_BYTES, 0);
@@ -35,8 +44,7 @@ impl Relay {
                 }
             }
         })?;
-        let give_up = move || drop(interrupt.send(Err(io::Error::other("given up"))));
-        Ok((Self { current: Cursor::default(), filled, spent }, give_up))
+        Ok((Self { current: Cursor::default(), filled, spent }, cut_off))
     }
 }
 

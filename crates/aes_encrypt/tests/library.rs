@@ -187,6 +187,18 @@ impl Write for Panics {
     }
 }
 
+/// The failure cuts the input off in the middle of a block, which must not be blamed for it.
+#[test]
+fn a_stalled_pipe_reports_the_failure_itself() {
+    let mut engine = engine(&Cipher::encrypt(&[1; 16], Mode::Ecb { pad: false }).unwrap(), 1, 64);
+    for _ in 0..20 {
+        let (stalled, mut open_end) = io::pipe().unwrap();
+        open_end.write_all(&[1; 100]).unwrap();
+        let error = engine.stream_pipe(stalled, &mut [0; 9][..]).unwrap_err();
+        assert!(error.to_string().starts_with("cannot write the output"), "{error}");
+    }
+}
+
 #[test]
 fn a_panic_at_either_end_of_a_pipe_is_no_hang() {
     let mut engine = engine(&Cipher::encrypt(&[1; 16], Mode::Ctr { iv: [0; 16] }).unwrap(), 1, 64);

@@ -93,7 +93,10 @@ pub fn together(job: &mut Job, workers: &[Worker]) -> Result<Row> {
         }
         for _ in 0..job.chunks.len().min(LANES_PER_DEVICE) {
             let kernel = program.kernel(&device.queue(context)?, &job.cipher)?;
-            let pieces = windows.clone().map_or_else(|| staging_buffers(job, worker), Ok)?;
+            let pieces = match &windows {
+                Some(windows) => windows.clone(),
+                None => staging_buffers(job, worker)?,
+            };
             lanes.push(Lane { worker: index, kernel, pieces, bytes: 0 });
         }
     }
