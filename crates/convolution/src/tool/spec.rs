@@ -63,3 +63,31 @@ fn finish(width: usize, mut weights: Vec<f64>, normalize: bool) -> Result<Filter
     }
     Filter::new(width, weights.len() / width.max(1), &weights).map_err(|error| error.to_string())
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn a_box_has_its_side_in_any_case(name in "(box|Box|BOX): ?", side in 1..200_usize) {
+            let filter = read(Path::new(&format!("{name}{side}")), false).unwrap();
+            prop_assert_eq!(filter.size(), [side; 2]);
+        }
+
+        #[test]
+        fn any_number_gives_a_filter_within_the_limit_or_a_message(
+            spec in "(box|gaussian):(-?[0-9]{0,5}([.,][0-9])?(e-?[0-9]{1,3})?|nan|inf)",
+        ) {
+            match read(Path::new(&spec), false) {
+                Ok(filter) => prop_assert!((1..=Filter::MAX_SIDE).contains(&filter.size()[0])),
+                Err(error) => prop_assert!(error.to_string().contains(&spec)),
+            }
+        }
+    }
+}

@@ -73,6 +73,10 @@ pub(super) fn join_flags(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -88,5 +92,47 @@ mod tests {
     #[test]
     fn flags_may_span_lines_and_have_comments() {
         assert_eq!(join_flags("# fast\r\n-D\tA=1 \r\n\r\n  -w\r-DB\n"), "-D A=1 -w -DB");
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn flags_survive_any_spacing(
+            flags in prop::collection::vec("-[A-Za-z0-9=#é]{1,6}", 0..6),
+            gap in select(&[" ", "\t", "\n", "\r\n", "\r", "\n\n  ", "\n # -w\r"][..]),
+        ) {
+            prop_assert_eq!(join_flags(&(flags.join(gap) + gap)), flags.join(" "));
+        }
+
+        /// Three files of lines that are either an include or their own file and line number.
+        #[test]
+        fn every_line_keeps_its_place_through_any_includes(
+            files in prop::collection::vec(prop::collection::vec(0..6_usize, 0..6), 3),
+            end in select(&["\n", "\r\n"][..]),
+        ) {
+            let read = |name: &str| {
+                let lines = files[name.parse::<usize>().unwrap()].iter().zip(1..);
+                let line = |(&target, number)| match target {
+                    ..3 => format!("#include \"{target}\"{end}"),
+                    _ => format!("{number} \"{name}\"{end}"),
+                };
+                Ok(lines.map(line).collect())
+            };
+            let (mut text, mut seen) = (String::new(), Vec::new());
+            append(&mut text, "0", &read, &mut seen).unwrap();
+
+            let (mut number, mut file, mut count) = (0, "", 0);
+            for line in text.lines() {
+                if let Some((first, name)) = line.strip_prefix("#line ").and_then(|m| m.split_once(' ')) {
+                    (number, file) = (first.parse().unwrap(), name);
+                } else {
+                    prop_assert_eq!(line, format!("{number} {file}"));
+                    (number, count) = (number + 1, count + 1);
+                }
+            }
+            let reached = seen.iter().flat_map(|name| &files[name.parse::<usize>().unwrap()]);
+            prop_assert_eq!(count, reached.filter(|&&target| target >= 3).count());
+        }
     }
 }
