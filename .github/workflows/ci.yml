@@ -16,6 +16,24 @@ jobs:
       - uses: actions/checkout@v4
       - run: .ci/run
 
+  # Mesa's rusticl runs on the CPU here, but reports a GPU, so the samples take their GPU paths.
+  rusticl:
+    runs-on: ubuntu-24.04
+    container: debian:trixie-backports
+    timeout-minutes: 30
+    env:
+      RUSTICL_ENABLE: llvmpipe
+      RUSTICL_DEVICE_TYPE: gpu
+    steps:
+      - uses: actions/checkout@v4
+      - run: |
+          apt-get update
+          apt-get install -y build-essential ca-certificates ocl-icd-opencl-dev rustup
+          apt-get install -y -t trixie-backports mesa-opencl-icd
+          rustup toolchain install stable --profile minimal
+      - run: cargo build --workspace --locked
+      - run: .ci/every-rung target/debug --device gpu
+
   oldest-rust:
     runs-on: ubuntu-24.04
     steps:

@@ -3,10 +3,11 @@
 //
 // Thirty-two copies of one table fill 32 KiB. The tables of the other three rows do not fit,
 // and are made by rotating. Limited by those rotations and by address arithmetic.
+//
+// The host defines BANKS.
 
 #include "aes.h"
 
-#define BANKS 32
 #define TABLE_WORDS (256 * BANKS)
 
 INLINE uint table_word(uint i, global const uchar *sbox)

@@ -13,12 +13,11 @@
 // match. The state is rolled back once, at the end.
 //
 // Limited by picking bytes and making addresses of them, which the next rung cuts to one
-// instruction.
+// instruction. The host defines BANKS, and STRIDE for skewed_ctr.h.
 
 #include "aes.h"
 
-#define BANKS 32
-#define TEAM 8
+#define TEAM (BANKS / 4)
 
 // In CTR, round 1 is set apart (see below) and the rolling starts after it.
 #define LAST_STILL_ROUND CTR

@@ -5,9 +5,7 @@
 // round 1, and that column makes four look-ups in round 2. The other 27 look-ups of these
 // rounds repeat, which leaves 133 of AES-128's 160.
 //
-// The global size must be a multiple of STRIDE.
-
-#define STRIDE 256
+// The host defines that 256 as STRIDE, and makes the global size a multiple of it.
 
 // What byte 14 (row 2 of column 3) adds to column 1 in round 1.
 INLINE uint through_round_1(const Lane *lane, uint byte_14)

@@ -22,8 +22,8 @@
 #define TILE (TILE_WIDTH * TILE_HEIGHT)
 #define LOAD_ROWS (GROUP >= TILE_WIDTH ? GROUP / TILE_WIDTH : 1)
 
-// Each filter row is padded to whole quads. Weights that fit are passed by value: a GPU's
-// multiply-add can take such an argument as an operand, with no load and no register.
+// Each filter row is padded to whole quads. On NVIDIA's GPUs, weights that fit are passed by value:
+// a multiply-add can take such an argument as an operand, with no load and no register.
 #define FILTER_QUADS ((FILTER_WIDTH + 3) / 4)
 #ifdef WEIGHTS_BY_VALUE
 typedef struct {
@@ -93,15 +93,15 @@ INLINE void add_columns(float4 *sums, local const float4 *tile, Quads filter, in
 INLINE void finish_sums(float4 *sums);
 
 // Stores the first `count` of four floats, one by one.
-INLINE void store_part(global float *place, float4 quad, uint count)
+INLINE void store_part(global float *place, float4 floats, uint count)
 {
-    place[0] = quad.x;
+    place[0] = floats.x;
     if (count > 1)
-        place[1] = quad.y;
+        place[1] = floats.y;
     if (count > 2)
-        place[2] = quad.z;
+        place[2] = floats.z;
     if (count > 3)
-        place[3] = quad.w;
+        place[3] = floats.w;
 }
 
 kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
@@ -122,8 +122,8 @@ convolve(IMAGES, Weights weights)
     local const float4 *corner = tile + get_local_id(1) * ROWS * TILE_WIDTH + get_local_id(0);
     // Left as a loop: unrolled, it would outgrow the instruction cache.
 #pragma nounroll
-    for (int quad = 0; quad < FILTER_WIDTH / 4; quad++)
-        add_columns(sums, corner + quad, QUADS(weights) + quad, 4);
+    for (int i = 0; i < FILTER_WIDTH / 4; i++)
+        add_columns(sums, corner + i, QUADS(weights) + i, 4);
     if (FILTER_WIDTH % 4 != 0)
         add_columns(sums, corner + FILTER_WIDTH / 4, QUADS(weights) + FILTER_WIDTH / 4,
                     FILTER_WIDTH % 4);

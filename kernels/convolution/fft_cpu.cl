@@ -9,7 +9,9 @@
 
 #define LANES 8
 typedef float8 Real;
-typedef float8 __attribute__((aligned(4))) Unaligned;
+typedef struct __attribute__((packed, aligned(4))) {
+    float8 floats;
+} Unaligned;
 #include "fft16.h"
 
 // Scratch and spectrum are laid out as [band][x]: a vector holds 8 vertical frequencies. One
@@ -86,7 +88,7 @@ INLINE void transpose_complex(Complex *block)
 INLINE float8 load(global const float *image, size_t pitch, uint x, uint y, uint2 size)
 {
     if (y < size.y && x + LANES <= size.x)
-        return *(global const Unaligned *)(image + y * pitch + x);
+        return ((global const Unaligned *)(image + y * pitch + x))->floats;
     float values[LANES] = {0};
     for (uint i = 0; y < size.y && x + i < size.x; i++)
         values[i] = image[y * pitch + x + i];
@@ -97,7 +99,7 @@ INLINE float8 load(global const float *image, size_t pitch, uint x, uint y, uint
 INLINE void store(global float *image, size_t pitch, uint x, uint y, uint2 end, float8 vector)
 {
     if (y < end.y && x + LANES <= end.x) {
-        *(global Unaligned *)(image + y * pitch + x) = vector;
+((global Unaligned *)(image + y * pitch + x))->floats = vector;
         return;
     }
     float values[LANES];

@@ -12,7 +12,11 @@
 #define PASTE(a, b) a##b
 #define VECTOR_OF(lanes) PASTE(float, lanes)
 typedef VECTOR_OF(LANES) Vector;
-typedef Vector __attribute__((aligned(4))) Unaligned; // the same, at any float's address
+
+// The same, at any float's address. Only `packed` may lower a type's alignment.
+typedef struct __attribute__((packed, aligned(4))) {
+    Vector floats;
+} Unaligned;
 
 // Twelve sums, two weights and the input fill AVX2's sixteen registers.
 #define DEPTH 6
@@ -26,7 +30,7 @@ INLINE void add_row(global const float *pixels, Vector *upper, FILTER_SPACE floa
     for (int i = 0; i < FILTER_WIDTH; i++) {
 #pragma unroll
         for (int v = 0; v < DEPTH; v++) {
-            Vector values = *(global const Unaligned *)(pixels + i + v * LANES);
+            Vector values = ((global const Unaligned *)(pixels + i + v * LANES))->floats;
             if (upper)
                 upper[v] += PRODUCT(upper_weights[i], values);
             if (lower)
@@ -39,7 +43,7 @@ INLINE void store_row(global float *output, const Vector *sums)
 {
 #pragma unroll
     for (int v = 0; v < DEPTH; v++)
-        *(global Unaligned *)(output + v * LANES) = sums[v];
+((global Unaligned *)(output + v * LANES))->floats = sums[v];
 }
 
 // SPAN outputs in one row, and the same in the next if `both`.

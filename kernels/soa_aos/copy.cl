@@ -2,10 +2,10 @@
 
 kernel void copy(global const uint *restrict input, global uint *restrict output)
 {
-    size_t quad = get_global_id(0);
-    if (quad < COUNT / 4)
-        ((global uint4 *)output)[quad] = ((global const uint4 *)input)[quad];
-    if (quad == 0)
+    size_t vector = get_global_id(0);
+    if (vector < COUNT / 4)
+        ((global uint4 *)output)[vector] = ((global const uint4 *)input)[vector];
+    if (vector == 0)
         for (size_t i = COUNT / 4 * 4; i < COUNT; i++)
             output[i] = input[i];
 }

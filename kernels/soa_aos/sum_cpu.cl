@@ -5,8 +5,10 @@
 
 #include "cpu.h"
 
-// Eight apples, at any apple's address.
-typedef uint8 __attribute__((aligned(4))) Eight;
+// Eight apples, at any apple's address. Only `packed` may lower a type's alignment.
+typedef struct __attribute__((packed, aligned(4))) {
+    uint8 apples;
+} Eight;
 
 // With few apples a tree, both plain kernels read well, and writing the totals is a large part of
 // the work. So they are made in the cache, and then written past it.
@@ -39,7 +41,7 @@ INLINE void sum_few(global const uint *orchard, size_t tree_stride, size_t apple
 // The plain kernel already reads one long run. Here the stand's quarters are read side by side.
 kernel void sum_aos(global const uint *restrict orchard, global uint *restrict totals)
 {
-    size_t first = get_global_id(0) * STAND, count = min(TREES - first, (size_t)STAND);
+    size_t first = get_global_id(0) * STAND, count = min((size_t)TREES - first, (size_t)STAND);
     if (APPLES < FEW) {
         sum_few(orchard + first * APPLES, APPLES, 1, totals + first, count);
         return;
@@ -53,7 +55,7 @@ kernel void sum_aos(global const uint *restrict orchard, global uint *restrict t
         for (size_t apple = 0; apple + 8 <= APPLES; apple += 8) {
 #pragma unroll
             for (int run = 0; run < 4; run++)
-                lanes[run] += *(global const Eight *)&trees[run * quarter + tree][apple];
+                lanes[run] += ((global const Eight *)&trees[run * quarter + tree][apple])->apples;
         }
 #pragma unroll
         for (int run = 0; run < 4; run++) {
@@ -78,7 +80,7 @@ kernel void sum_aos(global const uint *restrict orchard, global uint *restrict t
 
 kernel void sum_soa(global const uint *restrict orchard, global uint *restrict totals)
 {
-    size_t first = get_global_id(0) * STAND, count = min(TREES - first, (size_t)STAND);
+    size_t first = get_global_id(0) * STAND, count = min((size_t)TREES - first, (size_t)STAND);
     orchard += first;
     totals += first;
     if (APPLES < FEW) {

@@ -2,7 +2,8 @@
 // neighbouring words and each has many reads in flight. Limited by memory.
 //
 // A tree is summed by a team of TEAM work-items, each taking every TEAMth apple, and their
-// partial sums meet in local memory. The host defines TREES, APPLES, GROUP and TEAM.
+// partial sums meet in local memory. A team works on BATCH trees at once, for more reads in
+// flight. The host defines those two, TREES, APPLES, GROUP, and GROUP_TREES: a group's share.
 
 // Where a compiler finds nothing to unroll, that is no fault.
 #ifdef __clang__
@@ -11,9 +12,6 @@
 
 #define TEAMS (GROUP / TEAM)
 
-// The trees that a team works on at once, for more reads in flight.
-#define BATCH 2
-
 // A tree's apples are adjacent, so neighbouring work-items form a team.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 sum_aos(global const uint *restrict orchard, global uint *restrict totals)
@@ -21,7 +19,7 @@ sum_aos(global const uint *restrict orchard, global uint *restrict totals)
     // An odd pitch keeps the rows in different banks.
     local uint partial[BATCH * TEAMS][TEAM | 1];
     uint team = get_local_id(0) / TEAM, member = get_local_id(0) % TEAM;
-    size_t first = get_group_id(0) * BATCH * TEAMS;
+    size_t first = get_group_id(0) * GROUP_TREES;
 
     // Teams past the last tree read it again, which keeps branches out of the loop.
     global const uint *apples[BATCH];
@@ -52,7 +50,7 @@ sum_aos(global const uint *restrict orchard, global uint *restrict totals)
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 sum_soa_short(global const uint *restrict orchard, global uint *restrict totals)
 {
-    size_t first = get_group_id(0) * BATCH * GROUP + get_local_id(0);
+    size_t first = get_group_id(0) * GROUP_TREES + get_local_id(0);
     uint sums[BATCH] = {0};
 #pragma unroll 8
     for (size_t apple = 0; apple < APPLES; apple++) {
@@ -67,11 +65,10 @@ sum_soa_short(global const uint *restrict orchard, global uint *restrict totals)
 }
 
 // With more, reads must also be wide and aligned: four trees at a time. When TREES is no multiple
-// of 4, a row starts up to 3 words into a quad. TEAM is a multiple of 4, so that lag is the same
-// in all of one member's rows. The member reads whole quads regardless, the lag is undone in
-// local memory, and each group leaves its last quad of trees to the next.
-#define GROUP_TREES (4 * TEAMS - (TREES % 4 == 0 ? 0 : 4))
-#define WORDS ((size_t)TREES * APPLES)
+// of 4, a row starts up to 3 words into a uint4. TEAM is a multiple of 4, so that lag is the same
+// in all of one member's rows. The member reads whole vectors regardless, the lag is undone in
+// local memory, and each group leaves its last four trees to the next.
+#define WORDS ((size_t)(TREES * APPLES))
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 sum_soa(global const uint *restrict orchard, global uint *restrict totals)
@@ -87,7 +84,7 @@ sum_soa(global const uint *restrict orchard, global uint *restrict totals)
         for (size_t apple = member; apple < APPLES; apple += TEAM, word += (size_t)TEAM * TREES)
             sums += *(global const uint4 *)(orchard + word);
     } else if (first + 4 * team < TREES + 4) {
-        // In the last group, a quad may reach past the end of the orchard.
+        // In the last group, a vector may reach past the end of the orchard.
 #pragma unroll 4
         for (size_t apple = member; apple < APPLES; apple += TEAM, word += (size_t)TEAM * TREES)
             sums += (uint4)(orchard[min(word, WORDS - 1)], orchard[min(word + 1, WORDS - 1)],

@@ -6,11 +6,11 @@
 // When ROWS is no multiple of a line, lines do not start at the tile's top. A line then belongs
 // to the tile that holds its first element, and may run on into the next column.
 //
-// The host defines Element, ROWS, COLUMNS, TILE_COLUMNS, and TILE_ROWS: ROWS, or whole lines.
+// The host defines Element, ROWS, COLUMNS, TILES_ACROSS, TILE_COLUMNS, and TILE_ROWS, which is
+// either ROWS or whole lines.
 
 #include "cpu.h"
 
-#define TILES_ACROSS ((COLUMNS + TILE_COLUMNS - 1) / TILE_COLUMNS)
 #define LINE (long)(64 / sizeof(Element))
 
 typedef union {

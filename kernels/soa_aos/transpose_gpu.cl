@@ -9,15 +9,14 @@
 // slow. When ROWS is no multiple of a sector, each column therefore starts a little above the
 // tile, at the nearest sector's edge, and the group reads LEAD more rows to cover that.
 //
-// The host defines Element, ROWS, COLUMNS, TILE_ROWS, TILE_COLUMNS, LEAD and GROUP.
+// The host defines Element, ROWS, COLUMNS, TILE_ROWS, TILE_COLUMNS, TILES_DOWN, TILES_ACROSS,
+// LEAD and GROUP.
 
 #include "gpu.h"
 
 #define READ_ROWS (LEAD + TILE_ROWS)
 #define READ_STEPS ((READ_ROWS * TILE_COLUMNS + GROUP - 1) / GROUP)
 #define WRITE_STEPS ((TILE_ROWS * TILE_COLUMNS + GROUP - 1) / GROUP)
-#define TILES_ACROSS ((COLUMNS + TILE_COLUMNS - 1) / TILE_COLUMNS)
-#define TILES_DOWN ((LEAD + ROWS + TILE_ROWS - 1) / TILE_ROWS)
 
 // With an odd pitch, a column of the tile lies in different banks.
 #define PITCH (TILE_COLUMNS | 1)
@@ -60,7 +59,11 @@ transpose(global const Element *restrict input, global Element *restrict output)
     for (uint step = 0; step < WRITE_STEPS; step++) {
         uint i = step * GROUP + item, column = i / TILE_ROWS, row = i % TILE_ROWS;
 #if LEAD
-        row += LEAD - ((uint)left + column) * (uint)ROWS % LEAD;
+        // This column becomes a row of the output, which starts `into_sector` elements into a
+        // sector. So the writes start that many rows above the tile, within its lead.
+        uint output_start = ((uint)left + column) * (uint)ROWS;
+        uint into_sector = output_start % LEAD;
+        row += LEAD - into_sector;
 #endif
         if (row >= first_row && row < rows && column < columns)
             output[(size_t)column * ROWS + row] = tile[row * PITCH + column];

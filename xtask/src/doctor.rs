@@ -2,14 +2,14 @@
 
 use std::env;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Output};
 
 use anyhow::{Result, ensure};
+use serde_json::Value;
 use structopt::StructOpt;
 
-use crate::install::{SYSTEM_VENDORS, registered_drivers, vendors};
 use crate::process::{cargo, say};
-use crate::setup::{self, Part};
+use crate::setup::{self, Part, SYSTEM_VENDORS, registered_drivers, vendors};
 use crate::workspace::{CEILINGS, COMMON, Source};
 
 const NVIDIA_LIBRARY: &str = "libnvidia-opencl.so.1";
@@ -68,18 +68,32 @@ impl Doctor {
     }
 
     fn check_devices(&self, findings: &mut Findings) -> Result<()> {
-        let mut list = cargo();
-        list.args(["run", "--quiet", "--package", COMMON, "--bin", CEILINGS, "--"]);
-        if self.source.is_prebuilt() {
-            list = Command::new(self.source.programs(&[CEILINGS])?.path(CEILINGS)?);
-        }
-        let answer = list.arg("--list").output()?;
-        findings.check("devices", answer.status.success(), || {
+        let list = |options: &[&str]| -> Result<Output> {
+            let mut command = cargo();
+            command.args(["run", "--quiet", "--package", COMMON, "--bin", CEILINGS, "--"]);
+            if self.source.is_prebuilt() {
+                command = Command::new(self.source.programs(&[CEILINGS])?.path(CEILINGS)?);
+            }
+            Ok(command.arg("--list").args(options).output()?)
+        };
+        let answer = list(&["--json"])?;
+        let found: Value = serde_json::from_slice(&answer.stdout).unwrap_or_default();
+        let mut devices = found["devices"].as_array().into_iter().flatten();
+        findings.check("devices", devices.any(|device| device["unusable"].is_null()), || {
+            if answer.status.success() {
+                return "none of those below can be used".into();
+            }
             let text = String::from_utf8_lossy(&answer.stderr).replace("skipped: ", "");
             let lines = text.lines().filter(|line| !line.contains("xtask doctor"));
-            lines.collect::<Vec<_>>().join("\n")
+            lines.collect::<Vec<_>>().join("\n         ")
         });
-        say(format!("\n{}", String::from_utf8_lossy(&answer.stdout).trim_end()));
+        // Distributions install drivers for cards that are not there, so only one that does not
+        // load is a problem. The list has a note on the others.
+        let problems = found["problems"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        for problem in problems.filter(|problem| problem.contains("does not load")) {
+            findings.check("drivers", false, || problem.into());
+        }
+        say(format!("\n{}", String::from_utf8_lossy(&list(&[])?.stdout).trim_end()));
         Ok(())
     }
 }
@@ -95,14 +109,6 @@ fn check_drivers(findings: &mut Findings) {
             false => "none; unset OCL_ICD_VENDORS, or point it at a folder of .icd files".into(),
         }
     });
-    for (file, library) in &drivers {
-        findings.check(&format!("driver {library}"), has_library(library), || {
-            format!(
-                "{} names it, but it is not installed; reinstall the driver, or remove that entry",
-                file.display()
-            )
-        });
-    }
     // Containers often get NVIDIA's library without the file that registers it.
     if has_library(NVIDIA_LIBRARY) {
         let is_registered = drivers.iter().any(|(_, library)| library.contains("nvidia-opencl"));
@@ -113,11 +119,8 @@ fn check_drivers(findings: &mut Findings) {
     }
 }
 
-/// Whether the dynamic linker would find a library by this name or path.
+/// Whether the dynamic linker would find a library by this name.
 fn has_library(name: &str) -> bool {
-    if name.contains('/') {
-        return Path::new(name).is_file();
-    }
     // The cache lists only each library's main name, so look in the folders that it mentions.
     let cache = Command::new("/sbin/ldconfig").arg("-p").output().map(|output| output.stdout);
     let cache = String::from_utf8_lossy(&cache.unwrap_or_default()).into_owned();

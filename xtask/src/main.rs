@@ -20,7 +20,7 @@ use anyhow::Result;
 use structopt::StructOpt;
 use structopt::clap::AppSettings;
 
-use process::{cargo, succeed};
+use process::{cargo, remark, say, succeed};
 use workspace::Workspace;
 
 /// Runs, tests, benchmarks and copies out the samples.
@@ -48,7 +48,7 @@ enum Task {
     New(new::New),
     /// Regenerates the kernel images that samples embed
     Kernels,
-    /// Runs the portable kernels in Oclgrind, which finds races and bad accesses
+    /// Runs the portable kernels in Oclgrind, and compiles them for other devices
     CheckKernels(check_kernels::CheckKernels),
     /// Measures the device's ceilings, the samples and their peers
     Bench(bench::Bench),
@@ -57,16 +57,19 @@ enum Task {
 fn main() -> ExitCode {
     let task = match Task::from_args_safe() {
         Ok(task) => task,
-        Err(help) if !help.use_stderr() => help.exit(),
+        Err(help) if !help.use_stderr() => {
+            say(help.message);
+            return ExitCode::SUCCESS;
+        }
         Err(error) => {
-            eprintln!("{}", error.message);
+            remark(error.message);
             return ExitCode::from(2);
         }
     };
     match run(task) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            remark(format!("error: {error:#}"));
             ExitCode::from(if error.is::<process::BadInput>() { 2 } else { 1 })
         }
     }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use structopt::StructOpt;
 
 use crate::install::Install;
-use crate::process::{Run, say};
+use crate::process::{Run, remark, say};
 use crate::workspace::{Programs, Source};
 
 #[derive(StructOpt)]
@@ -47,7 +47,7 @@ impl RunAll {
         let programs = self.source.programs(&names)?;
         let mut outcomes = Vec::new();
         for sample in names {
-            eprintln!("Running {sample}");
+            remark(format!("Running {sample}"));
             outcomes.push(match self.run_one(&programs, &sample) {
                 Ok(run) => {
                     let status = run.verdict();
@@ -94,7 +94,7 @@ impl RunAll {
         let run = Run::of(&mut command, Duration::from_secs(self.timeout.into()))?;
         // Such as the logs of `--build-log`. A failure's own message comes after the table.
         if run.verdict() == "passed" && !run.stderr.is_empty() {
-            eprintln!("{}", run.stderr);
+            remark(&run.stderr);
         }
         Ok(run)
     }

@@ -78,10 +78,4 @@ impl Cipher {
             Mode::Ecb { .. } => None,
         }
     }
-
-    /// All that the kernel must know when it is built. The key itself is a buffer.
-    pub(crate) fn build_options(&self) -> String {
-        let (ctr, inverse) = (u8::from(self.counter().is_some()), u8::from(self.is_inverse()));
-        format!("-D ROUNDS={} -D CTR={ctr} -D INVERSE={inverse}", self.rounds())
-    }
 }

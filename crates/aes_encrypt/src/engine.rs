@@ -67,7 +67,7 @@ impl Engine {
 
         let mut engine = Self { lanes: Vec::new(), rungs: Vec::new() };
         for device in devices {
-            let context = sdk_common::context(&[device])?;
+            let context = device.open()?.context();
             let program = AesProgram::build(compiler, &context, device, cipher, settings.rung)?;
             for index in 0..LANES_PER_DEVICE {
                 let queue = device.queue(&context)?;

@@ -7,7 +7,7 @@ use ocl::prm::Ulong2;
 use ocl::{Buffer, Event, Kernel, Program, Queue};
 use sdk_common::{Compiler, DeviceInfo, Error, Kind, Limits, Result, memory, timeline};
 
-use crate::{BLOCK, Cipher, Rung, schedule};
+use crate::{BLOCK, Cipher, Rung, schedule, tuning};
 
 /// A round trip of this much lasts several naps, so that oversleeping by one costs little.
 const LONG_TRIP_BYTES: usize = 4 << 20;
@@ -30,9 +30,12 @@ impl AesProgram {
         cipher: &Cipher,
         rung: Option<Rung>,
     ) -> Result<Self> {
-        let rung = rung.map_or_else(|| Rung::best(compiler, device), Ok)?;
-        let built_for = cipher.build_options();
-        let options = format!("{built_for} {}", rung.build_options(compiler, device)?);
+        let rung = match rung {
+            Some(rung) => rung,
+            None => tuning::best_rung(compiler, device, cipher.rounds())?,
+        };
+        let built_for = tuning::cipher_options(cipher);
+        let options = format!("{built_for} {}", tuning::rung_options(rung, compiler, device)?);
         let program = compiler.build(context, &[device], &format!("{rung}.cl"), options.trim())?;
         Ok(Self { program, device: device.clone(), rung, built_for })
     }
@@ -45,7 +48,7 @@ impl AesProgram {
     /// A kernel that holds `cipher`'s key and runs on `queue`. A kernel's arguments are shared
     /// state, so each thread needs its own.
     pub fn kernel(&self, queue: &Queue, cipher: &Cipher) -> Result<AesKernel> {
-        if cipher.build_options() != self.built_for {
+        if tuning::cipher_options(cipher) != self.built_for {
             return Err(Error::Input(
                 "the program is for another key size, mode or direction".into(),
             ));
@@ -105,7 +108,7 @@ impl AesKernel {
         self.kernel.set_arg(2, blocks as u64)?;
         self.kernel.set_arg(3, Ulong2::new((counter >> 64) as u64, counter as u64))?;
 
-        let (global, local) = self.rung.work_size(&self.limits, blocks);
+        let (global, local) = tuning::work_size(self.rung, &self.limits, blocks);
         let mut event = Event::empty();
         let launch = self.kernel.cmd().global_work_size(global).local_work_size(local);
         // SAFETY: the kernel touches `blocks` blocks, which both buffers were seen to hold.
@@ -169,7 +172,8 @@ impl Drop for AesKernel {
 ///
 /// # Safety
 ///
-/// `host` must outlive the buffer, and must not be touched while a command uses the buffer.
+/// `host` must outlive the buffer, and must not be touched while a command uses the buffer. No
+/// other buffer may mirror any of it meanwhile: OpenCL leaves that undefined.
 pub unsafe fn mirror(device: &DeviceInfo, queue: &Queue, host: &mut [u8]) -> Result<Buffer<u8>> {
     let aligned = host.as_ptr().addr().is_multiple_of(device.limits.alignment_bytes);
     if device.kind != Kind::Cpu || !aligned || host.is_empty() {

@@ -28,6 +28,7 @@ pub mod reference;
 mod relay;
 mod rung;
 mod schedule;
+mod tuning;
 
 pub use cipher::{BLOCK, Cipher, Mode};
 pub use engine::{Engine, Settings};

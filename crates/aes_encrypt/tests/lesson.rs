@@ -39,3 +39,16 @@ fn the_ladder_has_a_row_a_rung() {
     let listed = [names(&report["results"]), names(&report["skipped"])].concat();
     assert!(listed.contains(&"nvidia") && listed.contains(&"x86"));
 }
+
+/// The other tests accept a skip, so a broken probe would lose the fastest CPU rung unnoticed.
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn pocl_runs_the_x86_rung_where_the_processor_has_aes() {
+    let devices = sdk_common::devices().unwrap();
+    let cpu = devices.iter().find(|device| device.kind == sdk_common::Kind::Cpu);
+    let expected = is_x86_feature_detected!("aes")
+        && cpu.is_some_and(|cpu| cpu.driver.starts_with("Portable Computing Language"));
+    let mut command = Command::new(env!("CARGO_BIN_EXE_aes_encrypt"));
+    command.args(["-e", "--size", "5000", "--device", "cpu", "--kernel", "x86"]);
+    command.assert().code(if expected { 0 } else { 77 });
+}

@@ -40,6 +40,9 @@ impl FromStr for Border {
 }
 
 impl Border {
+    /// The names that `parse` takes.
+    pub const NAMES: &[&str] = &["reflect", "nearest", "mirror", "wrap", "constant", "valid"];
+
     /// The size of what `filter` makes of an image of `size`.
     pub fn output_size(self, size @ [width, height]: Size, filter: &Filter) -> Result<Size> {
         let [filter_width, filter_height] = filter.size();

@@ -3,12 +3,12 @@
 use std::collections::hash_map::{Entry, HashMap};
 use std::ops::Range;
 
-use ocl::{Buffer, Event, Kernel, Queue};
+use ocl::{Event, Queue};
 use rayon::prelude::*;
-use sdk_common::{Compiler, DeviceInfo, Error, Limits, Result, memory, timeline};
+use sdk_common::{Compiler, DeviceInfo, Error, Limits, Result, memory};
 
 use crate::plan::fft_pays;
-use crate::plane::{kernel_builder, require_size, set_images};
+use crate::plane::require_size;
 use crate::{Border, Filter, Plan, Plane, Rung, Size, Tuning, Values};
 
 /// The most floats in a piece. Larger ones are no faster, and need more host memory.
@@ -24,7 +24,6 @@ pub struct Convolver {
     rung: Option<Rung>,
     /// By whether the FFT pays, and by what the image holds.
     plans: HashMap<(bool, Values), Plan>,
-    pad: Option<Kernel>,
 }
 
 impl Convolver {
@@ -37,16 +36,7 @@ impl Convolver {
         border: Border,
     ) -> Self {
         let (compiler, device, queue) = (compiler.clone(), device.clone(), queue.clone());
-        Self {
-            compiler,
-            device,
-            queue,
-            filter,
-            border,
-            rung: None,
-            plans: HashMap::new(),
-            pad: None,
-        }
+        Self { compiler, device, queue, filter, border, rung: None, plans: HashMap::new() }
     }
 
     /// Uses `rung` for every image, or with `None` the fastest for each.
@@ -76,7 +66,7 @@ impl Convolver {
                 let input = self.upload_padded(image, size, &piece)?;
                 let output = Plane::new(&self.queue, [piece[0].len(), piece[1].len()])?;
                 memory::poison(output.buffer())?;
-                let events = self.plan(whole, values)?.enqueue(&input, &output)?;
+                let events = self.plan(whole, values)?.enqueue_valid(&input, &output)?;
                 events.iter().try_for_each(|event| event.wait_for())?;
 
                 let rows = result[top * width..].chunks_mut(width);
@@ -92,17 +82,13 @@ impl Convolver {
     /// `values` is your word on what it holds; [`Values::Any`] is always right.
     pub fn enqueue(&mut self, image: &Plane, values: Values, output: &Plane) -> Result<Vec<Event>> {
         let size = self.border.output_size(image.size(), &self.filter)?;
-        if self.border == Border::Valid {
-            return self.plan(size, values)?.enqueue(image, output);
-        }
-        let (padded, event) = self.pad_on_device(image)?;
-        Ok([vec![event], self.plan(size, values)?.enqueue(&padded, output)?].concat())
+        self.plan(size, values)?.enqueue(image, output)
     }
 
     fn plan(&mut self, size: Size, values: Values) -> Result<&mut Plan> {
         let Self { compiler, device, queue, filter, .. } = self;
         let fft = self.rung.is_none() && fft_pays(device, filter, size, values);
-        let tuning = Tuning { values, group: None };
+        let tuning = Tuning { values, group: None, border: self.border };
         Ok(match self.plans.entry((fft, values)) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(match self.rung {
@@ -128,38 +114,6 @@ impl Convolver {
             }
         });
         Plane::upload(&self.queue, &padded, [columns.len(), rows.len()])
-    }
-
-    fn pad_on_device(&mut self, image: &Plane) -> Result<(Plane, Event)> {
-        let upload_sources = |axis: usize| {
-            let sources = self.sources(axis, 0..image.size()[axis], image.size()[axis]);
-            let indices: Vec<_> =
-                sources.iter().map(|source| source.map_or(-1, |i| i as i32)).collect();
-            memory::upload(&self.queue, &indices)
-        };
-        let (columns, rows) = (upload_sources(0)?, upload_sources(1)?);
-        let padded = Plane::new(&self.queue, [columns.len(), rows.len()])?;
-
-        let kernel = match &mut self.pad {
-            Some(kernel) => kernel,
-            empty => {
-                let program =
-                    self.compiler.build(&self.queue.context(), &[&self.device], "pad.cl", "")?;
-                let mut builder = kernel_builder(&program, "pad", &self.queue);
-                empty.insert(builder.arg(None::<&Buffer<i32>>).arg(None::<&Buffer<i32>>).build()?)
-            }
-        };
-        set_images(kernel, image, &padded)?;
-        kernel.set_arg(6, &columns)?;
-        kernel.set_arg(7, &rows)?;
-        let group = self.device.limits_for(kernel)?.fit_group([64, 4]);
-        let global = [0, 1].map(|axis| padded.size()[axis].next_multiple_of(group[axis]));
-        let mut event = Event::empty();
-        let launch = kernel.cmd().global_work_size(global).local_work_size(group);
-        // SAFETY: there is a source for each padded column and row, and it is within the image.
-        unsafe { launch.enew(&mut event).enq()? };
-        timeline::kernel("pad", &event);
-        Ok((padded, event))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use ocl::enums::ArgVal;
 use ocl::{Buffer, Event, Kernel, Queue};
-use sdk_common::{Compiler, DeviceInfo, Error, Limits, Result, memory, timeline};
+use sdk_common::{Compiler, DeviceInfo, Error, Limits, Recipe, Result, memory, timeline};
 
 use crate::filter::Matrix;
 use crate::plane::{kernel_builder, set_images};
@@ -21,12 +21,16 @@ const OTHER_ARGUMENT_BYTES: usize = 128;
 /// How a rung runs with one filter on one device.
 #[derive(Debug)]
 struct Shape {
-    file: &'static str,
-    options: String,
-    group: Size,
+    recipe: Recipe,
     /// The outputs of one work-item.
     block: Size,
     weights_by_value: bool,
+}
+
+impl AsRef<Recipe> for Shape {
+    fn as_ref(&self) -> &Recipe {
+        &self.recipe
+    }
 }
 
 /// One direct rung, built for one matrix.
@@ -50,38 +54,37 @@ impl Direct {
         let weights = memory::upload(queue, &floats)?;
         let skip_zeros = tuning.values == Values::Any && matrix.weights.contains(&0.0);
 
-        // A kernel may allow smaller groups than its device does, which shows only once built.
-        let mut limits = device.limits.clone();
-        loop {
-            let shape = shape(kind, matrix.size, &limits, tuning.group)?;
-            let options = shape.options.clone() + if skip_zeros { " -D SKIP_ZEROS" } else { "" };
-            let program =
-                compiler.build(&queue.context(), &[device], shape.file, options.trim())?;
-            let mut builder = kernel_builder(&program, "convolve", queue);
-            if let Kind::Loops { .. } = kind {
-                builder.arg(width as u32).arg(height as u32);
+        let (program, shape) = compiler.build_to_fit(&queue.context(), device, |limits| {
+            // Other compilers copy a struct argument into each work-item's private memory.
+            let mut limits = limits.clone();
+            if !device.has_extension("cl_nv_compiler_options") {
+                limits.parameter_bytes = 0;
             }
-            // SAFETY: a typedef hides the weights' type from `ocl`. They are floats throughout.
-            unsafe { builder.disable_arg_type_check() };
-            let kernel = builder.arg((!shape.weights_by_value).then_some(&weights)).build()?;
-            if shape.weights_by_value {
-                // SAFETY: `floats` has the size and layout of `Weights`, and the driver copies it.
-                unsafe {
-                    let value = ArgVal::from_raw(4 * floats.len(), floats.as_ptr().cast(), false);
-                    kernel.set_arg_unchecked(6, value)?;
-                }
-            }
-            limits = device.limits_for(&kernel)?;
-            if limits.require_group(&shape.group, 0).is_ok() {
-                return Ok(Self { kernel, shape, _weights: weights });
+            let mut shape = shape(kind, matrix.size, &limits, tuning.group)?;
+            shape.recipe.options += if skip_zeros { " -D SKIP_ZEROS" } else { "" };
+            Ok(shape)
+        })?;
+        let mut builder = kernel_builder(&program, "convolve", queue);
+        if let Kind::Loops { .. } = kind {
+            builder.arg(width as u32).arg(height as u32);
+        }
+        // SAFETY: a typedef hides the weights' type from `ocl`. They are floats throughout.
+        unsafe { builder.disable_arg_type_check() };
+        let kernel = builder.arg((!shape.weights_by_value).then_some(&weights)).build()?;
+        if shape.weights_by_value {
+            // SAFETY: `floats` has the size and layout of `Weights`, and the driver copies it.
+            unsafe {
+                let value = ArgVal::from_raw(4 * floats.len(), floats.as_ptr().cast(), false);
+                kernel.set_arg_unchecked(6, value)?;
             }
         }
+        Ok(Self { kernel, shape, _weights: weights })
     }
 
     /// The caller has checked that `input` is larger than `output` by the matrix's size minus 1.
     pub fn enqueue(&mut self, input: &Plane, output: &Plane) -> Result<Vec<Event>> {
         set_images(&self.kernel, input, output)?;
-        let Shape { group, block, .. } = self.shape;
+        let (group, block) = (self.shape.recipe.group, self.shape.block);
         let global = [0, 1].map(|i| output.size()[i].div_ceil(block[i]).next_multiple_of(group[i]));
         let mut event = Event::empty();
         let launch = self.kernel.cmd().global_work_size(global).local_work_size(group);
@@ -136,8 +139,11 @@ fn shape(kind: Kind, filter: Size, limits: &Limits, group: Option<Size>) -> Resu
         Kind::Blocked | Kind::Paired => {
             let tile_bytes =
                 |[x, y]: Size, rows| 16 * (x + (width + 2) / 4) * (y * rows + height - 1);
-            let candidates =
-                block_candidates(kind, filter).map(|(wanted, rows)| (fit(wanted), rows));
+            let candidates = block_candidates(kind, filter).map(|(wanted, rows)| {
+                // With the weights in registers too, taller blocks spill on Intel's GPUs.
+                let is_tight = kind == Kind::Paired && !weights_by_value;
+                (fit(wanted), if is_tight { 4 } else { rows })
+            });
             let fits =
                 |&(group, rows): &(Size, usize)| tile_bytes(group, rows) <= limits.local_bytes;
             let (group, rows) = candidates.into_iter().find(fits).unwrap_or(candidates[2]);
@@ -156,7 +162,8 @@ fn shape(kind: Kind, filter: Size, limits: &Limits, group: Option<Size>) -> Resu
     } else if padded_bytes > limits.constant_bytes {
         options += " -D FILTER_SPACE=global";
     }
-    Ok(Shape { file, options, group, block, weights_by_value })
+    let recipe = Recipe { file, kernels: &["convolve"], options, group };
+    Ok(Shape { recipe, block, weights_by_value })
 }
 
 /// Groups and rows a work-item for `block.h`: the fastest first, then ones with smaller tiles.
@@ -192,7 +199,7 @@ mod tests {
             for side in 1..=127 {
                 for kind in [plain, Kind::Rows, Kind::Tiled, Kind::Blocked] {
                     match shape(kind, [side; 2], &limits, None) {
-                        Ok(shape) => limits.require_group(&shape.group, 0).unwrap(),
+                        Ok(shape) => limits.require_group(&shape.recipe.group, 0).unwrap(),
                         // Only a tile of over 32 KiB can bar a rung.
                         Err(_) => assert!(side > 55 && matches!(kind, Kind::Tiled | Kind::Blocked)),
                     }
@@ -204,7 +211,7 @@ mod tests {
     #[test]
     fn weights_go_where_they_fit() {
         let options =
-            |side| shape(Kind::Rows, [side; 2], &Limits::default(), None).unwrap().options;
+            |side| shape(Kind::Rows, [side; 2], &Limits::default(), None).unwrap().recipe.options;
         assert!(!options(127).contains("global") && options(129).contains("global"));
         let by_value = |side| shape(Kind::Blocked, [side; 2], &Limits::default(), None).unwrap();
         assert!(by_value(14).weights_by_value && !by_value(15).weights_by_value);

@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use num_complex::Complex64;
 use ocl::{Buffer, Event, Kernel, Queue};
 use rayon::prelude::*;
-use sdk_common::{Compiler, DeviceInfo, Error, Result, memory, timeline};
+use sdk_common::{Compiler, DeviceInfo, Error, Limits, Recipe, Result, memory, timeline};
 
 use crate::filter::Matrix;
 use crate::plane::{kernel_builder, set_images};
@@ -54,6 +54,29 @@ fn pairs(filter: Size, size: Size) -> usize {
     (across * down).div_ceil(2)
 }
 
+struct Shape(Recipe);
+
+impl AsRef<Recipe> for Shape {
+    fn as_ref(&self) -> &Recipe {
+        &self.0
+    }
+}
+
+fn shape(kind: Kind, limits: &Limits) -> Result<Shape> {
+    if kind == Kind::FftCpu {
+        let (file, kernels) = ("fft_cpu.cl", &["convolve"]);
+        return Ok(Shape(Recipe { file, kernels, options: String::new(), group: [1, 1] }));
+    }
+    let require = |lines: usize| {
+        limits.require_group(&[16, lines], lines * LINE_BYTES)?;
+        limits.require_group(&[lines, 16], lines * LINE_BYTES)
+    };
+    let lines = [16, 8, 4, 2].into_iter().find(|&lines| require(lines).is_ok()).unwrap_or(1);
+    require(lines)?;
+    let (file, kernels) = ("fft.cl", &["forward_rows", "filter_columns", "inverse_rows"]);
+    Ok(Shape(Recipe { file, kernels, options: format!("-D LINES={lines}"), group: [16, lines] }))
+}
+
 impl Fft {
     pub fn build(
         compiler: &Compiler,
@@ -68,30 +91,21 @@ impl Fft {
             )));
         }
         let limits = &device.limits;
-        let shapes = |lines| [[16, lines], [lines, 16]];
-        let fits = |&lines: &usize| {
-            shapes(lines).iter().all(|s| limits.require_group(s, lines * LINE_BYTES).is_ok())
-        };
-        let lines = [16, 8, 4, 2].into_iter().find(fits).unwrap_or(1);
-        let (file, options, names, batch): (_, _, &[&str], _) = if kind == Kind::FftCpu {
-            ("fft_cpu.cl", String::new(), &["convolve"], limits.compute_units)
-        } else {
-            shapes(lines).iter().try_for_each(|s| limits.require_group(s, lines * LINE_BYTES))?;
-            let names = &["forward_rows", "filter_columns", "inverse_rows"];
-            ("fft.cl", format!("-D LINES={lines}"), names, MAX_BATCH)
-        };
+        let batch = if kind == Kind::FftCpu { limits.compute_units } else { MAX_BATCH };
         let room = limits.buffer_bytes.min(limits.memory_bytes / 8) / (4 * PAIR_FLOATS);
         if room == 0 {
             return Err(Error::Unavailable("the device's buffers cannot hold a tile".into()));
         }
 
-        let program = compiler.build(&queue.context(), &[device], file, &options)?;
+        let (program, Shape(recipe)) =
+            compiler.build_to_fit(&queue.context(), device, |limits| shape(kind, limits))?;
+        let [_, lines] = recipe.group;
         let spectrum = memory::upload(queue, &lay_out(&spectrum(matrix), kind))?;
         let twiddles: Vec<_> =
             (0..256).flat_map(|i| parts(turn(i / 16 * (i % 16)).conj())).collect();
         let twiddles = memory::upload(queue, &twiddles)?;
         let mut kernels = Vec::new();
-        for name in names {
+        for name in recipe.kernels {
             let mut builder = kernel_builder(&program, name, queue);
             builder
                 .arg(matrix.size[0] as u32)
@@ -99,9 +113,6 @@ impl Fft {
                 .arg(&spectrum)
                 .arg(&twiddles);
             let kernel = builder.arg(None::<&Buffer<f32>>).arg(0_u32).build()?;
-            if kind == Kind::Fft {
-                device.limits_for(&kernel)?.require_group(&[16, lines], 0)?;
-            }
             kernels.push(kernel);
         }
         let (batch, filter, queue) = (batch.min(room), matrix.size, queue.clone());

@@ -26,6 +26,9 @@ pub struct Lesson {
     /// Use a Gaussian, which runs as two 1-D passes, in place of random weights
     #[structopt(long)]
     separable: bool,
+    /// What lies past the input's edge; with any but `valid`, the input is the output's size
+    #[structopt(long, value_name = "MODE", default_value = "valid", possible_values = Border::NAMES)]
+    border: Border,
     /// Work-group of the direct rungs, such as 16x16
     #[structopt(long, value_name = "WxH", parse(try_from_str = group))]
     local: Option<Size>,
@@ -47,7 +50,7 @@ impl Lesson {
     pub fn run(&self, options: &Options, compiler: &Compiler, report: &mut Report) -> Result<()> {
         let pick = options.pick(Rung::ALL, Pick::All)?;
         let output_size = [self.width, self.height];
-        let input_size = output_size.map(|side| side + self.filter_width - 1);
+        let input_size = self.input_size();
         let pixels = input_size[0].saturating_mul(input_size[1]);
         if pixels > MAX_PIXELS {
             return Err(Error::Input(format!(
@@ -73,7 +76,7 @@ impl Lesson {
         let mut random = sdk_common::seeded(options.seed());
         let filter = self.filter(&mut random)?;
         let mut tuning = Tuning::default();
-        (tuning.values, tuning.group) = (Values::Ordinary, self.local);
+        (tuning.values, tuning.group, tuning.border) = (Values::Ordinary, self.local, self.border);
         let mut plans = Vec::new();
         for &rung in Rung::ALL.iter().filter(|&&rung| [Pick::All, Pick::Only(rung)].contains(&pick))
         {
@@ -92,7 +95,7 @@ impl Lesson {
 
         // 3. The image on the device, and the right answer on the host.
         let image: Vec<f32> = random.random_iter().take(pixels).collect();
-        let expect = || reference::expect(&image, input_size, &filter, Border::Valid);
+        let expect = || reference::expect(&image, input_size, &filter, self.border);
         let expected = options.verify.then(expect).transpose()?;
         let input = Plane::upload(&queue, &image, input_size)?;
         let output = Plane::new(&queue, output_size)?;
@@ -130,6 +133,11 @@ impl Lesson {
         Ok(())
     }
 
+    fn input_size(&self) -> Size {
+        let apron = if self.border == Border::Valid { self.filter_width - 1 } else { 0 };
+        [self.width + apron, self.height + apron]
+    }
+
     /// Weights that sum to 1.
     fn filter(&self, random: &mut impl Rng) -> Result<Filter> {
         let side = self.filter_width;
@@ -150,7 +158,7 @@ impl Lesson {
     /// Rates count each pixel once, and the operations of the direct sum even for the FFT.
     fn row(&self, name: impl ToString, device: &str, timing: Timing, filter: &Filter) -> Row {
         let outputs = (self.width * self.height) as u64;
-        let inputs = (self.width + self.filter_width - 1) * (self.height + self.filter_width - 1);
+        let inputs: usize = self.input_size().iter().product();
         Row::new(name, device, timing, 4 * (inputs as u64 + outputs))
             .flops(2 * outputs * filter.multiply_adds() as u64)
             .param("width", self.width)

@@ -21,6 +21,7 @@ mod convolver;
 mod direct;
 mod fft;
 mod filter;
+mod pad;
 mod plan;
 mod plane;
 pub mod reference;

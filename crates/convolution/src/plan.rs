@@ -5,6 +5,7 @@ use sdk_common::{Compiler, DeviceInfo, Error, Kind, Result, memory};
 
 use crate::direct::Direct;
 use crate::fft::{self, Fft};
+use crate::pad::Pad;
 use crate::{Border, Filter, Plane, Rung, Size, Values};
 
 /// What one point of an FFT tile costs, in direct multiply-adds, as measured on each kind.
@@ -19,18 +20,21 @@ pub struct Tuning {
     pub values: Values,
     /// The work-group of the direct rungs, or `None` for their own choice.
     pub group: Option<Size>,
+    /// What lies past the input's edge. The default is [`Border::Valid`].
+    pub border: Border,
 }
 
 impl Default for Tuning {
     fn default() -> Self {
-        Self { values: Values::Any, group: None }
+        Self { values: Values::Any, group: None, border: Border::Valid }
     }
 }
 
-/// A filter, built on one rung for one queue. It computes the valid region only.
+/// A filter, built on one rung for one queue.
 pub struct Plan {
     rung: Rung,
     filter: Filter,
+    pad: Option<Pad>,
     passes: Vec<Pass>,
     queue: Queue,
     /// What the row pass of a separable filter leaves for the column pass.
@@ -64,7 +68,10 @@ impl Plan {
             }
         });
         let passes = passes.collect::<Result<_>>()?;
-        Ok(Self { rung, filter: filter.clone(), passes, queue: queue.clone(), between: None })
+        let has_border = tuning.border != Border::Valid;
+        let pad =
+            has_border.then(|| Pad::build(compiler, device, queue, tuning.border)).transpose()?;
+        Ok(Self { rung, filter: filter.clone(), pad, passes, queue: queue.clone(), between: None })
     }
 
     /// Builds the fastest rung that the device's limits allow, for outputs of about `size`.
@@ -97,9 +104,16 @@ impl Plan {
         self.rung
     }
 
-    /// Starts the kernels. `output` must be smaller than `input` by the filter's size minus 1,
-    /// and in another buffer.
+    /// Starts the kernels. `output` must have [`Border::output_size`], and be in another buffer.
     pub fn enqueue(&mut self, input: &Plane, output: &Plane) -> Result<Vec<Event>> {
+        let Some(pad) = &self.pad else {
+            return self.enqueue_valid(input, output);
+        };
+        let (padded, event) = pad.enqueue(input, &self.filter)?;
+        Ok([vec![event], self.enqueue_valid(&padded, output)?].concat())
+    }
+
+    pub(crate) fn enqueue_valid(&mut self, input: &Plane, output: &Plane) -> Result<Vec<Event>> {
         let size @ [width, height] = Border::Valid.output_size(input.size(), &self.filter)?;
         if output.size() != size || output.buffer().as_ptr() == input.buffer().as_ptr() {
             return Err(Error::Input(format!(

@@ -111,6 +111,32 @@ fn every_rung_takes_a_filter_of_127() {
     }
 }
 
+/// Each filter gets a different kernel, work-group or block. NVIDIA's also pass weights by value.
+#[test]
+fn all_that_auto_gives_a_gpu_is_right() {
+    let dense = [[3, 3], [9, 1], [1, 9], [7, 7], [11, 11], [14, 14], [15, 15], [5, 17], [3, 21]];
+    let mut filters = Vec::from(dense.map(|size| filter(size, 1)));
+    filters.extend([filter([31, 30], 1), Filter::gaussian(2.0).unwrap()]);
+
+    let mut bench = Bench::new();
+    bench.device.kind = sdk_common::Kind::Gpu;
+    (bench.device.limits.local_bytes, bench.device.limits.parameter_bytes) = (48 << 10, 4096);
+    let mut rungs = std::collections::BTreeSet::new();
+    for extensions in [vec![], vec!["cl_nv_compiler_options".to_owned()]] {
+        let Bench { compiler, device, queue } = &mut bench;
+        device.extensions = extensions;
+        let mut tuning = Tuning::default();
+        tuning.values = Values::Ordinary;
+        let build = |filter| Plan::build_best(compiler, device, queue, filter, [8192; 2], tuning);
+        let plans: Vec<_> = filters.iter().map(|filter| build(filter).unwrap()).collect();
+        for (mut plan, filter) in plans.into_iter().zip(&filters) {
+            bench.assert_right(&mut plan, filter, &image([301, 170], 2), [301, 170]);
+            rungs.insert(plan.rung().to_string());
+        }
+    }
+    assert_eq!(Vec::from_iter(rungs), ["blocked", "fft", "paired"]);
+}
+
 #[test]
 fn a_hundred_seeds_give_no_false_failure() {
     let (bench, size) = (Bench::new(), [120, 40]);

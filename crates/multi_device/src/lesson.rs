@@ -107,7 +107,15 @@ fn choose_teams(devices: Vec<DeviceInfo>, report: &mut Report) -> Result<Vec<Vec
             [lone] => report.unless_skipped("sub-devices", lone.split(2))?,
             _ => None,
         };
-        teams.push(halves.unwrap_or(devices));
+        return Ok(vec![halves.unwrap_or(devices)]);
+    }
+    for device in &devices {
+        if !teams.iter().flatten().any(|member| member.id == device.id) {
+            report.note(format!(
+                "{} is left out: the teams are a GPU with a CPU, and all GPUs. Choose it with -p and -d.",
+                device.name
+            ));
+        }
     }
     Ok(teams)
 }

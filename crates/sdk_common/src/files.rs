@@ -38,9 +38,10 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 
 /// A file that takes its name only at [`commit`](Self::commit), after it is synced.
 ///
-/// Until then any old file is untouched, so it may be the input too. The new one keeps the old
-/// one's permissions, and a symbolic link is followed. On Linux the unfinished file has no name
-/// at all, so not even a kill leaves it behind. Devices and FIFOs are written directly.
+/// Until then any old file is untouched, so it may be the input too. A symbolic link is followed.
+/// The new file keeps the old one's permissions, except on Windows, where it gets its folder's.
+/// On Linux the unfinished file has no name at all, so not even a kill leaves it behind. Devices
+/// and FIFOs are written directly.
 pub struct Output {
     path: PathBuf,
     target: Target,
@@ -62,7 +63,7 @@ impl Output {
     fn target(path: &Path) -> io::Result<Target> {
         // Opening an old file, without truncating it, also refuses one that is read-only.
         let destination = match File::options().write(true).open(path) {
-            Ok(file) if !file.metadata()?.is_file() => return Ok(Target::Direct(file)),
+            Ok(file) if !is_regular(&file) => return Ok(Target::Direct(file)),
             Ok(_) => fs::canonicalize(path)?,
             Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
             Err(_) => match fs::read_link(path) {
@@ -92,6 +93,11 @@ impl Output {
         }
         .map_err(Error::io(format!("write {}", self.path.display())))
     }
+}
+
+/// Windows has no metadata for a device such as `NUL`.
+fn is_regular(file: &File) -> bool {
+    file.metadata().is_ok_and(|metadata| metadata.is_file())
 }
 
 impl Write for Output {

@@ -20,6 +20,7 @@
 //! ```
 
 mod cli;
+mod clock;
 mod device;
 mod error;
 pub mod files;
@@ -37,7 +38,7 @@ pub mod verify;
 pub use cli::{Options, Pick, count_up_to, hide_hex, parse};
 pub use device::{DeviceInfo, Kind, Limits, context, default_device, devices};
 pub use error::{Error, Result};
-pub use program::{Compiler, Image, Sources};
+pub use program::{Compiler, Image, Recipe, Sources};
 pub use report::{Report, Row};
 
 /// A random generator that gives the same values for the same seed on every machine.

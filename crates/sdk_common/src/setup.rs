@@ -1,9 +1,13 @@
 //! What OpenCL needs from the system, and how to install it. The build script and `xtask`
 //! include this file too, so it uses nothing but `std`.
 
-use std::env;
-use std::path::Path;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
+
+/// Where drivers register themselves on Linux.
+pub const SYSTEM_VENDORS: &str = "/etc/OpenCL/vendors";
 
 /// Something that can be installed.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,4 +74,41 @@ pub fn can_link() -> bool {
     // The compiler answers with a full path if it finds the file, and the bare name if not.
     let answer = Command::new("cc").arg("-print-file-name=libOpenCL.so").output();
     answer.is_ok_and(|answer| Path::new(String::from_utf8_lossy(&answer.stdout).trim()).is_file())
+}
+
+/// Where the loader on Linux looks for drivers.
+pub fn vendors() -> PathBuf {
+    let named = env::var_os("OCL_ICD_VENDORS").filter(|path| !path.is_empty());
+    named.map_or(SYSTEM_VENDORS.into(), PathBuf::from)
+}
+
+/// Each driver that the loader on Linux is told of: by which file, and its library.
+pub fn registered_drivers() -> Vec<(PathBuf, String)> {
+    if !cfg!(target_os = "linux") {
+        return Vec::new();
+    }
+    let named = env::var("OCL_ICD_FILENAMES").unwrap_or_default();
+    let named = named.split(':').filter(|name| !name.is_empty());
+    let named = named.map(|library| ("OCL_ICD_FILENAMES".into(), library.into()));
+    drivers_in(vendors()).into_iter().chain(named).collect()
+}
+
+/// Whether PoCL is installed, even if `OCL_ICD_VENDORS` hides it.
+pub fn has_pocl() -> bool {
+    let mut drivers = registered_drivers().into_iter().chain(drivers_in(SYSTEM_VENDORS.into()));
+    drivers.any(|(_, library)| library.contains("pocl"))
+}
+
+fn drivers_in(place: PathBuf) -> Vec<(PathBuf, String)> {
+    let mut files: Vec<_> = match place.read_dir() {
+        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
+        Err(_) => vec![place],
+    };
+    files.retain(|file| file.extension() == Some(OsStr::new("icd")));
+    files.sort();
+    let with_library = |file: PathBuf| {
+        let library = fs::read_to_string(&file).ok()?.trim().to_owned();
+        Some((file, library))
+    };
+    files.into_iter().filter_map(with_library).collect()
 }

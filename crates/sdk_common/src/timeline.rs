@@ -7,12 +7,13 @@ use std::collections::VecDeque;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
+use ocl::core::CommandQueue;
 use ocl::enums::ProfilingInfo;
 use ocl::{Event, Queue};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::timing::{seconds_between, timestamp};
+use crate::clock::{self, seconds_between, timestamp};
 
 /// Events are kept until this many newer ones exist, by when they have long finished.
 const MAX_PENDING: usize = 1024;
@@ -43,7 +44,7 @@ struct Timeline {
     start: Instant,
     totals: Totals,
     tracks: Vec<Track>,
-    pending: VecDeque<(Label, Event, f64)>,
+    pending: VecDeque<Pending>,
     /// Kept only for a trace, so that `--timing` alone takes constant memory.
     spans: Option<Vec<Span>>,
 }
@@ -52,6 +53,15 @@ struct Timeline {
 struct Label {
     name: &'static str,
     category: &'static str,
+}
+
+/// A command whose timestamps have not been read yet.
+struct Pending {
+    label: Label,
+    event: Event,
+    /// Held here, since its owner may have dropped it by then.
+    queue: CommandQueue,
+    recorded: f64,
 }
 
 struct Track {
@@ -112,29 +122,31 @@ impl Timeline {
         if self.totals.setup == 0.0 {
             self.totals.setup = (now - self.totals.build).max(1e-9);
         }
-        self.pending.push_back((label, event.clone(), now));
+        if let Some(queue) = clock::queue_of(event) {
+            self.pending.push_back(Pending { label, event: event.clone(), queue, recorded: now });
+        }
         self.settle(MAX_PENDING);
     }
 
     /// Reads the timestamps of all but the newest `keep` events.
     fn settle(&mut self, keep: usize) {
         while self.pending.len() > keep
-            && let Some((label, event, recorded)) = self.pending.pop_front()
+            && let Some(pending) = self.pending.pop_front()
         {
-            if event.wait_for().is_ok() {
-                self.add(label, &event, recorded);
+            if pending.event.wait_for().is_ok() && clock::is_sound(&pending.queue) {
+                self.add(&pending);
             }
         }
     }
 
-    fn add(&mut self, label: Label, event: &Event, recorded: f64) -> Option<()> {
+    fn add(&mut self, pending: &Pending) -> Option<()> {
+        let &Pending { label, ref event, ref queue, recorded } = pending;
         let start = timestamp(event, ProfilingInfo::Start)?;
         let seconds = seconds_between(start, timestamp(event, ProfilingInfo::End)?)?;
         match label.category {
             "kernel" => self.totals.kernel += seconds,
             _ => self.totals.transfer += seconds,
         }
-        let queue = event.queue_core().ok()?;
         let track = self.tracks.iter().position(|track| track.queue.as_ptr() == queue.as_ptr())?;
         let queued = timestamp(event, ProfilingInfo::Queued)? as f64 / 1e9;
         self.tracks[track].offset = self.tracks[track].offset.min(recorded - queued);

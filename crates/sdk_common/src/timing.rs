@@ -7,6 +7,7 @@ use ocl::enums::ProfilingInfo;
 use serde::Serialize;
 
 use crate::Result;
+use crate::clock::{self, seconds_between, timestamp};
 
 /// How long one run takes.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -25,17 +26,49 @@ pub struct Timing {
 }
 
 /// Times the commands that `run` puts on one queue, from the first one's start to the last one's
-/// end. The host's clock stands in if it returns no events or their timestamps make no sense.
+/// end. The host's clock stands in if it returns no events, or if the device's disagrees with it.
 pub fn measure(iterations: usize, mut run: impl FnMut() -> Result<Vec<Event>>) -> Result<Timing> {
-    let mut once = || {
+    let warm_up = Run::of(&mut run)?;
+    let mut runs = Vec::new();
+    for _ in 0..iterations.max(1) {
+        let Run { whole, on_device, is_possible, .. } = Run::of(&mut run)?;
+        runs.push((whole, on_device, is_possible));
+    }
+    // One odd run may be the host's fault, but not all of them.
+    let queue = warm_up.queue;
+    if let Some(queue) = &queue
+        && !warm_up.is_possible
+        && runs.iter().all(|&(_, _, is_possible)| !is_possible)
+    {
+        clock::distrust(queue);
+    }
+    let is_sound = queue.as_ref().is_some_and(clock::is_sound);
+    let times = runs.iter().map(|&(whole, on_device, _)| (whole, on_device.filter(|_| is_sound)));
+    Ok(summarise(&Vec::from_iter(times)))
+}
+
+/// One run, by both clocks.
+struct Run {
+    whole: f64,
+    on_device: Option<f64>,
+    /// Whether the host's clock allows `on_device`.
+    is_possible: bool,
+    queue: Option<ocl::core::CommandQueue>,
+}
+
+impl Run {
+    fn of(run: &mut impl FnMut() -> Result<Vec<Event>>) -> Result<Self> {
         let start = Instant::now();
         let events = run()?;
+        let enqueued = start.elapsed().as_secs_f64();
         // Waiting for each one shows a failed command, which finishing the queue would not.
         events.iter().try_for_each(|event| event.wait_for())?;
-        Ok((start.elapsed().as_secs_f64(), device_seconds(&events)))
-    };
-    once()?;
-    Ok(summarise(&(0..iterations.max(1)).map(|_| once()).collect::<Result<Vec<_>>>()?))
+        let whole = start.elapsed().as_secs_f64();
+
+        let on_device = span(&events);
+        let is_possible = on_device.is_some_and(|s| clock::is_possible(s, whole - enqueued, whole));
+        Ok(Self { whole, on_device, is_possible, queue: events.first().and_then(clock::queue_of) })
+    }
 }
 
 /// Times `run` by the host's clock: for host code, and for jobs that several devices share.
@@ -50,8 +83,14 @@ pub fn stopwatch<T>(run: impl FnOnce() -> Result<T>) -> Result<(T, Timing)> {
     Ok((value, summarise(&[(start.elapsed().as_secs_f64(), None)])))
 }
 
-/// The seconds from the first finished event's start to the last one's end, if the driver knows.
+/// The seconds from the first finished event's start to the last one's end, if the device's clock
+/// keeps pace with the host's. The first call for a device takes 10 ms to find that out.
 pub fn device_seconds(events: &[Event]) -> Option<f64> {
+    let queue = clock::queue_of(events.first()?)?;
+    span(events).filter(|_| clock::is_sound(&queue))
+}
+
+fn span(events: &[Event]) -> Option<f64> {
     let start = timestamp(events.first()?, ProfilingInfo::Start)?;
     seconds_between(start, timestamp(events.last()?, ProfilingInfo::End)?)
 }
@@ -62,14 +101,6 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     values.sort_by(f64::total_cmp);
     let upper = values.get(values.len() / 2)?;
     Some((values[(values.len() - 1) / 2] + upper) / 2.0)
-}
-
-pub(crate) fn timestamp(event: &Event, which: ProfilingInfo) -> Option<u64> {
-    event.profiling_info(which).ok()?.time().ok()
-}
-
-pub(crate) fn seconds_between(start: u64, end: u64) -> Option<f64> {
-    (start > 0 && end > start).then(|| (end - start) as f64 / 1e9)
 }
 
 /// Takes each run's host time and device time.

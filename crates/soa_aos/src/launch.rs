@@ -4,24 +4,15 @@ use ocl::{Buffer, Event, Kernel, OclPrm, Queue};
 use sdk_common::{Compiler, DeviceInfo, Error, Limits, Result, memory, timeline};
 
 use crate::Shape;
+use crate::tuning::{self, Plan};
 
 /// Kernels count rows, columns and groups in 32 bits.
 const MAX_ELEMENTS: usize = 1 << 31;
 
-/// How a kernel is built and launched.
-#[derive(Debug)]
-pub(crate) struct Recipe {
-    pub file: &'static str,
-    pub kernel: &'static str,
-    pub options: String,
-    pub groups: usize,
-    pub group: usize,
-}
-
 /// A built kernel, with the lengths of the buffers that it was built for.
 pub(crate) struct Launch<T: OclPrm> {
     kernel: Kernel,
-    recipe: Recipe,
+    plan: Plan,
     queue: Queue,
     lengths: [usize; 2],
     /// For [`run_on_slice`](Self::run_on_slice), which makes them once.
@@ -41,22 +32,18 @@ impl<T: OclPrm + bytemuck::Pod> Launch<T> {
         device: &DeviceInfo,
         queue: &Queue,
         lengths: [usize; 2],
-        plan: impl Fn(&Limits) -> Recipe,
+        plan: impl Fn(&Limits) -> Plan,
     ) -> Result<Self> {
-        // A kernel may allow smaller groups than its device does, which shows only once built.
-        let mut limits = device.limits.clone();
-        loop {
-            let recipe = plan(&limits);
-            let program =
-                compiler.build(&queue.context(), &[device], recipe.file, &recipe.options)?;
-            let mut builder = Kernel::builder();
-            builder.program(&program).name(recipe.kernel).queue(queue.clone());
-            let kernel = builder.arg(None::<&Buffer<T>>).arg(None::<&Buffer<T>>).build()?;
-            limits = device.limits_for(&kernel)?;
-            if recipe.group <= limits.group_size {
-                return Ok(Self { kernel, recipe, queue: queue.clone(), lengths, buffers: None });
-            }
-        }
+        let (program, plan) =
+            compiler.build_to_fit(&queue.context(), device, |limits| Ok(plan(limits)))?;
+        let kernel = Kernel::builder()
+            .program(&program)
+            .name(plan.recipe.kernels[0])
+            .queue(queue.clone())
+            .arg_named("input", None::<&Buffer<T>>)
+            .arg_named("output", None::<&Buffer<T>>)
+            .build()?;
+        Ok(Self { kernel, plan, queue: queue.clone(), lengths, buffers: None })
     }
 
     pub fn enqueue(&mut self, input: &Buffer<T>, output: &Buffer<T>) -> Result<Event> {
@@ -67,13 +54,15 @@ impl<T: OclPrm + bytemuck::Pod> Launch<T> {
                 "this needs two buffers, of {input_len} and {output_len} elements"
             )));
         }
-        self.kernel.set_arg(0, input)?;
-        self.kernel.set_arg(1, output)?;
-        let (Recipe { groups, group, .. }, mut event) = (&self.recipe, Event::empty());
-        let launch = self.kernel.cmd().global_work_size(groups * group).local_work_size(*group);
+        self.kernel.set_arg("input", input)?;
+        self.kernel.set_arg("output", output)?;
+        let [group, _] = self.plan.recipe.group;
+        let items = self.plan.groups * group;
+        let mut event = Event::empty();
+        let launch = self.kernel.cmd().global_work_size(items).local_work_size(group);
         // SAFETY: the buffers are as long as the kernel was built for.
         unsafe { launch.enew(&mut event).enq()? };
-        timeline::kernel(self.recipe.kernel, &event);
+        timeline::kernel(self.plan.recipe.kernels[0], &event);
         Ok(event)
     }
 
@@ -111,17 +100,7 @@ impl Copier {
         count: usize,
     ) -> Result<Self> {
         elements([1, count])?;
-        let plan = |limits: &Limits| {
-            let [group] = limits.fit_group([256]);
-            let options = format!("-D COUNT={count}UL");
-            Recipe {
-                file: "copy.cl",
-                kernel: "copy",
-                options,
-                groups: count.div_ceil(4 * group),
-                group,
-            }
-        };
+        let plan = |limits: &Limits| tuning::copy(count, limits);
         Launch::build(compiler, device, queue, [count; 2], plan).map(Self)
     }
 

@@ -24,6 +24,7 @@ pub mod reference;
 mod stream;
 mod sum;
 mod transpose;
+mod tuning;
 
 use std::fmt;
 

@@ -15,7 +15,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use structopt::StructOpt;
 
-use crate::process::{BadInput, Run, say};
+use crate::process::{BadInput, Run, remark, say};
 use crate::workspace::{CEILINGS, Programs, Source};
 use plan::{Case, Scale, Work};
 use results::{Entry, Results, Role, describe_change};
@@ -128,7 +128,8 @@ impl Bench {
 
 fn list_devices(programs: &Programs) -> Result<Vec<Value>> {
     let run = Run::of(Command::new(programs.path(CEILINGS)?).args(["--list", "--json"]), LIMIT)?;
-    run.report["devices"].as_array().cloned().context(run.stderr)
+    let listed = run.report["devices"].as_array().context(run.stderr)?;
+    Ok(listed.iter().filter(|device| device["unusable"].is_null()).cloned().collect())
 }
 
 fn measure(programs: &Programs, kind: &str, case: &Case, results: &mut Results) -> Result<()> {
@@ -139,7 +140,7 @@ fn measure(programs: &Programs, kind: &str, case: &Case, results: &mut Results) 
         return Ok(());
     }
     let line = format!("{program} {}", args.split_whitespace().collect::<Vec<_>>().join(" "));
-    eprintln!("Running {line}");
+    remark(format!("Running {line}"));
     let mut command = programs.verified_run(program)?;
     command.args(["--device", kind]).args(args.split_whitespace());
     // Linux often wakes two of PoCL's threads on one core, which doubles a short kernel's time.

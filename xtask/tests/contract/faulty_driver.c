@@ -1,5 +1,5 @@
 // Stands between a sample and the OpenCL loader (LD_PRELOAD), to make faults that no driver at
-// hand has. FAULT names one.
+// hand has. FAULT names one. handles.c is the other half, and is always on.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "handles.h"
+
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
 
 static int is(const char *fault)
@@ -15,33 +17,82 @@ static int is(const char *fault)
     return getenv("FAULT") && strcmp(getenv("FAULT"), fault) == 0;
 }
 
+// "kernel-limit": every kernel allows smaller groups than the device does.
+#define KERNEL_LIMIT 32
+
+int clGetKernelWorkGroupInfo(Word kernel, Word device, unsigned query, size_t size, size_t *value,
+                             Word got)
+{
+    int status =
+        CHECKED(clGetKernelWorkGroupInfo, ".h", kernel, device, query, size, (Word)value, got);
+    if (value && is("kernel-limit") && query == 0x11b0) // CL_KERNEL_WORK_GROUP_SIZE
+        *value = KERNEL_LIMIT;
+    return status;
+}
+
 // "launch": the 12th kernel launch fails, and every one after it.
-int clEnqueueNDRangeKernel(void *queue, void *kernel, unsigned dimensions, void *offset,
-                           void *global, void *local, unsigned waits, void *list, void *event)
+int clEnqueueNDRangeKernel(Word queue, Word kernel, unsigned dimensions, Word offset, Word global,
+                           size_t *local, unsigned waits, Word list, Word event)
 {
     static atomic_int launches;
     if (is("launch") && ++launches >= 12)
         return -5; // CL_OUT_OF_RESOURCES
-    return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, waits,
-                                        list, event);
+    size_t group = 1;
+    for (unsigned i = 0; local && i < dimensions; i++)
+        group *= local[i];
+    if (is("kernel-limit") && group > KERNEL_LIMIT)
+        return -54; // CL_INVALID_WORK_GROUP_SIZE
+    return CHECKED(clEnqueueNDRangeKernel, ".hh....w.e", queue, kernel, dimensions, offset, global,
+                   (Word)local, waits, list, event);
 }
 
-// "zero-clock" and "backward-clock": timestamps that make no sense.
-int clGetEventProfilingInfo(void *event, unsigned query, size_t size, uint64_t *value, size_t *got)
+// "...-clock": timestamps that make no sense, or that count in the wrong unit.
+int clGetEventProfilingInfo(Word event, unsigned query, size_t size, uint64_t *value, Word got)
 {
-    int status = REAL(clGetEventProfilingInfo)(event, query, size, value, got);
+    int status = CHECKED(clGetEventProfilingInfo, ".h", event, query, size, (Word)value, got);
     if (value && is("zero-clock"))
         *value = 0;
     if (value && is("backward-clock"))
         *value = ~*value;
+    if (value && is("counting-clock"))
+        *value = query - 0x1280; // 0 to 3, for queued, submitted, started and ended
+    if (value && is("slow-clock"))
+        *value /= 42;
+    if (value && is("fast-clock"))
+        *value *= 42;
     return status;
+}
+
+// "no-sub-devices": they are not offered, and the call is missing.
+int clCreateSubDevices(Word device, Word properties, unsigned room, Word devices, Word count)
+{
+    if (is("no-sub-devices"))
+        abort();
+    return REAL(clCreateSubDevices)(device, properties, room, devices, count);
+}
+
+// With these faults, PoCL's `basic` device poses as a GPU. With all but "gpu" it lacks something.
+static void pose_as_gpu(unsigned query, void *value)
+{
+    if (query == 0x1000 && (is("gpu") || is("old") || is("unavailable") || is("no-compiler") ||
+                            is("big-endian") || is("embedded")))
+        *(uint64_t *)value = 4; // CL_DEVICE_TYPE
+    if (query == 0x103d && is("old")) // CL_DEVICE_OPENCL_C_VERSION
+        memcpy(value, "OpenCL C 1.1", 12);
+    if (query == 0x102e && is("embedded")) // CL_DEVICE_PROFILE, in the room of FULL_PROFILE
+        memcpy(value, "EMBEDDED_PRO", 12);
+    if ((query == 0x1026 && is("big-endian")) || (query == 0x1027 && is("unavailable")) ||
+        (query == 0x1028 && is("no-compiler")))
+        *(uint32_t *)value = 0;
 }
 
 // "small": 32 KiB of local memory, buffers of up to 1 MiB, and groups of at most 16 x 2 x 1.
 int clGetDeviceInfo(void *device, unsigned query, size_t size, uint64_t *value, size_t *got)
 {
     int status = REAL(clGetDeviceInfo)(device, query, size, value, got);
-    if (value && is("small")) {
+    if (!value || status != 0)
+        return status;
+    if (is("small")) {
         if (query == 0x1023) // CL_DEVICE_LOCAL_MEM_SIZE
             *value = 32 << 10;
         if (query == 0x1010) // CL_DEVICE_MAX_MEM_ALLOC_SIZE
@@ -49,6 +100,13 @@ int clGetDeviceInfo(void *device, unsigned query, size_t size, uint64_t *value, 
         if (query == 0x1005) // CL_DEVICE_MAX_WORK_ITEM_SIZES
             memcpy(value, (size_t[]){16, 2, 1}, 3 * sizeof(size_t));
     }
+    if (is("no-sub-devices") && query == 0x1044) // CL_DEVICE_PARTITION_PROPERTIES
+        memset(value, 0, size);
+
+    char name[256] = "";
+    REAL(clGetDeviceInfo)(device, 0x102b, sizeof name, (uint64_t *)name, NULL); // CL_DEVICE_NAME
+    if (strncmp(name, "basic", 5) == 0 || strncmp(name, "cpu-minimal", 11) == 0)
+        pose_as_gpu(query, value);
     return status;
 }
 

@@ -3,6 +3,7 @@
 
 mod broken_kernels;
 mod builds;
+mod drivers;
 mod failures;
 mod options;
 mod small_devices;
@@ -79,7 +80,8 @@ impl Scratch {
 
     /// The start of a line that runs with one of `faulty_driver.c`'s faults.
     fn fault(&self, fault: &str) -> String {
-        self.run("test -f faulty.so || cc -shared -fPIC -o faulty.so \"$ROOT/xtask/tests/contract/faulty_driver.c\"").code(0);
+        let sources = "\"$ROOT\"/xtask/tests/contract/{faulty_driver,handles}.c";
+        self.run(format!("test -f faulty.so || cc -shared -fPIC -o faulty.so {sources}")).code(0);
         format!("FAULT={fault} LD_PRELOAD=./faulty.so timeout 120")
     }
 }

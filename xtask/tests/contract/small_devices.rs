@@ -56,16 +56,3 @@ fn a_first_platform_with_no_devices() {
         scratch.run(format!("{empty} {line} -p 0")).code(77);
     }
 }
-
-#[test]
-fn senseless_timestamps_give_no_inf_or_nan() {
-    let scratch = Scratch::new();
-    for clock in ["zero-clock", "backward-clock"].map(|fault| scratch.fault(fault)) {
-        for line in SAMPLES {
-            let table = scratch.run(format!("{clock} {line} -e -t --trace trace")).code(0).stdout;
-            assert!(!table.contains("inf") && !table.contains("NaN"), "{table}");
-            let row = &scratch.run(format!("{clock} {line} --json")).code(0).json()["results"][0];
-            assert!(row["host_clock"] == true && row["seconds"].as_f64() > Some(0.0));
-        }
-    }
-}

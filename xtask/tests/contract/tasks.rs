@@ -55,9 +55,22 @@ fn with_no_driver_nothing_passes_and_doctor_says_why() {
 }
 
 #[test]
+fn a_closed_stderr_is_no_panic() {
+    for (line, code) in [("xtask nonsense", 2), ("xtask run-all --bin-dir .", 1), ("xtask new", 2)]
+    {
+        let scratch = Scratch::new();
+        scratch.write("sample", "");
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = scratch.shell(line).stderr(writer).output().unwrap();
+        assert_eq!(output.status.code(), Some(code), "{line}");
+    }
+}
+
+#[test]
 fn doctor_finds_the_drivers_that_work() {
     let run = Scratch::new().run("xtask doctor --bin-dir \"$BIN\"").says("ok       devices");
-    assert!(!run.stdout.contains("not installed"), "{}", run.stdout);
+    assert!(!run.stdout.contains("does not load"), "{}", run.stdout);
 }
 
 #[test]

@@ -28,10 +28,11 @@ fn cost(scratch: &Scratch, line: &str) -> [f64; 2] {
 /// `cost_at` takes a multiple of the usual size.
 fn assert_growth(name: &str, streams: bool, cost_at: impl Fn(usize) -> [f64; 2]) {
     let ([seconds, kib], [more_seconds, more_kib]) = (cost_at(1), cost_at(10));
-    println!("{name}: {seconds} s and {kib} KiB, then {more_seconds} s and {more_kib} KiB");
+    let costs =
+        format!("{name}: {seconds} s and {kib} KiB, then {more_seconds} s and {more_kib} KiB");
     // Caches and page faults favour the small run, but a quadratic step would make it 100.
-    assert!(more_seconds < 25.0 * seconds);
-    assert!(!streams || more_kib < kib + SLACK_KIB);
+    assert!(more_seconds < 25.0 * seconds, "{costs}");
+    assert!(!streams || more_kib < kib + SLACK_KIB, "{costs}");
 }
 
 #[test]

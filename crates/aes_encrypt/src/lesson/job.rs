@@ -56,6 +56,10 @@ impl<'a> Job<'a> {
         Ok(Self { lesson, cipher, iterations: options.iterations(), input, chunks, expected })
     }
 
+    pub fn is_checked(&self) -> bool {
+        self.expected.is_some()
+    }
+
     /// With `-e`, compares what `output` gives with the right answer.
     pub fn check<T: AsRef<[u8]>>(
         &self,

@@ -79,66 +79,80 @@ pub fn in_turn(job: &Job, workers: &[Worker]) -> Result<Row> {
 pub fn together(job: &mut Job, workers: &[Worker]) -> Result<Row> {
     let mut output = Pinned::new(&workers[0].queue, job.input.len())?;
     let mut lanes = Vec::new();
-    for (index, worker) in workers.iter().enumerate() {
-        let Worker { device, queue, context, program } = worker;
-        // A CPU works on the host's memory where it lies.
-        let mut windows = None;
-        if device.kind == Kind::Cpu {
-            // SAFETY: `lanes` is dropped first, and only one thread ever has a given chunk.
-            let (from, to) = unsafe {
-                (mirror(device, queue, &mut job.input)?, mirror(device, queue, &mut output)?)
-            };
-            memory::poison(&to)?;
-            windows = Some(sub_buffers(job, &from, &to)?);
-        }
+    for worker in workers {
         for _ in 0..job.chunks.len().min(LANES_PER_DEVICE) {
-            let kernel = program.kernel(&device.queue(context)?, &job.cipher)?;
-            let pieces = match &windows {
-                Some(windows) => windows.clone(),
-                None => staging_buffers(job, worker)?,
-            };
-            lanes.push(Lane { worker: index, kernel, pieces, bytes: 0 });
+            lanes.push(Lane::new(job, worker)?);
         }
     }
 
     let timing = timing::measure_host(job.iterations, || share_out(job, &mut lanes, &mut output))?;
-    // Chunks change hands between runs, so one device's answer could hide another's silence.
-    // The run that is checked starts from a poisoned output.
-    let check = job.check(|| {
+    if job.is_checked() {
+        // Chunks change hands between runs, so one device's answer could hide another's silence.
+        // The run that is checked starts from a poisoned output.
         output.fill(0xff);
-        share_out(job, &mut lanes, &mut output).map(|()| &output[..])
-    })?;
+        share_out(job, &mut lanes, &mut output)?;
+    }
 
-    let mut row = job.row("together", workers, timing, 1).checked(check);
-    for (index, worker) in workers.iter().enumerate() {
-        let bytes: usize = lanes.iter().filter(|l| l.worker == index).map(|l| l.bytes).sum();
+    let mut row = job.row("together", workers, timing, 1).checked(job.check(|| Ok(&output[..]))?);
+    for worker in workers {
+        let own_lanes = lanes.iter().filter(|lane| std::ptr::eq(lane.worker, worker));
+        let bytes: usize = own_lanes.map(|lane| lane.bytes).sum();
         row = row.part(&worker.device.name, bytes as f64 / job.input.len() as f64, None);
     }
     Ok(row)
 }
 
 /// One thread's means of using a device, and how much it took in the latest run.
-struct Lane {
-    worker: usize,
+struct Lane<'a> {
+    worker: &'a Worker,
     kernel: AesKernel,
-    /// Each chunk's input and output on the device.
-    pieces: Vec<[Buffer<u8>; 2]>,
+    /// The pair of buffers that every chunk goes through in turn. A sub-buffer for each chunk would
+    /// do too, but NVIDIA's driver stalls for milliseconds at the first use of each.
+    /// A CPU has none: it works on the host's memory where that lies.
+    staging: Option<[Buffer<u8>; 2]>,
     bytes: usize,
 }
 
-fn share_out(job: &Job, lanes: &mut [Lane], mut output: &mut [u8]) -> Result<()> {
-    let (input, chunks) = (&job.input[..], &job.chunks);
-    let destinations = chunks.iter().map_while(|chunk| output.split_off_mut(..chunk.len()));
-    let list = Mutex::new(destinations.enumerate());
+impl<'a> Lane<'a> {
+    fn new(job: &Job, worker: &'a Worker) -> Result<Self> {
+        let queue = worker.device.queue(&worker.context)?;
+        let mut staging = None;
+        if worker.device.kind != Kind::Cpu {
+            let longest = job.chunks.iter().map(|chunk| chunk.len()).fold(BLOCK, usize::max);
+            let pair = [memory::buffer(&queue, longest)?, memory::buffer(&queue, longest)?];
+            memory::poison(&pair[1])?;
+            staging = Some(pair);
+        }
+        Ok(Self { worker, kernel: worker.program.kernel(&queue, &job.cipher)?, staging, bytes: 0 })
+    }
+
+    fn take(&mut self, source: &mut [u8], destination: &mut [u8], first_block: u64) -> Result<()> {
+        let Worker { device, queue, .. } = self.worker;
+        let buffers = match &self.staging {
+            Some(pair) => pair.clone(),
+            // SAFETY: only this lane has the chunk, and the buffers end with this call.
+            None => unsafe {
+                [mirror(device, queue, source)?, mirror(device, queue, destination)?]
+            },
+        };
+        self.bytes += source.len();
+        self.kernel.round_trip(source, buffers.each_ref(), destination, first_block)
+    }
+}
+
+fn share_out(job: &mut Job, lanes: &mut [Lane], mut output: &mut [u8]) -> Result<()> {
+    let mut input = &mut job.input[..];
+    let list = Mutex::new(job.chunks.iter().map_while(|chunk| {
+        let source = input.split_off_mut(..chunk.len())?;
+        let destination = output.split_off_mut(..chunk.len())?;
+        Some((source, destination, (chunk.start / BLOCK) as u64))
+    }));
     let next = || list.lock().unwrap_or_else(PoisonError::into_inner).next();
 
     let work = |lane: &mut Lane| -> Result<()> {
         lane.bytes = 0;
-        while let Some((index, destination)) = next() {
-            let (chunk, buffers) = (chunks[index].clone(), lane.pieces[index].each_ref());
-            let first_block = (chunk.start / BLOCK) as u64;
-            lane.bytes += chunk.len();
-            lane.kernel.round_trip(&input[chunk], buffers, destination, first_block)?;
+        while let Some((source, destination, first_block)) = next() {
+            lane.take(source, destination, first_block)?;
         }
         Ok(())
     };
@@ -154,15 +168,6 @@ fn sub_buffers(job: &Job, input: &Buffer<u8>, output: &Buffer<u8>) -> Result<Vec
         Ok([window(input)?, window(output)?])
     });
     windows.collect()
-}
-
-/// One pair of buffers that every chunk goes through in turn. A window for each chunk would do
-/// too, but NVIDIA's driver stalls for milliseconds at the first use of each sub-buffer.
-fn staging_buffers(job: &Job, worker: &Worker) -> Result<Vec<[Buffer<u8>; 2]>> {
-    let longest = job.chunks.iter().map(|chunk| chunk.len()).fold(BLOCK, usize::max);
-    let pair = [memory::buffer(&worker.queue, longest)?, memory::buffer(&worker.queue, longest)?];
-    memory::poison(&pair[1])?;
-    Ok(vec![pair; job.chunks.len()])
 }
 
 fn enqueue_chunks(

@@ -37,7 +37,7 @@ pub struct Apply {
     filter: PathBuf,
     /// What lies past the edge
     #[structopt(long, value_name = "MODE", default_value = "reflect")]
-    #[structopt(possible_values = &["reflect", "nearest", "mirror", "wrap", "constant", "valid"])]
+    #[structopt(possible_values = Border::NAMES)]
     border: Border,
     /// Turn the filter by half a circle, as scipy.ndimage.convolve does
     #[structopt(long)]

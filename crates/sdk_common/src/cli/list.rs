@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use structopt::StructOpt;
 
 use super::options::DeviceOptions;
-use crate::device::platforms;
+use crate::device::{platforms, problems};
 use crate::memory::readable_size;
 use crate::{DeviceInfo, Error, Result};
 
@@ -29,7 +29,7 @@ pub(super) fn answer(args: &[OsString]) -> Result<String> {
         })?;
     let options = ListOptions::from_clap(&matches);
     let platforms = platforms()?;
-    let chosen = options.choice.selector().every(platforms)?;
+    let chosen = options.choice.selector().listed(platforms)?;
     let is_chosen = |device: &DeviceInfo| chosen.iter().any(|other| other.id == device.id);
 
     let mut text = String::new();
@@ -37,7 +37,7 @@ pub(super) fn answer(args: &[OsString]) -> Result<String> {
     for (p, platform) in platforms.iter().enumerate() {
         text += &format!("Platform {p}: {} ({})\n", platform.name, platform.version);
         if platform.devices.is_empty() {
-            text += &format!("  {}\n", platform.fault.as_deref().unwrap_or("no devices"));
+            text += "  no devices\n";
         }
         for (d, device) in platform.devices.iter().enumerate().filter(|(_, d)| is_chosen(d)) {
             text += &describe(d, device);
@@ -47,19 +47,22 @@ pub(super) fn answer(args: &[OsString]) -> Result<String> {
             entries.push(entry);
         }
     }
-    Ok(if options.json {
-        serde_json::json!({"schema": 1, "devices": entries}).to_string()
-    } else {
-        text
-    })
+    let problems = problems(platforms);
+    if options.json {
+        let list = serde_json::json!({"schema": 1, "devices": entries, "problems": problems});
+        return Ok(list.to_string());
+    }
+    text.extend(problems.iter().map(|problem| format!("Note: {problem}.\n")));
+    Ok(text)
 }
 
 fn describe(index: usize, device: &DeviceInfo) -> String {
     let limits = &device.limits;
     let [x, y, z] = limits.group_shape;
     let size = |bytes| readable_size(bytes as u128);
+    let unusable = device.unusable.as_ref().map(|why| format!("\n    cannot be used   {why}"));
     [
-        format!("  Device {index}: {}", device.name),
+        format!("  Device {index}: {}{}", device.name, unusable.unwrap_or_default()),
         format!("kind             {}", format!("{:?}", device.kind).to_uppercase()),
         format!("driver           {}", device.driver),
         format!("compute units    {}", limits.compute_units),

@@ -24,9 +24,10 @@ pub(crate) struct PlatformInfo {
     pub fault: Option<String>,
 }
 
-/// Every device on every platform, in the order of `--list`.
+/// Every device that can run the samples, on every platform, in the order of `--list`.
 pub fn devices() -> Result<Vec<DeviceInfo>> {
-    Ok(platforms()?.iter().flat_map(|platform| platform.devices.clone()).collect())
+    let all = platforms()?.iter().flat_map(|platform| &platform.devices);
+    Ok(all.filter(|device| device.unusable.is_none()).cloned().collect())
 }
 
 /// Asks once a process: some drivers crash when several threads make the first call together.
@@ -111,6 +112,25 @@ fn describe_device(platform: Platform, id: Device) -> Result<DeviceInfo> {
     for (side, bytes) in group_shape.iter_mut().zip(sides.chunks_exact(size_of::<usize>())) {
         *side = bytemuck::pod_read_unaligned(bytes);
     }
+    let extensions = words(ffi::CL_DEVICE_EXTENSIONS);
+    // Such as "OpenCL C 1.2 PoCL". OpenCL 1.0 has no such query.
+    let language = words(ffi::CL_DEVICE_OPENCL_C_VERSION).get(2).cloned().unwrap_or("1.0".into());
+    let has_long = text(ffi::CL_DEVICE_PROFILE)? == "FULL_PROFILE"
+        || extensions.iter().any(|extension| extension == "cles_khr_int64");
+    let unusable = if number(ffi::CL_DEVICE_AVAILABLE)? == 0 {
+        Some("its driver says that it is unavailable".into())
+    } else if number(ffi::CL_DEVICE_COMPILER_AVAILABLE)? == 0 {
+        Some("its driver has no compiler".into())
+    } else if ["1.0", "1.1"].contains(&&*language) {
+        Some(format!("it has OpenCL C {language}, and the kernels need 1.2"))
+    } else if number(ffi::CL_DEVICE_ENDIAN_LITTLE)? == 0 {
+        Some("it is big-endian".into())
+    } else if !has_long {
+        Some("it has no 64-bit integers".into())
+    } else {
+        None
+    };
+
     let model = text(ffi::CL_DEVICE_NAME)?;
     Ok(DeviceInfo {
         id,
@@ -136,6 +156,7 @@ fn describe_device(platform: Platform, id: Device) -> Result<DeviceInfo> {
             float_lanes: size(ffi::CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT)?,
         },
         intermediate_languages: words(DEVICE_IL_VERSION),
-        extensions: words(ffi::CL_DEVICE_EXTENSIONS),
+        extensions,
+        unusable,
     })
 }

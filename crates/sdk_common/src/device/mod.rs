@@ -1,14 +1,19 @@
 //! Devices: what they are, and contexts, queues and sub-devices on them.
 
+mod diagnosis;
 mod discover;
 mod limits;
 mod select;
+mod subdevices;
+
+use std::sync::{Mutex, PoisonError};
 
 use ocl::enums::{KernelWorkGroupInfo, KernelWorkGroupInfoResult};
-use ocl::{Context, Kernel, Queue, ffi};
+use ocl::{Context, Kernel, Queue, core};
 use serde::Serialize;
 
 use crate::{Error, Result, timeline};
+pub(crate) use diagnosis::problems;
 pub use discover::devices;
 pub(crate) use discover::{PlatformInfo, platforms};
 pub use limits::Limits;
@@ -51,6 +56,9 @@ pub struct DeviceInfo {
     /// The driver's own name for it, which twins and sub-devices share, as they do binaries.
     #[serde(skip)]
     pub(crate) model: String,
+    /// What it lacks that every sample needs. Such a device is listed, and never chosen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) unusable: Option<String>,
 }
 
 /// The first GPU on any platform, or else a CPU.
@@ -66,12 +74,22 @@ pub fn context(devices: &[&DeviceInfo]) -> Result<Context> {
 }
 
 impl DeviceInfo {
-    /// A context of this device's own, and a queue in it.
+    /// A new queue, in a context that holds only this device.
+    ///
+    /// A queue does not keep its context alive, so each device has one such context, which lasts
+    /// as long as the process. For a separate one, use [`context`] and [`queue`](Self::queue).
     pub fn open(&self) -> Result<Queue> {
-        self.queue(&context(&[self])?)
+        static CONTEXTS: Mutex<Vec<(ocl::Device, Context)>> = Mutex::new(Vec::new());
+        let mut contexts = CONTEXTS.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, known)) = contexts.iter().find(|(id, _)| *id == self.id) {
+            return self.queue(known);
+        }
+        let made = context(&[self])?;
+        contexts.push((self.id, made.clone()));
+        self.queue(&made)
     }
 
-    /// An in-order queue whose events carry timestamps.
+    /// An in-order queue whose events carry timestamps. Keep `context` for as long as the queue.
     pub fn queue(&self, context: &Context) -> Result<Queue> {
         let queue = Queue::new(context, self.id, Some(ocl::flags::QUEUE_PROFILING_ENABLE))?;
         timeline::name_queue(&queue, &self.name);
@@ -92,49 +110,24 @@ impl DeviceInfo {
 
     /// The device's limits, narrowed to what `kernel` allows on it.
     pub fn limits_for(&self, kernel: &Kernel) -> Result<Limits> {
-        let mut limits = self.limits.clone();
-        let answer = kernel.wg_info(self.id, KernelWorkGroupInfo::WorkGroupSize)?;
-        if let KernelWorkGroupInfoResult::WorkGroupSize(size) = answer {
-            limits.group_size = limits.group_size.min(size);
-        }
+        let group_size = self.limits.group_size.min(self.group_limit(kernel)?);
+        Ok(Limits { group_size, ..self.limits.clone() })
+    }
+
+    /// The most work-items that a group of `kernel` may have on this device.
+    pub(crate) fn group_limit(&self, kernel: &core::Kernel) -> Result<usize> {
+        use KernelWorkGroupInfoResult::{CompileWorkGroupSize, WorkGroupSize};
+        let ask = |query| core::get_kernel_work_group_info(kernel, self.id, query);
+        let WorkGroupSize(limit) = ask(KernelWorkGroupInfo::WorkGroupSize)? else {
+            return Ok(self.limits.group_size);
+        };
         // NVIDIA's driver answers 256 for every kernel, even one that it has just fitted to a
         // larger `reqd_work_group_size`.
         if self.has_extension("cl_nv_compiler_options")
-            && let KernelWorkGroupInfoResult::CompileWorkGroupSize(sides) =
-                kernel.wg_info(self.id, KernelWorkGroupInfo::CompileWorkGroupSize)?
+            && let CompileWorkGroupSize(sides) = ask(KernelWorkGroupInfo::CompileWorkGroupSize)?
         {
-            limits.group_size = limits.group_size.max(sides.iter().product());
+            return Ok(limit.max(sides.iter().product()));
         }
-        Ok(limits)
-    }
-
-    /// Splits the device into `count` sub-devices with equal shares of its compute units.
-    /// [`Error::Unavailable`] says why it cannot be split.
-    pub fn split(&self, count: usize) -> Result<Vec<DeviceInfo>> {
-        let refusal = |why| Error::Unavailable(format!("{} cannot be split: {why}", self.name));
-        let units = self.limits.compute_units.checked_div(count).unwrap_or(0);
-        if units == 0 {
-            return Err(refusal(format!("it has fewer than {count} compute units")));
-        }
-        let properties = [ffi::CL_DEVICE_PARTITION_EQUALLY as isize, units as isize, 0];
-        let mut ids = vec![std::ptr::null_mut(); self.limits.compute_units / units];
-        // SAFETY: `properties` ends with 0, and `ids` has room for the number given. The handles
-        // are never released, because `ocl` copies them without counting.
-        let status = unsafe {
-            let (room, out) = (ids.len() as u32, ids.as_mut_ptr());
-            let made = std::ptr::null_mut();
-            ffi::clCreateSubDevices(self.id.as_raw(), properties.as_ptr(), room, out, made)
-        };
-        if status != ffi::CL_SUCCESS {
-            return Err(refusal("its driver makes no sub-devices".into()));
-        }
-        let describe = |(index, id)| DeviceInfo {
-            // SAFETY: the driver has just returned this handle.
-            id: unsafe { ocl::core::DeviceId::from_raw(id) }.into(),
-            name: format!("{} (sub-device {} of {count})", self.name, index + 1),
-            limits: Limits { compute_units: units, ..self.limits.clone() },
-            ..self.clone()
-        };
-        Ok(ids.into_iter().take(count).enumerate().map(describe).collect())
+        Ok(limit)
     }
 }

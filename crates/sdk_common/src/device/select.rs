@@ -1,6 +1,6 @@
 //! Choosing devices from `--device`, `-p` and `-d`.
 
-use super::{DeviceInfo, Kind, PlatformInfo};
+use super::{DeviceInfo, Kind, PlatformInfo, problems};
 use crate::{Error, Result, setup};
 
 /// The value of `--device`.
@@ -22,8 +22,22 @@ impl Selector {
         Ok(self.every(platforms)?.swap_remove(0))
     }
 
-    /// At least one device, GPUs first.
+    /// At least one device that can run the samples, GPUs first.
     pub fn every(self, platforms: &[PlatformInfo]) -> Result<Vec<DeviceInfo>> {
+        let mut devices = self.listed(platforms)?;
+        let refusal = |device: &DeviceInfo| {
+            Some(format!("{} cannot be used: {}", device.name, device.unusable.as_ref()?))
+        };
+        let refusals: Vec<_> = devices.iter().filter_map(refusal).collect();
+        devices.retain(|device| device.unusable.is_none());
+        if devices.is_empty() {
+            return Err(Error::Unavailable(refusals.join("\n")));
+        }
+        Ok(devices)
+    }
+
+    /// The same, followed by the devices that match and cannot be used.
+    pub fn listed(self, platforms: &[PlatformInfo]) -> Result<Vec<DeviceInfo>> {
         let allowed = match self.platform {
             Some(index) if !platforms.is_empty() => {
                 let names = platforms.iter().map(|platform| &platform.name);
@@ -35,7 +49,7 @@ impl Selector {
             .flat_map(|platform| platform.devices.iter().map(move |device| (platform, device)))
             .filter(|(_, device)| self.accepts(device))
             .collect();
-        matches.sort_by_key(|(_, device)| device.kind as u8);
+        matches.sort_by_key(|(_, device)| (device.unusable.is_some(), device.kind as u8));
 
         let &(platform, _) = matches.first().ok_or_else(|| self.nothing_found(allowed))?;
         let Some(index) = self.device else {
@@ -57,20 +71,29 @@ impl Selector {
     }
 
     fn nothing_found(self, platforms: &[PlatformInfo]) -> Error {
-        let install = format!("for a CPU driver, {}", setup::advice(&[setup::Part::CpuDriver]));
-        let (what, fix) = match self.wanted {
-            Some(Wanted::Only(Kind::Gpu)) => ("GPU", "install its vendor's OpenCL driver"),
-            Some(Wanted::Only(_)) => ("CPU", &*install),
-            _ => ("device", &*install),
+        let what = match self.wanted {
+            Some(Wanted::Only(Kind::Gpu)) => "GPU",
+            Some(Wanted::Only(_)) => "CPU",
+            _ => "device",
         };
         let place = self.platform.map(|index| format!(" on platform {index}")).unwrap_or_default();
-        let faults: String = (platforms.iter())
-            .filter_map(|p| Some(format!(" ({}: {})", p.name, p.fault.as_ref()?)))
-            .collect();
-        Error::Unavailable(format!(
-            "no OpenCL {what} was found{place}{faults}; {fix}\n\
-             `cargo xtask doctor` checks the set-up"
-        ))
+        let mut lines = vec![format!("no OpenCL {what} was found{place}")];
+
+        let problems = problems(platforms);
+        if platforms.is_empty() && problems.is_empty() {
+            lines[0] += ": no driver is registered";
+        }
+        let has_working_driver = platforms.iter().any(|platform| !platform.devices.is_empty());
+        if what == "GPU" {
+            lines.push("for a GPU, install its vendor's OpenCL driver".into());
+        } else if !setup::has_pocl() && self.platform.is_none() {
+            lines.push(format!("for a CPU driver, {}", setup::advice(&[setup::Part::CpuDriver])));
+        } else if !has_working_driver && std::env::var_os("OCL_ICD_VENDORS").is_some() {
+            lines.push("OCL_ICD_VENDORS is set, which hides the system's drivers".into());
+        }
+        lines.splice(1..1, problems);
+        lines.push("`cargo xtask doctor` checks the set-up".into());
+        Error::Unavailable(lines.join("\n"))
     }
 }
 
@@ -122,6 +145,22 @@ mod tests {
             let names = (selector.every(&machine()).map_err(|error| error.exit_code()))
                 .map(|devices| devices.into_iter().map(|device| device.name).collect::<String>());
             assert_eq!(names, expected.map(String::from), "{selector:?}");
+        }
+    }
+
+    #[test]
+    fn an_unusable_device_is_never_the_default_and_is_a_skip_when_named() {
+        let mut machine = machine();
+        for gpu in &mut machine[2].devices[1..] {
+            gpu.unusable = Some("it is old".into());
+        }
+        assert_eq!(Selector::default().one(&machine).unwrap().name, "a");
+        let by_kind = Selector { wanted: Some(Wanted::Only(Kind::Gpu)), ..Selector::default() };
+        let by_index = Selector { platform: Some(2), device: Some(1), ..Selector::default() };
+        for selector in [by_kind, by_index] {
+            let error = selector.one(&machine).unwrap_err();
+            assert_eq!(error.exit_code(), 77);
+            assert!(error.to_string().starts_with("c cannot be used: it is old"));
         }
     }
 

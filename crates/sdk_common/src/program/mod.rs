@@ -2,6 +2,7 @@
 
 mod driver;
 mod dump;
+mod recipe;
 mod source;
 
 use std::io::{self, Write};
@@ -14,6 +15,7 @@ use ocl::{Context, Kernel, Program};
 use crate::{DeviceInfo, Error, Options, Report, Result, files, memory, timeline};
 pub use driver::Image;
 use dump::{Dump, Identity};
+pub use recipe::Recipe;
 pub use source::Sources;
 
 /// Builds programs from a sample's kernel files, honouring `--kernel-dir`, `--flags`,
@@ -130,11 +132,12 @@ impl Compiler {
         let source = self.source(file)?;
         let built_in = source::expand(self.sources, None, file).is_ok_and(|text| text == source);
         let queue = device.open()?;
-        let program =
+        let (program, logs) =
             match driver::build(&queue.context(), &[device], file, &Image::Source(source), "") {
                 Err(Error::Build { .. }) if built_in => return Ok(0),
-                other => other?.0,
+                other => other?,
             };
+        self.show_log(&format!("{file} on {} ()", device.name), &logs[0]);
         let answer = memory::buffer::<u32>(&queue, 1)?;
         answer.write(&[0][..]).enq()?;
         let kernel = Kernel::builder().program(&program).name("probe").arg(&answer).build()?;

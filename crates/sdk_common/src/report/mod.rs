@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use serde::Serialize;
 
 use crate::timeline::{self, Totals};
-use crate::{Error, Options, Result, files};
+use crate::{Error, Options, Result, clock, files};
 pub use row::Row;
 
 /// Collects what a run finds, and prints it at the end of [`run`](Self::run).
@@ -142,6 +142,12 @@ impl Report {
 
     fn finish(mut self, outcome: Result<()>) -> Result<()> {
         let outcome = outcome.and_then(|()| self.close_timeline());
+        for device in clock::distrusted() {
+            self.note(format!(
+                "The timestamps of {device} disagree with the host's clock. Its rows are timed \
+                 by the host, and its commands are left out of --timing and --trace."
+            ));
+        }
         let outcome = self.judge(outcome);
         let text = match (self.options.json, self.options.quiet) {
             (true, _) if self.stdout_is_data => String::new(),

@@ -1,0 +1,116 @@
+//! Which rung `auto` takes, and every launch shape and build option. A kernel gets each number
+//! that it shares with the host as a define, so the two cannot disagree.
+
+use sdk_common::{Compiler, DeviceInfo, Error, Kind, Limits, Result};
+
+use crate::{Cipher, Rung};
+
+/// The work-group of the table rungs. It is also how far apart the blocks of one work-item lie in
+/// `skewed_ctr.h`, which relies on that being one step of the counter's second byte.
+const GROUP: usize = 256;
+
+/// The banks of a GPU's local memory.
+const BANKS: usize = 32;
+
+/// A word for each value of a byte.
+const TABLE_BYTES: usize = 256 * size_of::<u32>();
+
+/// A group starts by filling its table, so each work-item should get this many blocks or more.
+const BLOCKS_PER_ITEM: usize = 128;
+
+/// The fewest blocks worth a work-item of the x86 rung: 64 KiB.
+const BLOCKS_PER_RUN: usize = 4096;
+
+/// The fastest rung that `device` supports, for a key that takes `rounds` rounds.
+pub fn best_rung(compiler: &Compiler, device: &DeviceInfo, rounds: usize) -> Result<Rung> {
+    let candidates: &[Rung] = match device.kind {
+        Kind::Cpu => &[Rung::X86, Rung::Tables],
+        // `skewed` holds the round keys in registers. Intel's GPUs have too few for AES-256's.
+        _ if rounds > 12 => &[Rung::Nvidia, Rung::Banked, Rung::Tables],
+        _ => &[Rung::Nvidia, Rung::Skewed, Rung::Tables],
+    };
+    for &rung in candidates {
+        match rung_options(rung, compiler, device) {
+            Err(Error::Unavailable(_)) => {}
+            other => return other.map(|_| rung),
+        }
+    }
+    Ok(Rung::Textbook)
+}
+
+/// All that a kernel must know of the cipher when it is built. The key itself is a buffer.
+pub fn cipher_options(cipher: &Cipher) -> String {
+    let (ctr, inverse) = (u8::from(cipher.counter().is_some()), u8::from(cipher.is_inverse()));
+    format!("-D ROUNDS={} -D CTR={ctr} -D INVERSE={inverse}", cipher.rounds())
+}
+
+/// The rung's own build options, or [`Error::Unavailable`] with why `device` cannot run it.
+pub fn rung_options(rung: Rung, compiler: &Compiler, device: &DeviceInfo) -> Result<String> {
+    let lacks = |what| Err(Error::Unavailable(format!("{} has no {what}", device.name)));
+    let (tables, options) = match rung {
+        Rung::X86 => {
+            return match compiler.probe(device, "probe.cl")? {
+                0 => lacks("x86 AES instructions"),
+                width => Ok(format!("-D WIDTH={width}")),
+            };
+        }
+        Rung::Nvidia if device.nvidia_capability() < Some([6, 1]) => {
+            return lacks("dp4a, which needs an NVIDIA GPU of compute capability 6.1");
+        }
+        Rung::Textbook => (1, String::new()),
+        Rung::Tables => (4, String::new()),
+        Rung::Banked => (BANKS, format!("-D BANKS={BANKS}")),
+        Rung::Skewed | Rung::Nvidia => (BANKS, format!("-D BANKS={BANKS} -D STRIDE={GROUP}")),
+    };
+    device.limits.require_group(&[1], tables * TABLE_BYTES)?;
+    Ok(options)
+}
+
+/// The global and local work sizes for `blocks` blocks.
+pub fn work_size(rung: Rung, limits: &Limits, blocks: usize) -> (usize, usize) {
+    if rung == Rung::X86 {
+        // Several runs per core even out the finish.
+        let runs = blocks.div_ceil(BLOCKS_PER_RUN).min(8 * limits.compute_units);
+        return (runs, 1);
+    }
+    // With data to spare, more groups than run at once even out the finish too.
+    let blocks_per_unit = blocks / limits.compute_units;
+    let groups_per_unit = (blocks_per_unit / (BLOCKS_PER_ITEM * GROUP)).clamp(2, 12);
+    let groups = blocks.div_ceil(GROUP).min(groups_per_unit * limits.compute_units);
+    let [local] = limits.fit_group([GROUP]);
+    (groups * GROUP, local)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_sizes_fit_small_devices() {
+        for group_size in [1, 8, 64, 100, 1024] {
+            let mut limits = Limits::default();
+            limits.group_size = group_size;
+            for blocks in [1, 255, 257, 1 << 28] {
+                let (global, local) = work_size(Rung::Skewed, &limits, blocks);
+                assert!(global > 0 && local <= group_size);
+                assert_eq!((global % local, global % GROUP), (0, 0));
+            }
+        }
+    }
+
+    #[test]
+    fn auto_steps_down_with_local_memory_and_for_long_keys() {
+        let compiler = Compiler::new(crate::KERNELS);
+        let mut device = sdk_common::default_device().unwrap();
+        (device.kind, device.extensions) = (Kind::Gpu, Vec::new());
+        for (kib, rounds, rung) in [
+            (32, 10, Rung::Skewed),
+            (32, 14, Rung::Banked),
+            (16, 10, Rung::Tables),
+            (1, 10, Rung::Textbook),
+        ] {
+            device.limits.local_bytes = kib << 10;
+            assert_eq!(best_rung(&compiler, &device, rounds).unwrap(), rung);
+        }
+    }
+}

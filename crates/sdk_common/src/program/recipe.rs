@@ -1,0 +1,48 @@
+//! Building a kernel whose work-group is part of its build options.
+
+use ocl::{Context, Program, core};
+
+use crate::{Compiler, DeviceInfo, Limits, Result};
+
+/// What to build, and the work-group that it will run in.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Recipe {
+    /// The source file.
+    pub file: &'static str,
+    /// The kernels in it that will be launched.
+    pub kernels: &'static [&'static str],
+    /// The build options, such as `-D GROUP=256`.
+    pub options: String,
+    /// The work-items in a group, along x and y.
+    pub group: [usize; 2],
+}
+
+impl Compiler {
+    /// Builds the [`Recipe`] that `plan` makes for the device's limits, and returns the program
+    /// with that plan.
+    ///
+    /// A kernel that needs many registers may allow smaller groups than its device does, which
+    /// shows only once it is built. `plan` is then asked again, with the lower limit. If its group
+    /// still does not fit, the error is [`Unavailable`](crate::Error::Unavailable).
+    pub fn build_to_fit<Plan: AsRef<Recipe>>(
+        &self,
+        context: &Context,
+        device: &DeviceInfo,
+        plan: impl Fn(&Limits) -> Result<Plan>,
+    ) -> Result<(Program, Plan)> {
+        let mut limits = device.limits.clone();
+        loop {
+            let planned = plan(&limits)?;
+            let recipe = planned.as_ref();
+            limits.require_group(&recipe.group, 0)?;
+            let program = self.build(context, &[device], recipe.file, &recipe.options)?;
+            for name in recipe.kernels {
+                let kernel = core::create_kernel(&program, name)?;
+                limits.group_size = limits.group_size.min(device.group_limit(&kernel)?);
+            }
+            if limits.require_group(&recipe.group, 0).is_ok() {
+                return Ok((program, planned));
+            }
+        }
+    }
+}
