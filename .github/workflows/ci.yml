@@ -46,7 +46,7 @@ jobs:
     runs-on: macos-latest
     steps:
       - uses: actions/checkout@v4
-      - run: cargo build --workspace --all-targets --locked
+      - run: cargo test --workspace --no-run --locked
 
   windows:
     runs-on: windows-latest
@@ -56,4 +56,4 @@ jobs:
         run: |
           vcpkg install opencl:x64-windows
           "LIB=$env:VCPKG_INSTALLATION_ROOT\installed\x64-windows\lib" >> $env:GITHUB_ENV
-      - run: cargo build --workspace --all-targets --locked
+      - run: cargo test --workspace --no-run --locked

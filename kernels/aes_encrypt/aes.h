@@ -1,4 +1,4 @@
-// What every rung shares: the layout of a block, the counter, and the field arithmetic.
+// What the rungs after the first share: the layout of a block, the counter, and the field arithmetic.
 //
 // A block is a uint4 holding the four columns of FIPS-197's state, row 0 in the low byte.
 // On a little-endian device that is simply the 16 bytes as they lie in memory.

@@ -106,6 +106,10 @@ impl Project<'_> {
         self.sample.manifest_path.parent().unwrap_or("".as_ref()).as_std_path()
     }
 
+    fn has_library(&self) -> bool {
+        self.sample.targets.iter().any(|target| target.is_lib())
+    }
+
     fn check_name(&self) -> Result<()> {
         let refuse = |why: &str| {
             Err(BadInput(format!(
@@ -186,10 +190,16 @@ impl Project<'_> {
         let mut manifest = read(self.source())?;
         manifest["package"]["name"] = value(&self.name);
         manifest["dependencies"][COMMON]["path"] = value(COMMON);
+        // The comment above it is for a copy that has no `sdk_common` of its own.
+        if let Some(dependencies) = manifest["dependencies"].as_table_mut()
+            && let Some(mut key) = dependencies.key_mut(COMMON)
+        {
+            key.leaf_decor_mut().clear();
+        }
         if let Some(package) = manifest["package"].as_table_mut() {
             package.remove("metadata");
         }
-        if self.library != self.name.replace('-', "_") {
+        if self.has_library() && self.library != self.name.replace('-', "_") {
             manifest["lib"] = table();
             manifest["lib"]["name"] = value(&self.library);
         }
@@ -219,15 +229,14 @@ impl Project<'_> {
             .replace(&format!(" -p {old}"), "")
             .replace(&format!("kernels/{old}"), "kernels")
             .replace(&format!("crates/{old}/"), "");
-        format!(
-            "# {name}\n\n\
-             An OpenCL project, started from the `{old}` sample.\n\n\
-             ```sh\ncargo run -- -e\ncargo test\n```\n\n\
-             The kernels are in `kernels/`; name a new file in `KERNELS` in `src/lib.rs`. `{COMMON}/` finds\n\
-             devices, builds programs, times, verifies and reports; `cargo doc -p {COMMON} --open` describes it.\n\
-             The licence is MIT or Apache-2.0, at your choice.\n\n\
-             ## The sample\n{body}"
-        )
+        let home_of_kernels = if self.has_library() { "src/lib.rs" } else { "src/main.rs" };
+        let small_run = self.sample.metadata["sample"]["check-kernels"][0].as_str().unwrap_or("");
+        include_str!("new_readme.md")
+            .replace("{small_run}", small_run)
+            .replace("{name}", name)
+            .replace("{sample}", old)
+            .replace("{home_of_kernels}", home_of_kernels)
+            + &body
     }
 }
 

@@ -60,8 +60,8 @@ impl Engine {
         let smallest = smallest.ok_or_else(|| Error::Input("no device was given".into()))?;
         // A lane holds a chunk's input and output, and the reference's output.
         let affordable = MEMORY_BUDGET / (3 * LANES_PER_DEVICE * devices.len());
-        let chunk_bytes =
-            (settings.chunk_bytes.min(affordable).min(smallest) / BLOCK).max(1) * BLOCK;
+        let most_bytes = settings.chunk_bytes.min(affordable).min(smallest);
+        let chunk_bytes = BLOCK * (most_bytes / BLOCK).max(1);
         let settings = Settings { chunk_bytes, ..settings };
         let test = KnownAnswer::like(cipher, chunk_bytes);
 
@@ -121,16 +121,19 @@ impl Engine {
         mut output: impl Write + Send,
         cut_off: Option<CutOff>,
     ) -> Result<Vec<u64>> {
+        // The writer is a baton: each chunk gets it from the one before. The first finds it waiting.
         let (first, turn) = mpsc::channel();
         let _ = first.send(&mut output);
         let reader = BufReader::with_capacity(BLOCK, input);
         let source = Mutex::new(Source { reader, position: 0, ended: false, turn });
 
-        // Once any lane has stopped, there is nothing more to wait for.
         let taken = sdk_common::on_threads(&mut self.lanes, |lane| {
-            let _on_leaving = cut_off.clone();
+            // However this lane stops, dropping its copy ends the pipe's input. That wakes any
+            // other lane that is waiting for more.
+            let _ends_the_input = cut_off.clone();
             lane.work(&source)
         });
+        // The baton may still lie in a channel, and it borrows `output`.
         drop((source, first));
         let taken = taken?;
         output.flush().map_err(Error::io("write the output"))?;
@@ -158,9 +161,11 @@ struct Chunk<W> {
 
 impl<R: Read, W> Source<R, W> {
     fn next_chunk(&mut self, buffer: &mut [u8]) -> io::Result<Option<Chunk<W>>> {
-        if mem::replace(&mut self.ended, true) {
+        if self.ended {
             return Ok(None);
         }
+        // If the read below fails or panics, no other lane may try again.
+        self.ended = true;
         let mut len = 0;
         let is_last = loop {
             // With the buffer full, look ahead: padding must know that its chunk is the last.
@@ -179,7 +184,8 @@ impl<R: Read, W> Source<R, W> {
         let (hand_on, next_turn) = mpsc::channel();
         let turn = mem::replace(&mut self.turn, next_turn);
         let chunk = Chunk { position: self.position, len, is_last, turn, hand_on };
-        (self.position, self.ended) = (self.position + len as u64, is_last);
+        self.position += len as u64;
+        self.ended = is_last;
         Ok(Some(chunk))
     }
 }

@@ -7,7 +7,7 @@ use ocl::prm::Ulong2;
 use ocl::{Buffer, Event, Kernel, Program, Queue};
 use sdk_common::{Compiler, DeviceInfo, Error, Kind, Limits, Result, memory, timeline};
 
-use crate::{BLOCK, Cipher, Rung, schedule, tuning};
+use crate::{BLOCK, Cipher, Rung, tuning};
 
 /// A round trip of this much lasts several naps, so that oversleeping by one costs little.
 const LONG_TRIP_BYTES: usize = 4 << 20;
@@ -53,11 +53,13 @@ impl AesProgram {
                 "the program is for another key size, mode or direction".into(),
             ));
         }
-        let keys = memory::upload(queue, &schedule::round_keys(cipher))?;
-        let sbox = memory::upload(queue, &schedule::sbox(cipher))?;
+        let keys = memory::upload(queue, &cipher.round_keys())?;
+        let sbox = memory::upload(queue, &cipher.sbox())?;
         let mut builder = Kernel::builder();
         builder.program(&self.program).name("aes").queue(queue.clone());
-        builder.arg(None::<&Buffer<u8>>).arg(None::<&Buffer<u8>>).arg(0_u64).arg(Ulong2::zero());
+        // Each launch sets the four that have names.
+        builder.arg_named("input", None::<&Buffer<u8>>).arg_named("output", None::<&Buffer<u8>>);
+        builder.arg_named("blocks", 0_u64).arg_named("counter", Ulong2::zero());
         builder.arg(&keys).arg(&sbox);
         // SAFETY: the kernel sees our byte buffers as `uint4`, which any 16 bytes are.
         let kernel = unsafe { builder.disable_arg_type_check() }.build()?;
@@ -103,10 +105,10 @@ impl AesKernel {
         }
         let blocks = bytes / BLOCK;
         let counter = self.counter.wrapping_add(first_block.into());
-        self.kernel.set_arg(0, input)?;
-        self.kernel.set_arg(1, output)?;
-        self.kernel.set_arg(2, blocks as u64)?;
-        self.kernel.set_arg(3, Ulong2::new((counter >> 64) as u64, counter as u64))?;
+        self.kernel.set_arg("input", input)?;
+        self.kernel.set_arg("output", output)?;
+        self.kernel.set_arg("blocks", blocks as u64)?;
+        self.kernel.set_arg("counter", Ulong2::new((counter >> 64) as u64, counter as u64))?;
 
         let (global, local) = tuning::work_size(self.rung, &self.limits, blocks);
         let mut event = Event::empty();

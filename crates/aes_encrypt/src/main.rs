@@ -1,10 +1,10 @@
 //! The command line: the lesson, or with a subcommand the file tool.
 
+mod censor;
 mod lesson;
 #[cfg(feature = "tool")]
 mod tool;
 
-use std::ops::ControlFlow;
 use std::process::ExitCode;
 
 use sdk_common::{Compiler, Options, Report, Result};
@@ -24,12 +24,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    match sdk_common::parse::<Cli>() {
-        ControlFlow::Continue(cli) => {
-            Report::run(env!("CARGO_PKG_NAME"), &cli.shared, |report| run(&cli, report))
-        }
-        ControlFlow::Break(code) => code,
-    }
+    sdk_common::start_censored(env!("CARGO_PKG_NAME"), censor::hide_keys, run)
 }
 
 fn run(cli: &Cli, report: &mut Report) -> Result<()> {

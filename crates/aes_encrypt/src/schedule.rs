@@ -6,46 +6,49 @@ use zeroize::Zeroizing;
 
 use crate::Cipher;
 
-/// The S-box of the cipher's direction.
-pub fn sbox(cipher: &Cipher) -> [u8; 256] {
-    let forward = forward_sbox();
-    let mut inverse = [0; 256];
-    for byte in 0..=255 {
-        inverse[usize::from(forward[usize::from(byte)])] = byte;
-    }
-    if cipher.is_inverse() { inverse } else { forward }
-}
-
-/// The round keys in the order that the kernel uses them: four columns each, row 0 in the low byte.
-pub fn round_keys(cipher: &Cipher) -> Zeroizing<Vec<u32>> {
-    let sbox = forward_sbox();
-    let substitute =
-        |word: u32| u32::from_le_bytes(word.to_le_bytes().map(|b| sbox[usize::from(b)]));
-    let (key_words, all_words) = (cipher.key.len() / 4, 4 * (cipher.rounds() + 1));
-
-    let mut words = Zeroizing::new(Vec::with_capacity(all_words));
-    words.extend(cipher.key.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)));
-    let mut round_constant = 1;
-    for i in key_words..all_words {
-        let mut word = words[i - 1];
-        if i % key_words == 0 {
-            word = substitute(word.rotate_right(8)) ^ u32::from(round_constant);
-            round_constant = multiply(round_constant, 2);
-        } else if key_words == 8 && i % key_words == 4 {
-            word = substitute(word);
+impl Cipher {
+    /// The S-box of the cipher's direction, as the kernels take it.
+    pub fn sbox(&self) -> [u8; 256] {
+        let forward = forward_sbox();
+        let mut inverse = [0; 256];
+        for byte in 0..=255 {
+            inverse[usize::from(forward[usize::from(byte)])] = byte;
         }
-        word ^= words[i - key_words];
-        words.push(word);
+        if self.is_inverse() { inverse } else { forward }
     }
 
-    // The equivalent inverse cipher takes the keys backwards, with the inner ones unmixed.
-    if cipher.is_inverse() {
-        words.as_chunks_mut::<4>().0.reverse();
-        for word in &mut words[4..all_words - 4] {
-            *word = unmix_column(*word);
+    /// The round keys in the order that the kernels use them: four columns each, with row 0 in the
+    /// low byte. They are as secret as the key.
+    pub fn round_keys(&self) -> Zeroizing<Vec<u32>> {
+        let sbox = forward_sbox();
+        let substitute =
+            |word: u32| u32::from_le_bytes(word.to_le_bytes().map(|b| sbox[usize::from(b)]));
+        let (key_words, all_words) = (self.key.len() / 4, 4 * (self.rounds() + 1));
+
+        let mut words = Zeroizing::new(Vec::with_capacity(all_words));
+        words.extend(self.key.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes)));
+        let mut round_constant = 1;
+        for i in key_words..all_words {
+            let mut word = words[i - 1];
+            if i % key_words == 0 {
+                word = substitute(word.rotate_right(8)) ^ u32::from(round_constant);
+                round_constant = multiply(round_constant, 2);
+            } else if key_words == 8 && i % key_words == 4 {
+                word = substitute(word);
+            }
+            word ^= words[i - key_words];
+            words.push(word);
         }
+
+        // The equivalent inverse cipher takes the keys backwards, with the inner ones unmixed.
+        if self.is_inverse() {
+            words.as_chunks_mut::<4>().0.reverse();
+            for word in &mut words[4..all_words - 4] {
+                *word = unmix_column(*word);
+            }
+        }
+        words
     }
-    words
 }
 
 /// The inverse in GF(2^8), followed by an affine map.

@@ -79,6 +79,8 @@ fn bad_input_is_named_without_the_key_and_loses_nothing() {
         ("decrypt --key KEY --mode ecb in out", "partial block"),
         ("decrypt --key KEY --mode ecb block out", "bad padding"),
         ("encrypt --key KEY KEY --iv IV in out", "extra value"),
+        ("encrypt --keyKEY --iv IV in out", "unknown option"),
+        ("encrypt --mode KEY --iv IV in out", "<hex digits>"),
         ("encrypt --iv IV --key KEY KEY out", "cannot read"),
         ("encrypt --key-file KEY --iv IV in out", "cannot read"),
         ("encrypt --key KEY --iv IV . out", "directory"),

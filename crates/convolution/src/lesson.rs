@@ -112,7 +112,8 @@ impl Lesson {
             };
             let mut row = self.row(rung, &device.name, timing, &filter).checked(check);
             if let (Pick::All, Some(first)) = (pick, *first_seconds.get_or_insert(row.seconds())) {
-                row = row.metric("speed_up", first / timing.seconds);
+                let gain = first / timing.seconds;
+                row = row.column("speed-up", gain, format!("{gain:.2}x"));
             }
             report.add(row.headline(Some(rung) == auto));
         }

@@ -4,7 +4,6 @@ mod lesson;
 #[cfg(feature = "tool")]
 mod tool;
 
-use std::ops::ControlFlow;
 use std::process::ExitCode;
 
 use sdk_common::{Compiler, Options, Report, Result};
@@ -24,12 +23,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    match sdk_common::parse::<Cli>() {
-        ControlFlow::Continue(cli) => {
-            Report::run(env!("CARGO_PKG_NAME"), &cli.shared, |report| run(&cli, report))
-        }
-        ControlFlow::Break(code) => code,
-    }
+    sdk_common::start(env!("CARGO_PKG_NAME"), run)
 }
 
 fn run(cli: &Cli, report: &mut Report) -> Result<()> {

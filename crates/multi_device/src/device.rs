@@ -4,9 +4,7 @@ use ocl::{Buffer, Context, Event, Kernel, Program, Queue};
 use sdk_common::{DeviceInfo, Error, Result, memory, timeline, timing};
 
 use crate::Input;
-
-/// The work-items in a group, where the device allows that many.
-pub const GROUP: usize = 64;
+use crate::tuning::GROUP;
 
 /// A device that is ready to run the kernel.
 pub struct Device {

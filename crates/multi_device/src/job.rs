@@ -49,7 +49,7 @@ impl Job {
     }
 
     pub(crate) fn build_options(self) -> String {
-        format!("-D ROUNDS={}", self.rounds)
+        crate::tuning::build_options(self.rounds)
     }
 
     /// `hypot` adds squares, and an `f64` has the range to keep them, so one root each is enough.

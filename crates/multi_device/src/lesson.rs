@@ -1,8 +1,9 @@
-//! The lesson: one job, on teams of devices, in three arrangements.
+//! The lesson: one job, on teams of devices, in four arrangements.
 
 use std::slice;
 
-use multi_device::{Device, Input, Job, Outcome, from_a_thread_each, from_one_thread};
+use multi_device::{Device, Input, Job, Outcome, Pipeline};
+use multi_device::{from_a_thread_each, from_one_thread, pipelined};
 use sdk_common::verify::Check;
 use sdk_common::{
     Compiler, DeviceInfo, Kind, Options, Report, Result, Row, count_up_to, memory, timing,
@@ -23,7 +24,13 @@ pub struct Lesson {
     split: bool,
 }
 
-type Driver = fn(&mut [Device], &[&[Input]]) -> Result<Vec<Outcome>>;
+/// Some devices, each made ready in three ways.
+struct Team {
+    infos: Vec<DeviceInfo>,
+    shared: Vec<Device>,
+    separate: Vec<Device>,
+    pipelines: Vec<Pipeline>,
+}
 
 impl Lesson {
     pub fn run(&self, options: &Options, compiler: &Compiler, report: &mut Report) -> Result<()> {
@@ -31,23 +38,13 @@ impl Lesson {
 
         // 1. Contexts, programs, queues, buffers and kernels, for each team of devices.
         let mut teams = Vec::new();
-        for team in choose_teams(options.devices(report)?, report)? {
-            for info in &team {
-                memory::require_room(
-                    info,
-                    &[4 * self.number; 4],
-                    (12 + 8 * team.len()) * self.number,
-                )?;
-            }
-            let shared = multi_device::in_shared_context(compiler, &team, job, self.number)?;
-            let separate = multi_device::in_own_contexts(compiler, &team, job, self.number)?;
-            if shared.iter().any(|device| device.context().as_ptr() != shared[0].context().as_ptr())
-            {
+        for infos in choose_teams(options.devices(report)?, report)? {
+            if infos.iter().any(|info| info.platform.as_ptr() != infos[0].platform.as_ptr()) {
                 report.note(
                     "A context cannot span platforms, so shared-context has one for each platform.",
                 );
             }
-            teams.push((team, shared, separate));
+            teams.push(self.prepare(compiler, infos, job)?);
         }
         if compiler.dump(report)? {
             return Ok(());
@@ -55,44 +52,74 @@ impl Lesson {
 
         let input = Job::input(self.number, options.seed());
         let trial = Trial { lesson: self, options, job };
-        for (team, mut shared, mut separate) in teams {
+        for Team { infos, mut shared, mut separate, mut pipelines } in teams {
             // 2. Each device's part: everything, or a share that follows its speed alone.
-            let (mut parts, mut speeds) = (vec![&input[..]; team.len()], Vec::new());
+            let (mut parts, mut speeds) = (vec![&input[..]; infos.len()], Vec::new());
             if self.split {
-                for (info, device) in team.iter().zip(&mut separate) {
+                for (info, device) in infos.iter().zip(&mut separate) {
                     let (info, device) = (slice::from_ref(info), slice::from_mut(device));
-                    let row = trial.measure("alone", info, device, from_one_thread, &[&input])?;
+                    device[0].poison()?;
+                    let row = trial
+                        .measure("alone", info, &[&input], |all| from_one_thread(device, all))?;
                     speeds.extend(row.seconds().map(f64::recip));
                     report.add(row);
                 }
-                if speeds.len() < team.len() {
-                    continue; // a wrong result has no speed to share by
+                if speeds.len() < infos.len() {
+                    continue; // A wrong result has no speed to share by.
                 }
                 parts = multi_device::split(&input, &speeds);
             }
 
-            // 3. The three arrangements.
-            let rows = [
-                trial.measure("shared-context", &team, &mut shared, from_one_thread, &parts)?,
-                trial.measure("context-each", &team, &mut separate, from_one_thread, &parts)?,
-                trial
-                    .measure("thread-each", &team, &mut separate, from_a_thread_each, &parts)?
-                    .headline(true),
-            ];
-            let best_alone = speeds.into_iter().reduce(f64::max);
-            let gain = |row: &Row| Some(1.0 / (row.seconds()? * best_alone?));
-            if let Some(gain) = rows.iter().filter_map(gain).reduce(f64::max) {
-                let word = if gain > 1.0 { "a gain" } else { "a loss" };
-                report.note(format!("Splitting is {word}: at best {gain:.2} times the speed of the best device alone."));
-            }
-            for row in rows {
-                report.add(match gain(&row) {
-                    Some(gain) => row.metric("speed_up", gain),
-                    None => row,
-                });
-            }
+            // 3. The four arrangements. Poison keeps one from passing on another's results.
+            let mut rows = Vec::new();
+            shared.iter().chain(&separate).try_for_each(Device::poison)?;
+            let drive = |parts: &[&[Input]]| from_one_thread(&mut shared, parts);
+            rows.push(trial.measure("shared-context", &infos, &parts, drive)?);
+
+            let drive = |parts: &[&[Input]]| from_one_thread(&mut separate, parts);
+            rows.push(trial.measure("context-each", &infos, &parts, drive)?);
+
+            separate.iter().try_for_each(Device::poison)?;
+            let drive = |parts: &[&[Input]]| from_a_thread_each(&mut separate, parts);
+            rows.push(trial.measure("thread-each", &infos, &parts, drive)?.headline(true));
+
+            let drive = |parts: &[&[Input]]| pipelined(&mut pipelines, parts);
+            rows.push(trial.measure("pipelined", &infos, &parts, drive)?);
+
+            add_with_gains(rows, speeds.into_iter().reduce(f64::max), report);
         }
         Ok(())
+    }
+
+    fn prepare(&self, compiler: &Compiler, infos: Vec<DeviceInfo>, job: Job) -> Result<Team> {
+        let (input_bytes, output_bytes) = (self.number * size_of::<Input>(), self.number * 4);
+        // The host holds the input, the right answer in `f64`, and two outputs for each device.
+        let host_bytes = input_bytes + 2 * output_bytes * (1 + infos.len());
+        let mut pipelines = Vec::new();
+        for info in &infos {
+            memory::require_room(info, &[input_bytes, output_bytes].repeat(3), host_bytes)?;
+            pipelines.push(Pipeline::new(compiler, info, job, self.number)?);
+        }
+        let shared = multi_device::in_shared_context(compiler, &infos, job, self.number)?;
+        let separate = multi_device::in_own_contexts(compiler, &infos, job, self.number)?;
+        Ok(Team { infos, shared, separate, pipelines })
+    }
+}
+
+/// With `--split`, `best_alone` is the runs per second of the fastest device by itself.
+fn add_with_gains(rows: Vec<Row>, best_alone: Option<f64>, report: &mut Report) {
+    let gain = |row: &Row| Some(row.seconds()?.recip() / best_alone?);
+    if let Some(gain) = rows.iter().filter_map(gain).reduce(f64::max) {
+        let word = if gain > 1.0 { "a gain" } else { "a loss" };
+        report.note(format!(
+            "Splitting is {word}: at best {gain:.2} times the speed of the best device alone."
+        ));
+    }
+    for row in rows {
+        report.add(match gain(&row) {
+            Some(gain) => row.column("speed-up", gain, format!("{gain:.2}x")),
+            None => row,
+        });
     }
 }
 
@@ -132,14 +159,12 @@ impl Trial<'_> {
         &self,
         name: &str,
         team: &[DeviceInfo],
-        devices: &mut [Device],
-        drive: Driver,
         parts: &[&[Input]],
+        mut drive: impl FnMut(&[&[Input]]) -> Result<Vec<Outcome>>,
     ) -> Result<Row> {
-        devices.iter().try_for_each(Device::poison)?;
         let mut outcomes = Vec::new();
         let timing = timing::measure_host(self.options.iterations(), || {
-            outcomes = drive(devices, parts)?;
+            outcomes = drive(parts)?;
             Ok(())
         })?;
         let checks =
@@ -148,7 +173,8 @@ impl Trial<'_> {
 
         let names: Vec<_> = team.iter().map(|info| &*info.name).collect();
         let elements: usize = parts.iter().map(|part| part.len()).sum();
-        let mut row = Row::new(name, &names.join(" + "), timing, 8 * elements as u64)
+        let bytes = elements * (size_of::<Input>() + size_of::<f32>());
+        let mut row = Row::new(name, &names.join(" + "), timing, bytes as u64)
             .param("number", self.lesson.number)
             .param("rounds", self.lesson.rounds);
         for ((name, part), outcome) in names.iter().zip(parts).zip(&outcomes) {

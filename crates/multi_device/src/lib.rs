@@ -1,5 +1,5 @@
 //! One job on several OpenCL devices: with a shared context or one each, and from one thread or
-//! one each.
+//! one each. A [`Pipeline`] also overlaps each device's transfers with its kernels.
 //!
 //! ```
 //! use multi_device::{Job, KERNELS};
@@ -17,11 +17,15 @@
 
 mod device;
 mod job;
+mod pipeline;
+mod tuning;
 
-pub use device::{Device, GROUP, Outcome};
+pub use device::{Device, Outcome};
 pub use job::{Input, Job};
 use ocl::Context;
+pub use pipeline::{Pipeline, pipelined};
 use sdk_common::{Compiler, DeviceInfo, Error, Result};
+pub use tuning::GROUP;
 
 /// The kernel sources, for a [`Compiler`].
 pub const KERNELS: sdk_common::Sources = sdk_common::embed!["grow.cl"];
@@ -88,13 +92,16 @@ fn require_a_part_each(devices: &[Device], parts: &[&[Input]]) -> Result<()> {
 
 /// Cuts `input` in proportion to `speeds`, at whole work-groups. A part may be empty.
 pub fn split<'a>(input: &'a [Input], speeds: &[f64]) -> Vec<&'a [Input]> {
-    let (groups, total) = (input.len().div_ceil(GROUP) as f64, speeds.iter().sum::<f64>());
-    let (mut start, mut speed_so_far) = (0, 0.0);
-    let part = |speed: &f64| {
+    let groups = input.len().div_ceil(GROUP);
+    let total_speed: f64 = speeds.iter().sum();
+    let (mut parts, mut start, mut speed_so_far) = (Vec::new(), 0, 0.0);
+    for speed in speeds {
+        // Rounding where each part ends, and not its length, loses no group between them.
         speed_so_far += speed;
-        let end =
-            ((groups * speed_so_far / total).round() as usize * GROUP).clamp(start, input.len());
-        &input[std::mem::replace(&mut start, end)..end]
-    };
-    speeds.iter().map(part).collect()
+        let groups_so_far = (groups as f64 * speed_so_far / total_speed).round() as usize;
+        let end = (groups_so_far * GROUP).clamp(start, input.len());
+        parts.push(&input[start..end]);
+        start = end;
+    }
+    parts
 }

@@ -2,13 +2,12 @@
 
 mod lesson;
 
-use std::ops::ControlFlow;
 use std::process::ExitCode;
 
 use sdk_common::{Compiler, Options, Report, Result};
 use structopt::StructOpt;
 
-/// Runs one job on several OpenCL devices, in three arrangements of contexts and threads.
+/// Runs one job on several OpenCL devices, in four arrangements of contexts, threads and queues.
 #[derive(StructOpt)]
 struct Cli {
     #[structopt(flatten)]
@@ -18,12 +17,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    match sdk_common::parse::<Cli>() {
-        ControlFlow::Continue(cli) => {
-            Report::run(env!("CARGO_PKG_NAME"), &cli.shared, |report| run(&cli, report))
-        }
-        ControlFlow::Break(code) => code,
-    }
+    sdk_common::start(env!("CARGO_PKG_NAME"), run)
 }
 
 fn run(cli: &Cli, report: &mut Report) -> Result<()> {

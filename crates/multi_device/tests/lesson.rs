@@ -4,7 +4,7 @@ use assert_cmd::Command;
 use serde_json::Value;
 
 #[test]
-fn three_arrangements_pass_on_one_to_three_devices() {
+fn four_arrangements_pass_on_one_to_three_devices() {
     // PoCL makes a device for each name. Other drivers ignore the variable.
     for devices in ["basic", "pthread", "pthread basic", "pthread basic basic"] {
         for args in ["-n 1000", "-n 1 --split", "-n 1000 --split"] {
@@ -16,7 +16,7 @@ fn three_arrangements_pass_on_one_to_three_devices() {
             let rows = report["results"].as_array().unwrap();
             let names: Vec<_> = rows.iter().map(|row| row["name"].as_str().unwrap()).collect();
             assert!(
-                names.ends_with(&["shared-context", "context-each", "thread-each"]),
+                names.ends_with(&["shared-context", "context-each", "thread-each", "pipelined"]),
                 "{names:?}"
             );
             assert!(rows.iter().all(|row| row["verified"] == true));

@@ -27,6 +27,18 @@ fn one_to_three_devices_at_awkward_sizes() {
 }
 
 #[test]
+fn a_pipeline_takes_parts_of_any_length_again_and_again() {
+    let (job, device) = (Job::new(100).unwrap(), sdk_common::default_device().unwrap());
+    let pipeline = multi_device::Pipeline::new(&Compiler::new(KERNELS), &device, job, 1000);
+    let mut pipelines = [pipeline.unwrap()];
+    for count in [1000, 0, 1, 7, 5003] {
+        let input = Job::input(count, count as u64);
+        let outcomes = multi_device::pipelined(&mut pipelines, &[&input]).unwrap();
+        job.check(&input, &outcomes[0].output).require(count).unwrap();
+    }
+}
+
+#[test]
 fn shares_follow_speed_and_may_be_zero() {
     let lengths = |count, speeds: &[f64]| {
         Vec::from_iter(split(&vec![0.0; count], speeds).iter().map(|part| part.len()))

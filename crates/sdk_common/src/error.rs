@@ -1,7 +1,8 @@
 //! One error type, whose variants decide the exit code.
 
 use std::fmt::Display;
-use std::io;
+use std::io::{self, Write};
+use std::process::ExitCode;
 
 /// The result of anything in a sample that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -61,8 +62,27 @@ impl Error {
         }
     }
 
-    pub(crate) fn is_closed_pipe(&self) -> bool {
+    pub(crate) fn censored(self, censor: fn(&str) -> String) -> Self {
+        match self {
+            Self::Input(message) => Self::Input(censor(&message)),
+            other => other,
+        }
+    }
+
+    fn is_closed_pipe(&self) -> bool {
         matches!(self, Self::Io { source, .. } if source.kind() == io::ErrorKind::BrokenPipe)
+    }
+}
+
+/// Prints the error, if any, and gives the exit code.
+pub(crate) fn conclude(outcome: Result<()>) -> ExitCode {
+    match outcome {
+        Err(error) if !error.is_closed_pipe() => {
+            let label = if matches!(error, Error::Unavailable(_)) { "skipped" } else { "error" };
+            let _ = writeln!(io::stderr(), "{label}: {error}");
+            error.exit_code().into()
+        }
+        _ => ExitCode::SUCCESS,
     }
 }
 

@@ -21,12 +21,14 @@
 
 mod cli;
 mod clock;
+mod deprecated;
 mod device;
 mod error;
 pub mod files;
 pub mod memory;
 #[cfg(feature = "npy")]
 pub mod npy;
+mod options;
 mod program;
 mod report;
 #[allow(dead_code, reason = "the build script and xtask use the rest")]
@@ -35,9 +37,12 @@ pub mod timeline;
 pub mod timing;
 pub mod verify;
 
-pub use cli::{Options, Pick, count_up_to, hide_hex, parse};
+pub use cli::{start, start_censored};
+#[allow(deprecated)]
+pub use deprecated::{hide_hex, parse};
 pub use device::{DeviceInfo, Kind, Limits, context, default_device, devices};
 pub use error::{Error, Result};
+pub use options::{Options, Pick, count_up_to};
 pub use program::{Compiler, Image, Recipe, Sources};
 pub use report::{Report, Row};
 

@@ -56,8 +56,8 @@ impl<T: OclPrm + bytemuck::Pod> Launch<T> {
         }
         self.kernel.set_arg("input", input)?;
         self.kernel.set_arg("output", output)?;
-        let [group, _] = self.plan.recipe.group;
-        let items = self.plan.groups * group;
+        let group = self.plan.recipe.group;
+        let items = [0, 1].map(|axis| self.plan.groups[axis] * group[axis]);
         let mut event = Event::empty();
         let launch = self.kernel.cmd().global_work_size(items).local_work_size(group);
         // SAFETY: the buffers are as long as the kernel was built for.

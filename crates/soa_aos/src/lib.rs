@@ -43,6 +43,8 @@ pub const KERNELS: sdk_common::Sources = sdk_common::embed![
     "sum_gpu.cl",
     "sum_cpu.cl",
     "transpose_plain.cl",
+    "transpose_tiled.cl",
+    "transpose_padded.cl",
     "transpose_gpu.cl",
     "transpose_cpu.cl",
 ];
@@ -101,11 +103,15 @@ pub enum Rung {
     Gpu,
     /// Tuned for CPUs.
     Cpu,
+    /// The plain sums, and a conversion through a square tile in local memory.
+    Tiled,
+    /// The same, with the tile padded so that its columns are free of bank conflicts.
+    Padded,
 }
 
 impl Rung {
-    /// Every rung.
-    pub const ALL: &[Self] = &[Self::Plain, Self::Gpu, Self::Cpu];
+    /// Every rung, from the plainest up.
+    pub const ALL: &[Self] = &[Self::Plain, Self::Tiled, Self::Padded, Self::Gpu, Self::Cpu];
 
     /// The rung that is tuned for this kind of device.
     pub fn best(device: &DeviceInfo) -> Self {

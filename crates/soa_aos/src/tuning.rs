@@ -30,11 +30,14 @@ const ELEMENTS_PER_ITEM: usize = 16;
 /// which is half of a first-level cache.
 const CPU_TILE_SIDE: usize = 256;
 
-/// A kernel to build, and how many work-groups of it to launch.
+/// The work-group of the two textbook conversions. Its width is also the side of their tile.
+const SQUARE_TILE_GROUP: [usize; 2] = [32, 8];
+
+/// A kernel to build, and how many work-groups of it to launch along x and y.
 #[derive(Debug)]
 pub(crate) struct Plan {
     pub recipe: Recipe,
-    pub groups: usize,
+    pub groups: [usize; 2],
 }
 
 impl AsRef<Recipe> for Plan {
@@ -47,7 +50,7 @@ pub(crate) fn copy(words: usize, limits: &Limits) -> Plan {
     let [group] = limits.fit_group([USUAL_GROUP]);
     let options = format!("-D COUNT={words}UL");
     let recipe = Recipe { file: "copy.cl", kernels: &["copy"], options, group: [group, 1] };
-    Plan { recipe, groups: words.div_ceil(COPY_WORDS * group) }
+    Plan { recipe, groups: [words.div_ceil(COPY_WORDS * group), 1] }
 }
 
 pub(crate) fn sum(orchard: Orchard, layout: Layout, rung: Rung, limits: &Limits) -> Plan {
@@ -60,11 +63,11 @@ pub(crate) fn sum(orchard: Orchard, layout: Layout, rung: Rung, limits: &Limits)
         group: [group, 1],
     };
     let trees_per_group = match rung {
-        Rung::Plain => group,
+        Rung::Plain | Rung::Tiled | Rung::Padded => group,
         Rung::Cpu => tune_cpu_sum(&mut recipe, trees, layout, limits),
         Rung::Gpu => tune_gpu_sum(&mut recipe, orchard, layout, limits),
     };
-    Plan { recipe, groups: trees.div_ceil(trees_per_group) }
+    Plan { recipe, groups: [trees.div_ceil(trees_per_group), 1] }
 }
 
 /// Returns the trees per group. A group is one work-item, which takes a stand of trees.
@@ -135,7 +138,15 @@ pub(crate) fn transpose<T: Element>(
         group: [group, 1],
     };
     let tile = match rung {
-        Rung::Plain => return Plan { recipe, groups: (rows * columns).div_ceil(group) },
+        Rung::Plain => return Plan { recipe, groups: [(rows * columns).div_ceil(group), 1] },
+        Rung::Tiled | Rung::Padded => {
+            let is_padded = rung == Rung::Padded;
+            recipe.file = if is_padded { "transpose_padded.cl" } else { "transpose_tiled.cl" };
+            recipe.group = limits.fit_group(SQUARE_TILE_GROUP);
+            let [side, _] = recipe.group;
+            recipe.options += &format!(" -D TILE={side}");
+            return Plan { recipe, groups: [columns.div_ceil(side), rows.div_ceil(side)] };
+        }
         Rung::Cpu => {
             (recipe.file, recipe.group) = ("transpose_cpu.cl", [1, 1]);
             cpu_tile(shape)
@@ -153,7 +164,7 @@ pub(crate) fn transpose<T: Element>(
     let (down, across) = ((tile.lead + rows).div_ceil(tile.rows), columns.div_ceil(tile.columns));
     recipe.options += &format!(" -D TILE_ROWS={} -D TILE_COLUMNS={}", tile.rows, tile.columns);
     recipe.options += &format!(" -D TILES_DOWN={down}L -D TILES_ACROSS={across}L");
-    Plan { recipe, groups: down * across }
+    Plan { recipe, groups: [down * across, 1] }
 }
 
 /// The part of the input that one work-group turns.

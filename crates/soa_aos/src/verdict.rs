@@ -2,7 +2,7 @@
 
 use soa_aos::{Layout, Rung};
 
-use crate::lesson::{Measured, Work};
+use crate::trial::{Measured, Work};
 
 /// Closer than this, the order can change from run to run.
 const TIE: f64 = 1.05;

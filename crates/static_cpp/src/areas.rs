@@ -72,7 +72,7 @@ impl<T: Side> Areas<T> {
         // SAFETY: `ocl` would take `Rect<int>*` for a pointer to int, because it matches types by
         // substring. `check_layout` makes the real comparison.
         let kernel = unsafe { builder.disable_arg_type_check() }.build()?;
-        let [group] = device.limits_for(&kernel)?.fit_group([64]);
+        let [group] = device.limits_for(&kernel)?.fit_group([crate::tuning::GROUP]);
         Ok(Self { kernel, areas, layout, group })
     }
 

@@ -18,6 +18,7 @@ mod areas;
 mod clang;
 mod images;
 mod route;
+mod tuning;
 
 pub use areas::{Areas, Rect, Side};
 pub use images::regenerate;

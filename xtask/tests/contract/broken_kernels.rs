@@ -4,7 +4,7 @@ use crate::{SAMPLES, Scratch, TOOLS, name};
 
 /// For each sample: a file of the rung that runs last, a statement in it that stores a result,
 /// and a wrong last element, as a statement that follows it.
-const STORES: [(&str, &str, &str, &str); 7] = [
+const STORES: [(&str, &str, &str, &str); 8] = [
     (
         "aes_encrypt --size 4999 --kernel all",
         "skewed.cl",
@@ -46,6 +46,12 @@ const STORES: [(&str, &str, &str, &str); 7] = [
         "grow.cl",
         "output[i] = a + b;",
         "if (i == count - 1) output[i] *= 1 + SPOIL;",
+    ),
+    (
+        "starter -n 67",
+        "histogram.cl",
+        "atomic_add(&bins[bin], group_bins[bin]);",
+        "if (bin == BINS - 1 && get_group_id(0) == 0) atomic_inc(&bins[bin]);",
     ),
 ];
 
@@ -118,5 +124,5 @@ fn run_all_fails_every_broken_sample_and_goes_on() {
     silence_everything(&scratch);
     let args = "--device cpu --kernel auto -i 1 --kernel-dir $OLDPWD/kernels";
     let run = scratch.run(format!("cd \"$ROOT\"; xtask run-all --bin-dir \"$BIN\" -- {args}"));
-    run.code(1).says("0 passed, 5 failed, 0 skipped");
+    run.code(1).says("0 passed, 6 failed, 0 skipped");
 }

@@ -1,9 +1,12 @@
 //! Build logs, flags, and dumps.
 
+use std::collections::BTreeSet;
+
 use crate::{SAMPLES, Scratch, TOOLS, name};
 
 /// For each of `SAMPLES`, a file that it builds. The first two are included by others.
-const FILES: [&str; 5] = ["aes.h", "common.h", "sum_cpu.cl", "rect.clcpp", "grow.cl"];
+const FILES: [&str; 6] =
+    ["aes.h", "common.h", "sum_cpu.cl", "rect.clcpp", "grow.cl", "histogram.cl"];
 
 fn with_line_7(text: String, line: &str) -> String {
     format!("{}{line}\n{text}", "\n".repeat(6))
@@ -78,5 +81,23 @@ fn dumps_load_and_bad_ones_are_refused() {
             format!("POCL_DEVICES=pthread {line} --load dump --kernel-dir kernels/{}", name(line));
         scratch.run(changed).code(2).says("source hash");
         load("truncate -s -99 dump;").code(2).says("checksum");
+    }
+}
+
+/// A number that the host also counts on must come from the host, or an edit would part the two.
+#[test]
+fn no_kernel_defines_a_number_that_its_host_passes() {
+    let scratch = Scratch::new();
+    for line in SAMPLES {
+        let run = scratch.run(format!("{line} -i 1 --kernel all --build-log")).code(0);
+        let headings = run.stderr.lines().filter(|line| line.starts_with("Build log of"));
+        let defines = headings.flat_map(|heading| heading.split("-D ").skip(1));
+        let passed: BTreeSet<_> =
+            defines.filter_map(|define| Some(define.split_once('=')?.0)).collect();
+        assert!(!passed.is_empty() || name(line) == "static_cpp", "{line} passes no defines");
+        for define in passed {
+            let files = format!("\"$ROOT\"/kernels/{}/*.*", name(line));
+            scratch.run(format!("grep -E '^#define {define} +[0-9]' {files}")).code(1);
+        }
     }
 }

@@ -18,12 +18,13 @@ use serde_json::Value;
 use support::{Done, Scratch};
 
 /// Each sample at a small, awkward size, with the kernels that `auto` chooses.
-const SAMPLES: [&str; 5] = [
+const SAMPLES: [&str; 6] = [
     "aes_encrypt --device cpu --size 4999 --chunks 3",
     "convolution --device cpu -x 67 -y 9 -f 3 --kernel auto",
     "soa_aos --device cpu -n 67 -s 9 --kernel cpu",
     "static_cpp --device cpu -n 67",
     "multi_device --device cpu -n 67",
+    "starter --device cpu -n 67",
 ];
 
 /// Each tool, reading `in.npy` and writing `out.npy`.

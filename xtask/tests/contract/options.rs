@@ -103,6 +103,7 @@ fn bad_options_are_refused_promptly_in_a_line_or_two() {
         "static_cpp -n",
         "multi_device -n",
         "multi_device --rounds",
+        "starter -n",
     ] {
         let values = [0, 1 << 31, (1 << 32) + 1, u64::MAX]
             .into_iter()

@@ -7,7 +7,7 @@ fn run_all_passes_and_names_devices_and_rates() {
     let line =
         "cd \"$ROOT\"; xtask run-all --bin-dir \"$BIN\" --json -- --device cpu --kernel auto -i 1";
     let summary = Scratch::new().run(line).code(0).json();
-    assert_eq!((&summary["status"], &summary["passed"]), (&"passed".into(), &5.into()));
+    assert_eq!((&summary["status"], &summary["passed"]), (&"passed".into(), &6.into()));
     assert!(summary["samples"][0]["report"]["results"][0]["device"].is_string());
 }
 
@@ -40,7 +40,7 @@ fn with_no_driver_nothing_passes_and_doctor_says_why() {
     scratch
         .run(format!("{empty} xtask run-all --bin-dir \"$BIN\""))
         .code(1)
-        .says("0 passed, 0 failed, 5 skipped");
+        .says("0 passed, 0 failed, 6 skipped");
     scratch
         .run(format!("{empty} xtask doctor --bin-dir \"$BIN\""))
         .code(1)

@@ -33,7 +33,7 @@ fn with_repository() -> Scratch {
 fn new_projects_stand_alone() {
     let (_turn, scratch) = (take_turn(), with_repository());
     for (sample, name) in
-        SAMPLES.iter().zip(["my-cipher", "Blur", "team_work", "layout2", "shapes"])
+        SAMPLES.iter().zip(["my-cipher", "Blur", "team_work", "layout2", "My_Tally", "shapes"])
     {
         scratch
             .run(format!("cd repo; xtask new {sample} '../größe und {sample}' --name {name}"))
@@ -61,6 +61,34 @@ fn copies_by_hand_build_with_no_edit() {
     let without_links =
         "cp -r \"$ROOT\"/crates/{multi_device,sdk_common} .; cd multi_device; cargo check";
     Scratch::new().run(format!("{SHARE} {without_links}")).code(101).says("cp -rL");
+}
+
+#[test]
+fn one_crate_copied_alone_takes_sdk_common_from_git_or_a_path() {
+    let (_turn, scratch) = (take_turn(), with_repository());
+    for sample in SAMPLES {
+        let from_git = "--git file://$OLDPWD/repo";
+        for (folder, source) in [("git", from_git), ("path", "--path ../repo/crates/sdk_common")] {
+            let copy =
+                format!("cp -rL repo/crates/{sample} {sample}-{folder}; cd {sample}-{folder}");
+            let script =
+                format!("cargo add sdk_common {source}; cargo run -- -e -i 1 --kernel auto");
+            scratch.run(format!("{SHARE} {copy}; {script}")).code(0).says("Passed.");
+        }
+    }
+}
+
+/// The program is the one in `docs/templates.md`.
+#[test]
+fn a_program_depends_on_a_samples_library() {
+    let (_turn, scratch) = (take_turn(), with_repository());
+    let manual = fs::read_to_string(root().join("docs/templates.md")).unwrap();
+    let program = manual.split("```rust\n").nth(1).unwrap().split("```").next().unwrap();
+    fs::write(scratch.0.path().join("main.rs"), program).unwrap();
+    let script = "url=file://$PWD/repo; cargo new --vcs none user; mv main.rs user/src; cd user
+        cargo add convolution --git $url --no-default-features; cargo add sdk_common --git $url
+        cargo run";
+    scratch.run(format!("{SHARE} {script}")).code(0).says("[1.0, 3.0, 6.0, 4.0]");
 }
 
 #[test]

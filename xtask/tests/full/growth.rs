@@ -43,6 +43,7 @@ fn lessons_at_ten_times_the_size() {
         ("soa_aos -n", 4096),
         ("static_cpp -n", 1 << 20),
         ("multi_device -n", 1 << 16),
+        ("starter -n", 1 << 22),
     ] {
         assert_growth(start, false, |times| {
             cost(&Scratch::new(), &format!("{start} {} -i 1", times * usual))

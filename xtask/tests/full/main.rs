@@ -8,14 +8,15 @@ mod support;
 
 use support::{BUILT, Scratch};
 
-const SAMPLES: [&str; 5] = ["aes_encrypt", "convolution", "multi_device", "soa_aos", "static_cpp"];
+const SAMPLES: [&str; 6] =
+    ["aes_encrypt", "convolution", "multi_device", "soa_aos", "starter", "static_cpp"];
 
 #[test]
 fn sixteen_threads_in_fifty_fresh_processes() {
     let scratch = Scratch::new();
     let tests: Vec<_> =
         BUILT.iter().filter(|(source, _)| source.ends_with("tests/library.rs")).collect();
-    assert_eq!(tests.len(), SAMPLES.len());
+    assert_eq!(tests.len(), SAMPLES.len() - 1, "every sample but the starter has a library");
     for (_, test) in tests {
         for _ in 0..50 {
             scratch

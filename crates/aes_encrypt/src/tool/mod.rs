@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use aes_encrypt::{Cipher, Engine, Mode, Rung, Settings};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use sdk_common::verify::Check;
-use sdk_common::{Compiler, Error, Options, Pick, Report, Result, Row, files, hide_hex, timing};
+use sdk_common::{Compiler, Error, Options, Pick, Report, Result, Row, files, timing};
 use structopt::StructOpt;
 use zeroize::Zeroizing;
 
@@ -48,14 +48,6 @@ pub struct Arguments {
 
 impl Tool {
     pub fn run(&self, options: &Options, compiler: &Compiler, report: &mut Report) -> Result<()> {
-        // A key typed in the wrong place becomes a file name, which messages would repeat.
-        self.transform(options, compiler, report).map_err(|error| match error {
-            Error::Input(message) => Error::Input(hide_hex(&message)),
-            other => other,
-        })
-    }
-
-    fn transform(&self, options: &Options, compiler: &Compiler, report: &mut Report) -> Result<()> {
         let (Self::Encrypt(arguments) | Self::Decrypt(arguments)) = self;
         let to_stdout = is_dash(&arguments.output);
         report.begin_tool(to_stdout)?;
@@ -73,7 +65,7 @@ impl Tool {
         settings.rung = options.pick(Rung::ALL, Pick::Auto)?.named();
         settings.verify = options.verify;
         let mut devices = options.devices(report)?;
-        if !options.names_a_kind() {
+        if options.device_kind().is_none() {
             devices.truncate(1);
         }
         let mut engine = Engine::new(compiler, &devices, &cipher, settings)?;

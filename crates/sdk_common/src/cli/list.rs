@@ -4,9 +4,10 @@ use std::ffi::OsString;
 
 use structopt::StructOpt;
 
-use super::options::DeviceOptions;
+use super::settings::configure;
 use crate::device::{platforms, problems};
 use crate::memory::readable_size;
+use crate::options::DeviceOptions;
 use crate::{DeviceInfo, Error, Result};
 
 // All that may go with `--list`.
@@ -21,12 +22,9 @@ struct ListOptions {
 }
 
 pub(super) fn answer(args: &[OsString]) -> Result<String> {
-    let matches =
-        super::configure(ListOptions::clap()).get_matches_from_safe(args).map_err(|_| {
-            Error::Input(
-                "--list runs nothing; it goes only with --json, --device, -p and -d".into(),
-            )
-        })?;
+    let matches = configure(ListOptions::clap()).get_matches_from_safe(args).map_err(|_| {
+        Error::Input("--list runs nothing; it goes only with --json, --device, -p and -d".into())
+    })?;
     let options = ListOptions::from_clap(&matches);
     let platforms = platforms()?;
     let chosen = options.choice.selector().listed(platforms)?;

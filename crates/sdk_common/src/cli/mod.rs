@@ -1,7 +1,7 @@
 //! Parsing a sample's command line, with `clap`'s surprises handled in one place.
 
 mod list;
-mod options;
+mod settings;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -9,41 +9,52 @@ use std::ops::ControlFlow;
 use std::process::ExitCode;
 
 use structopt::StructOpt;
-use structopt::clap::{self, App, AppSettings, ErrorKind};
+use structopt::clap::{self, AppSettings, ErrorKind};
 
-use crate::report::conclude;
-use crate::{Error, Result};
-pub use options::{Options, Pick};
+use crate::error::conclude;
+use crate::{Error, Options, Report, Result};
+use settings::configure;
 
-/// Parses the command line into `Cli`, which must flatten [`Options`].
+/// A sample's whole `main`. It parses the command line into `Cli`, which must flatten [`Options`],
+/// calls `run` to fill a report, prints that, and returns the exit code.
 ///
-/// Breaks with an exit code when there is nothing left to do: after a usage error, or after
-/// answering `--help`, `--version`, `--list` or `--completions`.
-pub fn parse<Cli: StructOpt>() -> ControlFlow<ExitCode, Cli> {
+/// `--help`, `--version`, `--list` and `--completions` are answered without calling `run`.
+pub fn start<Cli: StructOpt>(
+    sample: &'static str,
+    run: impl FnOnce(&Cli, &mut Report) -> Result<()>,
+) -> ExitCode {
+    start_censored(sample, str::to_owned, run)
+}
+
+/// The same for a program that is given secrets. A message about bad input may repeat what was
+/// typed, so each passes through `censor`.
+pub fn start_censored<Cli: StructOpt>(
+    sample: &'static str,
+    censor: fn(&str) -> String,
+    run: impl FnOnce(&Cli, &mut Report) -> Result<()>,
+) -> ExitCode {
+    match parse::<Cli>(censor) {
+        ControlFlow::Continue((cli, options)) => Report::run(sample, &options, |report| {
+            run(&cli, report).map_err(|error| error.censored(censor))
+        }),
+        ControlFlow::Break(code) => code,
+    }
+}
+
+pub(crate) fn parse<Cli: StructOpt>(
+    censor: fn(&str) -> String,
+) -> ControlFlow<ExitCode, (Cli, Options)> {
     match interpret(&std::env::args_os().collect::<Vec<_>>()) {
-        Ok(ControlFlow::Continue(cli)) => ControlFlow::Continue(cli),
+        Ok(ControlFlow::Continue(parsed)) => ControlFlow::Continue(parsed),
         Ok(ControlFlow::Break(answer)) => {
             let printed = writeln!(io::stdout(), "{}", answer.trim_end());
             ControlFlow::Break(conclude(printed.map_err(Error::io("print"))))
         }
-        Err(error) => ControlFlow::Break(conclude(Err(error))),
+        Err(error) => ControlFlow::Break(conclude(Err(error.censored(censor)))),
     }
 }
 
-fn configure<'a, 'b>(app: App<'a, 'b>) -> App<'a, 'b> {
-    app.global_settings(&[
-        AppSettings::AllArgsOverrideSelf,
-        AppSettings::VersionlessSubcommands,
-        AppSettings::DeriveDisplayOrder,
-        AppSettings::UnifiedHelpMessage,
-    ])
-    .version_short("v")
-    .version_message("Print the version")
-    .help_message("Print this help")
-    .set_term_width(100)
-}
-
-fn interpret<Cli: StructOpt>(args: &[OsString]) -> Result<ControlFlow<String, Cli>> {
+fn interpret<Cli: StructOpt>(args: &[OsString]) -> Result<ControlFlow<String, (Cli, Options)>> {
     let app = || configure(Cli::clap());
     for arg in args.iter().skip(1).take_while(|arg| *arg != "--") {
         // This must work even where a subcommand's required arguments are missing.
@@ -82,7 +93,7 @@ fn interpret<Cli: StructOpt>(args: &[OsString]) -> Result<ControlFlow<String, Cl
         return list::answer(args).map(ControlFlow::Break);
     }
     options.check()?;
-    Ok(ControlFlow::Continue(Cli::from_clap(&matches)))
+    Ok(ControlFlow::Continue((Cli::from_clap(&matches), options)))
 }
 
 /// Only shared options may stand before a subcommand. The lesson's would have no effect.
@@ -98,10 +109,10 @@ fn refuse_lesson_options(args: &[OsString], subcommand: &str) -> Result<()> {
     }
 }
 
-/// The option that `clap` did not expect. A bare value is not named: it may be part of a key.
+/// The option that `clap` did not expect. A bare value is not named: it may be part of a secret.
 fn culprit(error: &clap::Error) -> Option<String> {
     let name = error.info.as_ref()?.first()?;
-    (name.starts_with('-') && name != "-").then(|| hide_hex(name))
+    (name.starts_with('-') && name != "-").then(|| name.clone())
 }
 
 fn usage_error(error: &clap::Error) -> Error {
@@ -115,24 +126,10 @@ fn usage_error(error: &clap::Error) -> Error {
         _ => {
             let text = error.message.split("USAGE:").next().unwrap_or_default();
             let words: Vec<_> = text.trim_start_matches("error:").split_whitespace().collect();
-            hide_hex(&words.join(" "))
+            words.join(" ")
         }
     };
     Error::Input(format!("{cause} (see --help)"))
-}
-
-/// Hides every run of 16 or more hex digits, in case a key was typed in the wrong place.
-pub fn hide_hex(text: &str) -> String {
-    let runs = text.as_bytes().chunk_by(|a, b| a.is_ascii_hexdigit() == b.is_ascii_hexdigit());
-    let hidden = |run: &[u8]| run.len() >= 16 && run[0].is_ascii_hexdigit();
-    runs.map(|run| if hidden(run) { "<hex digits>".into() } else { String::from_utf8_lossy(run) })
-        .collect()
-}
-
-/// An option parser for a whole number from 1 to `MAX`.
-pub fn count_up_to<const MAX: usize>(text: &str) -> Result<usize, String> {
-    (text.parse().ok().filter(|count| (1..=MAX).contains(count)))
-        .ok_or_else(|| format!("give a whole number from 1 to {MAX}"))
 }
 
 #[cfg(test)]
@@ -156,7 +153,8 @@ mod tests {
     }
 
     fn run(line: &str) -> Result<ControlFlow<String, Cli>> {
-        interpret(&format!("demo {line}").split(' ').map(OsString::from).collect::<Vec<_>>())
+        let args: Vec<_> = format!("demo {line}").split(' ').map(OsString::from).collect();
+        Ok(interpret(&args)?.map_continue(|(cli, _)| cli))
     }
 
     #[test]
@@ -185,9 +183,8 @@ mod tests {
 
     #[test]
     fn stray_values_are_never_echoed() {
-        let key = "00112233445566778899aabbccddeeff";
-        for line in ["copy a KEY", "KEY", "--device KEY", "--sizeKEY", "copy a 8899aabb"] {
-            let message = run(&line.replace("KEY", key)).unwrap_err().to_string();
+        for line in ["copy a 8899aabb", "8899aabb"] {
+            let message = run(line).unwrap_err().to_string();
             assert!(!message.contains("8899"), "{message}");
         }
     }

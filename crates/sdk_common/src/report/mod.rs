@@ -1,5 +1,6 @@
 //! A run's results: one value, shown as a table or as JSON, which also decides the exit code.
 
+mod devices;
 mod row;
 mod table;
 
@@ -8,6 +9,7 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 
+use crate::error::conclude;
 use crate::timeline::{self, Totals};
 use crate::{Error, Options, Result, clock, files};
 pub use row::Row;
@@ -131,10 +133,6 @@ impl Report {
         self.options.refuse_lesson_options()
     }
 
-    pub(crate) fn fall_back(&mut self) {
-        self.cpu_fallback = true;
-    }
-
     pub(crate) fn stop_early(&mut self, note: String) {
         self.stopped_early = true;
         self.note(note);
@@ -203,18 +201,6 @@ impl Report {
         };
         self.reason = outcome.as_ref().err().map(Error::to_string);
         outcome
-    }
-}
-
-/// Prints the error, if any, and gives the exit code.
-pub(crate) fn conclude(outcome: Result<()>) -> ExitCode {
-    match outcome {
-        Err(error) if !error.is_closed_pipe() => {
-            let label = if matches!(error, Error::Unavailable(_)) { "skipped" } else { "error" };
-            let _ = writeln!(io::stderr(), "{label}: {error}");
-            error.exit_code().into()
-        }
-        _ => ExitCode::SUCCESS,
     }
 }
 

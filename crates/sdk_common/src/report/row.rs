@@ -20,7 +20,10 @@ pub struct Row {
     pub(super) verified: Option<bool>,
     pub(super) headline: bool,
     #[serde(skip_serializing_if = "Map::is_empty")]
-    pub(super) metrics: Map<String, Value>,
+    metrics: Map<String, Value>,
+    /// The heading and the text of each of those in the table.
+    #[serde(skip)]
+    pub(crate) columns: Vec<(String, String)>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) parts: Vec<Part>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -48,6 +51,7 @@ impl Row {
             verified: None,
             headline: false,
             metrics: Map::new(),
+            columns: Vec::new(),
             parts: Vec::new(),
             mismatches: None,
         }
@@ -59,10 +63,23 @@ impl Row {
         self
     }
 
-    /// Adds a derived figure, which gets a column. The table shows a name that starts with
-    /// `share` as a percentage, and one that starts with `speed_up` as a factor.
-    pub fn metric(mut self, name: &str, value: impl Into<Value>) -> Self {
-        self.metrics.insert(name.into(), value.into());
+    /// Adds a derived figure. The table shows `text` under `heading`. The JSON has `value` in
+    /// `metrics`, under the heading with `_` for each space and hyphen.
+    pub fn column(self, heading: &str, value: impl Into<Value>, text: impl ToString) -> Self {
+        let name = heading.replace([' ', '-'], "_");
+        self.with_column(name, heading.into(), value.into(), text.to_string())
+    }
+
+    pub(crate) fn with_column(
+        mut self,
+        name: String,
+        heading: String,
+        value: Value,
+        text: String,
+    ) -> Self {
+        self.metrics.insert(name, value);
+        self.columns.retain(|(other, _)| *other != heading);
+        self.columns.extend((!text.is_empty()).then_some((heading, text)));
         self
     }
 

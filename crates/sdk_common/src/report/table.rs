@@ -73,8 +73,11 @@ fn table(rows: &[Row], show_device: bool) -> Vec<String> {
     add("time", false, &|row| row.seconds().map(time));
     add("GB/s", false, &|row| rate(row, row.bytes));
     add("GFLOP/s", false, &|row| rate(row, row.flops?));
-    for name in rows.iter().flat_map(|row| row.metrics.keys()) {
-        add(name, false, &|row| row.seconds().and(metric(name, row.metrics.get(name)?)));
+    for (heading, _) in rows.iter().flat_map(|row| &row.columns) {
+        add(heading, false, &|row| {
+            let (_, text) = row.columns.iter().find(|(other, _)| other == heading)?;
+            row.seconds().map(|_| text.clone())
+        });
     }
     add("verdict", true, &|row| Some(if row.verified? { "ok" } else { "WRONG" }.into()));
     add("device", true, &|row| (show_device && row.parts.is_empty()).then(|| row.device.clone()));
@@ -98,16 +101,8 @@ fn table(rows: &[Row], show_device: bool) -> Vec<String> {
     lines
 }
 
-fn metric(name: &str, value: &Value) -> Option<String> {
-    match value.as_f64() {
-        Some(share) if name.starts_with("share") => Some(format!("{:.0}%", 100.0 * share)),
-        Some(factor) if name.starts_with("speed_up") => Some(format!("{factor:.2}x")),
-        _ => (!value.is_null()).then(|| plain(value)),
-    }
-}
-
 fn title(name: &str) -> String {
-    name.replace("speed_up", "speed-up").replace('_', " ")
+    name.replace('_', " ")
 }
 
 fn plain(value: &Value) -> String {

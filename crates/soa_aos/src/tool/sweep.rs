@@ -8,7 +8,7 @@ use sdk_common::{Compiler, Error, Options, Report, Result, count_up_to, files};
 use soa_aos::{Layout, Orchard, Rung};
 use structopt::StructOpt;
 
-use crate::lesson::{MAX_ELEMENTS, Trial, Work};
+use crate::trial::{MAX_ELEMENTS, Trial, Work};
 
 const SIZES: [usize; 8] = [1, 2, 4, 8, 16, 64, 256, 1024];
 

@@ -1,6 +1,5 @@
 //! Measures what no kernel on a device can beat: a copy, multiply-adds, and the host link.
 
-use std::ops::ControlFlow;
 use std::process::ExitCode;
 use std::thread;
 
@@ -29,12 +28,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    match sdk_common::parse::<Cli>() {
-        ControlFlow::Continue(cli) => {
-            Report::run("ceilings", &cli.shared, |report| run(&cli, report))
-        }
-        ControlFlow::Break(code) => code,
-    }
+    sdk_common::start("ceilings", run)
 }
 
 fn run(Cli { mib, shared: options }: &Cli, report: &mut Report) -> Result<()> {

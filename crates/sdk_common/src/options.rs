@@ -7,9 +7,8 @@ use std::path::PathBuf;
 use structopt::StructOpt;
 use structopt::clap::Shell;
 
-use super::count_up_to;
-use crate::device::{Selector, Wanted, platforms};
-use crate::{DeviceInfo, Error, Kind, Report, Result};
+use crate::device::{Selector, Wanted};
+use crate::{Error, Kind, Result};
 
 // `structopt` would put a plain doc comment here in place of each sample's own help text.
 #[cfg_attr(doc, doc = "The options that every sample takes. Flatten this into a sample's own.")]
@@ -17,7 +16,7 @@ use crate::{DeviceInfo, Error, Kind, Report, Result};
 #[derive(Clone, Debug, StructOpt)]
 pub struct Options {
     #[structopt(flatten)]
-    choice: DeviceOptions,
+    pub(crate) choice: DeviceOptions,
     /// Check every output element against the host reference
     #[structopt(short = "e", long, global = true)]
     pub verify: bool,
@@ -42,7 +41,7 @@ pub struct Options {
     pub(crate) flags: Option<PathBuf>,
     /// Show platforms and devices, with their limits
     #[structopt(long, global = true)]
-    pub(super) list: bool,
+    pub(crate) list: bool,
     /// Which rung of the ladder: a name, `all`, or `auto` for the device's fastest
     #[structopt(long, global = true, value_name = "NAME", parse(from_os_str = lossy))]
     kernel: Option<String>,
@@ -63,11 +62,11 @@ pub struct Options {
     pub(crate) trace: Option<PathBuf>,
     /// Print a completion script for a shell
     #[structopt(long, global = true, value_name = "SHELL", possible_values = &Shell::variants())]
-    pub(super) completions: Option<Shell>,
+    pub(crate) completions: Option<Shell>,
 }
 
 #[derive(Clone, Debug, StructOpt)]
-pub(super) struct DeviceOptions {
+pub(crate) struct DeviceOptions {
     /// Kind of device; `all` where a sample can use several
     #[structopt(long, global = true, value_name = "KIND", possible_values = &["cpu", "gpu", "all"])]
     device: Option<String>,
@@ -82,7 +81,7 @@ pub(super) struct DeviceOptions {
 }
 
 impl DeviceOptions {
-    pub(super) fn selector(&self) -> Selector {
+    pub(crate) fn selector(&self) -> Selector {
         let wanted = self.device.as_deref().map(|name| match name {
             "cpu" => Wanted::Only(Kind::Cpu),
             "gpu" => Wanted::Only(Kind::Gpu),
@@ -124,31 +123,9 @@ impl Options {
         self.seed.unwrap_or(1)
     }
 
-    /// The device for a job that uses one. Falling back to a CPU is noted in `report`.
-    pub fn device(&self, report: &mut Report) -> Result<DeviceInfo> {
-        if self.choice.selector().wanted == Some(Wanted::All) {
-            return Err(Error::Input(
-                "this sample uses one device; give --device cpu or gpu".into(),
-            ));
-        }
-        Ok(self.devices(report)?.swap_remove(0))
-    }
-
-    /// Every device that the options allow, GPUs first; there is at least one. Having no GPU
-    /// among them is noted in `report`, unless that was asked for.
-    pub fn devices(&self, report: &mut Report) -> Result<Vec<DeviceInfo>> {
-        let selector = self.choice.selector();
-        let devices = selector.every(platforms()?)?;
-        let chosen = (selector.wanted, selector.platform, selector.device) != (None, None, None);
-        if !chosen && devices[0].kind != Kind::Gpu {
-            report.fall_back();
-        }
-        Ok(devices)
-    }
-
-    /// Whether `--device` was given.
-    pub fn names_a_kind(&self) -> bool {
-        self.choice.device.is_some()
+    /// The value of `--device`, if it was given.
+    pub fn device_kind(&self) -> Option<&str> {
+        self.choice.device.as_deref()
     }
 
     /// Reads `--kernel` against the names of `ladder`, which is empty for a sample without one.
@@ -188,7 +165,7 @@ impl Options {
         )
     }
 
-    pub(super) fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         if self.dump.is_none() {
             return Ok(());
         }
@@ -202,6 +179,12 @@ impl Options {
             ],
         )
     }
+}
+
+/// An option parser for a whole number from 1 to `MAX`.
+pub fn count_up_to<const MAX: usize>(text: &str) -> Result<usize, String> {
+    (text.parse().ok().filter(|count| (1..=MAX).contains(count)))
+        .ok_or_else(|| format!("give a whole number from 1 to {MAX}"))
 }
 
 fn refuse<const N: usize>(why: &str, options: [(&str, bool); N]) -> Result<()> {

@@ -1,0 +1,26 @@
+//! Choosing a run's devices, and telling its report when that fell back to a CPU.
+
+use crate::device::{Wanted, platforms};
+use crate::{DeviceInfo, Error, Kind, Options, Report, Result};
+
+impl Options {
+    /// The device for a job that uses one. Falling back to a CPU is noted in `report`.
+    pub fn device(&self, report: &mut Report) -> Result<DeviceInfo> {
+        if self.choice.selector().wanted == Some(Wanted::All) {
+            return Err(Error::Input(
+                "this sample uses one device; give --device cpu or gpu".into(),
+            ));
+        }
+        Ok(self.devices(report)?.swap_remove(0))
+    }
+
+    /// Every device that the options allow, GPUs first; there is at least one. Having no GPU
+    /// among them is noted in `report`, unless that was asked for.
+    pub fn devices(&self, report: &mut Report) -> Result<Vec<DeviceInfo>> {
+        let selector = self.choice.selector();
+        let devices = selector.every(platforms()?)?;
+        let chosen = (selector.wanted, selector.platform, selector.device) != (None, None, None);
+        report.cpu_fallback |= !chosen && devices[0].kind != Kind::Gpu;
+        Ok(devices)
+    }
+}

@@ -1,0 +1,124 @@
+//! A histogram on one OpenCL device, from choosing the device to checking the result.
+//! Read it from top to bottom, beside `kernels/histogram.cl`.
+
+use std::process::ExitCode;
+
+use ocl::{Event, Kernel};
+use rand::RngExt;
+use sdk_common::{Compiler, Options, Pick, Report, Result, Row, Sources};
+use sdk_common::{count_up_to, memory, timeline, timing, verify};
+use structopt::StructOpt;
+
+/// The files in `kernels/`. They are embedded, so the program runs from any folder.
+const KERNELS: Sources = sdk_common::embed!["histogram.cl"];
+
+/// The names that `--kernel` takes, from the plainest up. Rung NAME is the kernel `count_NAME`.
+const RUNGS: [&str; 2] = ["global", "local"];
+
+/// One bin for each value of a byte.
+const BINS: usize = 256;
+
+/// The work-items in a work-group, where the device allows that many.
+const GROUP: usize = 256;
+
+/// Counts how often each value occurs among random bytes, on an OpenCL device.
+#[derive(StructOpt)]
+struct Cli {
+    /// Bytes to count
+    #[structopt(short, long, value_name = "N", default_value = "16777216")]
+    #[structopt(parse(try_from_str = count_up_to::<{ 1 << 30 }>))]
+    number: usize,
+    // -e, --device, --kernel and the other options that every sample takes.
+    #[structopt(flatten)]
+    shared: Options,
+}
+
+fn main() -> ExitCode {
+    // This parses the command line, calls `run`, and prints the report or the error.
+    sdk_common::start(env!("CARGO_PKG_NAME"), run)
+}
+
+fn run(cli: &Cli, report: &mut Report) -> Result<()> {
+    let options = &cli.shared;
+    let fastest = RUNGS[RUNGS.len() - 1];
+    let rungs = match options.pick(&RUNGS, Pick::All)? {
+        Pick::All => RUNGS.to_vec(),
+        Pick::Auto => vec![fastest],
+        Pick::Only(rung) => vec![rung],
+    };
+
+    // 1. Choose a device, and open a queue to it. Every command goes through the queue, and the
+    //    device carries them out in order.
+    let device = options.device(report)?;
+    let queue = device.open()?;
+
+    // 2. Compile the kernels. The driver does that now, for this very device. A number that both
+    //    sides need is passed as a define, so that it is written down once.
+    let compiler = Compiler::with_options(KERNELS, options)?;
+    let defines = format!("-D BINS={BINS}");
+    let program = compiler.build(&queue.context(), &[&device], "histogram.cl", &defines)?;
+    if compiler.dump(report)? {
+        return Ok(()); // --dump has saved the program, and asks for nothing more.
+    }
+
+    // 3. Make the input. A kernel cannot see a `Vec`, so copy it to a buffer on the device.
+    let input_bytes = cli.number * size_of::<u8>();
+    memory::require_room(&device, &[input_bytes], input_bytes)?;
+    let mut random = sdk_common::seeded(options.seed());
+    let input: Vec<u8> = (0..cli.number).map(|_| random.random()).collect();
+    let input_buffer = memory::upload(&queue, &input)?;
+    let output_buffer = memory::buffer::<u32>(&queue, BINS)?;
+
+    for rung in rungs {
+        // 4. Take a kernel from the program, and give it its arguments, in its parameters' order.
+        let kernel = Kernel::builder()
+            .program(&program)
+            .name(format!("count_{rung}"))
+            .queue(queue.clone())
+            .arg(&input_buffer)
+            .arg(input.len() as u32)
+            .arg(&output_buffer)
+            .build()?;
+
+        // 5. Decide how many work-items run it. They come in groups, and each group stays on one
+        //    compute unit. Eight groups per unit keep the device busy.
+        let [group_size] = device.limits_for(&kernel)?.fit_group([GROUP]);
+        let groups = 8 * device.limits.compute_units;
+
+        // 6. Launch it: once to warm up, and then once for each timed run.
+        let timing = timing::measure(options.iterations(), || {
+            // The kernel adds to the bins, so every run must start from zero. Clearing them is
+            // not timed, because only the kernel's event is returned.
+            memory::write(&output_buffer, &[0; BINS])?;
+
+            // The launch returns at once. Its event tells when the kernel started and ended.
+            let mut event = Event::empty();
+            let launch = kernel.cmd().global_work_size(groups * group_size);
+            // SAFETY: the kernel reads `input.len()` bytes, and each is the index of a bin.
+            unsafe { launch.local_work_size(group_size).enew(&mut event).enq()? };
+            timeline::kernel(rung, &event); // for --timing and --trace
+            Ok(vec![event])
+        })?;
+
+        // 7. With -e, copy the result back, and compare it with the host's.
+        let mut check = None;
+        if options.verify {
+            let output = memory::download(&output_buffer)?;
+            check = Some(verify::exact(&output, &reference(&input)));
+        }
+
+        // 8. Add a row to the report. Its rate is quoted on the bytes of input.
+        let row = Row::new(rung, &device.name, timing, input_bytes as u64);
+        report.add(row.param("number", cli.number).checked(check).headline(rung == fastest));
+    }
+    Ok(())
+}
+
+/// The right answer, worked out on the host in the plainest way.
+fn reference(input: &[u8]) -> Vec<u32> {
+    let mut bins = vec![0; BINS];
+    for &byte in input {
+        bins[usize::from(byte)] += 1;
+    }
+    bins
+}

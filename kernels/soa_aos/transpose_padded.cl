@@ -1,0 +1,26 @@
+// The tiled conversion, with one change: each row of the tile has a spare element at its end.
+//
+// Every row then starts one bank later than the row above, so a column lies in 32 different banks
+// and is read in one step. Limited by memory, and by a tile that is mostly empty when a record has
+// few fields.
+//
+// The host defines Element, ROWS, COLUMNS and TILE. A group is TILE work-items wide.
+
+kernel void transpose(global const Element *restrict input, global Element *restrict output)
+{
+    local Element tile[TILE][TILE + 1];
+    size_t left = get_group_id(0) * TILE, top = get_group_id(1) * TILE;
+    uint x = get_local_id(0);
+
+    // Neighbouring work-items read neighbouring columns of the input.
+    for (uint y = get_local_id(1); y < TILE; y += get_local_size(1))
+        if (top + y < ROWS && left + x < COLUMNS)
+            tile[y][x] = input[(top + y) * COLUMNS + left + x];
+
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    // Now they write neighbouring columns of the output, which were rows of the input.
+    for (uint y = get_local_id(1); y < TILE; y += get_local_size(1))
+        if (left + y < COLUMNS && top + x < ROWS)
+            output[(left + y) * ROWS + top + x] = tile[x][y];
+}

@@ -1,0 +1,28 @@
+// Conversion through local memory, so that the reads and the writes are both adjacent.
+//
+// A work-group reads a square tile along its rows, and writes it along its columns. The turn
+// happens in local memory, which needs no adjacent accesses.
+//
+// Limited by bank conflicts. A GPU's local memory has 32 banks, with word i in bank i % 32. A
+// column of a tile that is 32 words wide lies in one bank, so its reads go one at a time.
+//
+// The host defines Element, ROWS, COLUMNS and TILE. A group is TILE work-items wide.
+
+kernel void transpose(global const Element *restrict input, global Element *restrict output)
+{
+    local Element tile[TILE][TILE];
+    size_t left = get_group_id(0) * TILE, top = get_group_id(1) * TILE;
+    uint x = get_local_id(0);
+
+    // Neighbouring work-items read neighbouring columns of the input.
+    for (uint y = get_local_id(1); y < TILE; y += get_local_size(1))
+        if (top + y < ROWS && left + x < COLUMNS)
+            tile[y][x] = input[(top + y) * COLUMNS + left + x];
+
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    // Now they write neighbouring columns of the output, which were rows of the input.
+    for (uint y = get_local_id(1); y < TILE; y += get_local_size(1))
+        if (left + y < COLUMNS && top + x < ROWS)
+            output[(left + y) * ROWS + top + x] = tile[x][y];
+}
