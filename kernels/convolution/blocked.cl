@@ -1,11 +1,9 @@
-// Rung 12, for GPUs: a local-memory tile, and a block of outputs in each work-item's registers.
+// For GPUs: the registers rung, four columns at a time.
 //
-// The tiled rung reads local memory once for every multiply-add. Here a work-item makes
-// 4 x ROWS outputs, so two float4 reads feed up to 16 * ROWS of them, and nearly every
-// instruction is a multiply-add. Limited by memory for small filters, and by arithmetic from
-// about 9 x 9.
+// A work-item makes 4 x ROWS outputs and moves floats in fours. Two reads then feed up to
+// 16 * ROWS multiply-adds, and there is little else to do. Limited by memory for small filters,
+// and by arithmetic from about 9 x 9.
 
-#define WEIGHT_ROWS FILTER_HEIGHT
 #define SUM_ROWS ROWS
 
 #include "block.h"

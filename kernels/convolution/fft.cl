@@ -1,8 +1,7 @@
-// Rung 15, for GPUs: overlap-save through the Fourier transform.
+// For GPUs: overlap-save through the Fourier transform.
 //
 // Correlation is a plain product of spectra, so its cost hardly depends on the filter's size.
-// The image is cut into overlapping tiles of 256 x 256. The filter is real, so two tiles ride
-// in one complex transform, one as the real part and one as the imaginary. Three kernels run:
+// The image is cut into overlapping square tiles, and three kernels run:
 //
 //     forward_rows     the rows of a pair of tiles -> scratch
 //     filter_columns   columns of scratch: transform, times the filter's spectrum, and back
@@ -13,126 +12,237 @@
 // The host defines LINES, the rows or columns that a work-group transforms together.
 
 #include "common.h"
+#include "border.h"
+#include "tiles.h"
 
 typedef float Real;
 #include "fft16.h"
 
-// The three kernels take the same arguments. They work on the pairs from `first_pair` on.
-#define PARAMETERS                                                                         \
-    IMAGES, uint filter_width, uint filter_height, global const float2 *restrict spectrum, \
-        global const float2 *restrict twiddles, global float2 *restrict scratch, uint first_pair
+// A line's place in local memory: 16 rows of PARTS. The padding spreads it over the banks in every
+// direction.
+#define SQUARE_PITCH (PARTS + 1)
+#define SQUARE (16 * SQUARE_PITCH + 16 / LINES)
 
-// A line's 16 x 16 exchange square. Odd strides spread it over the banks in every direction.
-#define SQUARE_PITCH 17
-#define SQUARE (16 * SQUARE_PITCH + 1)
+INLINE Complex as_complex(float2 point)
+{
+    return (Complex){point.x, point.y};
+}
 
-// A 256-point transform shared by 16 work-items. Before and after, work-item `part` holds
-// points part, part + 16, part + 32 and so on. It is fft16()'s step again, on a 16 x 16 square
-// that passes through local memory between its columns and its rows.
-INLINE void fft256(Complex *x, uint part, local float2 *square, global const float2 *twiddles)
+INLINE float2 as_point(Complex x)
+{
+    return (float2)(x.re, x.im);
+}
+
+INLINE float2 turned(Complex x, float2 turn)
+{
+    return as_point(multiply(x, turn.x, turn.y));
+}
+
+// The transform of a line, shared by PARTS work-items. Before and after, work-item `part` holds
+// points part, part + PARTS, part + 2 * PARTS and so on. It is fft16()'s step again, in sizes of
+// 16, RADIX and 16, with the points changing hands in local memory between them.
+INLINE void transform(Complex *x, uint part, local float2 *square, global const float2 *twiddles)
 {
     fft16(x);
 #pragma unroll
-    for (int k = 0; k < 16; k++) {
-        float2 turn = twiddles[16 * k + part];
-        Complex turned = multiply(x[k], turn.x, turn.y);
-        square[k * SQUARE_PITCH + part] = (float2)(turned.re, turned.im);
+    for (int k = 0; k < 16; k++)
+        square[k * SQUARE_PITCH + part] = turned(x[k], twiddles[PARTS * k + part]);
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    local float2 *row = square + part % 16 * SQUARE_PITCH;
+#if RADIX > 1
+#pragma unroll
+    for (int i = 0; i < 16; i += RADIX) {
+        uint n = i + part / 16;
+#pragma unroll
+        for (int r = 0; r < RADIX; r++)
+            x[r] = as_complex(row[n + 16 * r]);
+        fft_radix(x);
+        row[n] = as_point(x[0]);
+#pragma unroll
+        for (int r = 1; r < RADIX; r++)
+            row[n + 16 * r] = turned(x[r], twiddles[PARTS * n + 16 * r]);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+
 #pragma unroll
-    for (int n = 0; n < 16; n++) {
-        float2 point = square[part * SQUARE_PITCH + n];
-        x[n] = (Complex){point.x, point.y};
-    }
+    for (int n = 0; n < 16; n++)
+        x[n] = as_complex(row[part / 16 * 16 + n]);
     fft16(x);
 }
 
-// Global size (16, 256, pairs), in groups of (16, LINES, 1).
+INLINE uint magnitude_bits(float value)
+{
+    return as_uint(fabs(value));
+}
+
+// This work-item's 16 pixels of a tile's row.
+INLINE void load_row(float *values, global const float *input, uint pitch, int2 size, int2 origin,
+                     Tile tile, int part, int line)
+{
+    int2 at = origin + tile.corner;
+    int row = source(at.y + line, size.y), columns = line < tile.inputs.y ? tile.inputs.x : 0;
+    if (!is_zero(row) && at.x >= 0 && at.x <= size.x - tile.inputs.x) {
+        global const float *start = input + (size_t)row * pitch + at.x + part;
+#pragma unroll
+        for (int n = 0; n < 16; n++)
+            values[n] = part + PARTS * n < columns ? start[PARTS * n] : 0;
+        return;
+    }
+#pragma unroll
+    for (int n = 0; n < 16; n++) {
+        int x = part + PARTS * n;
+        values[n] = x < columns ? pixel_in_row(input, pitch, row, at.x + x, size.x) : 0;
+    }
+}
+
+// Global size (PARTS, SIZE, pairs), in groups of (PARTS, LINES, 1).
 kernel void forward_rows(PARAMETERS)
 {
     local float2 squares[LINES][SQUARE];
-    uint part = get_local_id(0), line = get_global_id(1), pair = get_global_id(2);
+    local uint group_largest, group_faintest;
+    int part = get_local_id(0), line = get_global_id(1);
+    uint slot = get_global_id(2), pair = pairs[first_pair + slot];
+    bool is_leader = part == 0 && get_local_id(1) == 0;
+    if (is_leader) {
+        group_largest = 0;
+        group_faintest = UINT_MAX;
+    }
 
-    // Whatever lies past the image counts as zero.
+    Tile tiles[2];
     float halves[2][16];
 #pragma unroll
     for (int side = 0; side < 2; side++) {
-        uint2 at = tile_corner(2 * (first_pair + pair) + side, width, filter_width, filter_height) +
-                   (uint2)(part, line);
-        uint columns = at.y < height + filter_height - 1 ? width + filter_width - 1 : 0;
-        global const float *start = input + (size_t)at.y * input_pitch + at.x;
+        tiles[side] = find_tile(2 * pair + side, width, height, step, reach);
+        load_row(halves[side], input, input_pitch, input_size, origin, tiles[side], part, line);
+    }
+
+    uint largest = 0, faintest = UINT_MAX;
 #pragma unroll
-        for (int n = 0; n < 16; n++)
-            halves[side][n] = at.x + 16 * n < columns ? start[16 * n] : 0;
+    for (int side = 0; side < 2; side++) {
+        int columns = line < tiles[side].inputs.y ? tiles[side].inputs.x : 0;
+#pragma unroll
+        for (int n = 0; n < 16; n++) {
+            largest = max(largest, magnitude_bits(halves[side][n]));
+            if (part + PARTS * n < columns)
+                faintest = min(faintest, magnitude_bits(halves[side][n]));
+            if (of_magnitudes)
+                halves[side][n] = fabs(halves[side][n]);
+        }
     }
 
     Complex x[16];
 #pragma unroll
     for (int n = 0; n < 16; n++)
         x[n] = (Complex){halves[0][n], halves[1][n]};
-    fft256(x, part, squares[get_local_id(1)], twiddles);
+    transform(x, part, squares[get_local_id(1)], twiddles);
 
-    scratch += (pair * SIZE + line) * SIZE + part;
+    scratch += (slot * SIZE + line) * SIZE + part;
 #pragma unroll
     for (int k = 0; k < 16; k++)
-        scratch[16 * k] = (float2)(x[k].re, x[k].im);
+        scratch[PARTS * k] = as_point(x[k]);
+
+    // The notes are gathered in two steps, as the starter's histogram is.
+    if (input_notes) {
+        atomic_max(&group_largest, largest);
+        atomic_min(&group_faintest, faintest);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (input_notes && is_leader) {
+        atomic_max(&input_notes[NOTES * pair + LARGEST_INPUT], group_largest);
+        atomic_min(&input_notes[NOTES * pair + FAINTEST_INPUT], group_faintest);
+    }
 }
 
-// Global size (256, 16, pairs), in groups of (LINES, 16, 1): neighbouring work-items take
+// Global size (SIZE, PARTS, pairs), in groups of (LINES, PARTS, 1): neighbouring work-items take
 // neighbouring columns, so that their reads are adjacent here too.
 kernel void filter_columns(PARAMETERS)
 {
     local float2 squares[LINES][SQUARE];
-    uint part = get_local_id(1), column = get_global_id(0), pair = get_global_id(2);
-    scratch += (pair * SIZE + part) * SIZE + column;
-    spectrum += part * SIZE + column;
+    uint part = get_local_id(1), column = get_global_id(0), slot = get_global_id(2);
+    scratch += (slot * SIZE + part) * SIZE + column;
+    // The spectrum lies in the order in which the groups read it.
+    spectrum += (get_group_id(0) * SIZE + part) * LINES + get_local_id(0);
 
     Complex x[16];
 #pragma unroll
-    for (int n = 0; n < 16; n++) {
-        float2 point = scratch[16 * n * SIZE];
-        x[n] = (Complex){point.x, point.y};
-    }
-    fft256(x, part, squares[get_local_id(0)], twiddles);
+    for (int n = 0; n < 16; n++)
+        x[n] = as_complex(scratch[PARTS * n * SIZE]);
+    transform(x, part, squares[get_local_id(0)], twiddles);
 
     // The parts stay swapped from here until inverse_rows stores them.
 #pragma unroll
     for (int k = 0; k < 16; k++) {
-        float2 gain = spectrum[16 * k * SIZE];
+        float2 gain = spectrum[PARTS * k * LINES];
         x[k] = swap_parts(multiply(x[k], gain.x, gain.y));
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    fft256(x, part, squares[get_local_id(0)], twiddles);
+    transform(x, part, squares[get_local_id(0)], twiddles);
 
 #pragma unroll
     for (int n = 0; n < 16; n++)
-        if (part + 16 * n < STEP_Y)
-            scratch[16 * n * SIZE] = (float2)(x[n].re, x[n].im);
+        if (part + PARTS * n < step.y)
+            scratch[PARTS * n * SIZE] = as_point(x[n]);
 }
 
-// Global size (16, STEP_Y rounded up, pairs), in groups of (16, LINES, 1).
-kernel void inverse_rows(PARAMETERS)
+// Launched as filter_columns is, after forward_rows has run with the filter as its input.
+kernel void make_spectrum(PARAMETERS)
 {
     local float2 squares[LINES][SQUARE];
-    uint part = get_local_id(0), line = get_global_id(1), pair = get_global_id(2);
-    scratch += (pair * SIZE + line) * SIZE + part;
+    uint part = get_local_id(1);
+    scratch += part * SIZE + get_global_id(0);
+    spectrum += (get_group_id(0) * SIZE + part) * LINES + get_local_id(0);
 
     Complex x[16];
 #pragma unroll
-    for (int k = 0; k < 16; k++) {
-        float2 point = scratch[16 * k];
-        x[k] = (Complex){point.x, point.y};
-    }
-    fft256(x, part, squares[get_local_id(1)], twiddles);
+    for (int n = 0; n < 16; n++)
+        x[n] = as_complex(scratch[PARTS * n * SIZE]);
+    transform(x, part, squares[get_local_id(0)], twiddles);
+#pragma unroll
+    for (int k = 0; k < 16; k++)
+        spectrum[PARTS * k * LINES] = as_point(as_gain(x[k]));
+}
 
+// Global size (PARTS, step.y rounded up, pairs), in groups of (PARTS, LINES, 1).
+kernel void inverse_rows(PARAMETERS)
+{
+    local float2 squares[LINES][SQUARE];
+    local uint group_faintest;
+    int part = get_local_id(0), line = get_global_id(1);
+    uint slot = get_global_id(2), pair = pairs[first_pair + slot];
+    bool is_leader = part == 0 && get_local_id(1) == 0;
+    if (is_leader)
+        group_faintest = UINT_MAX;
+    scratch += (slot * SIZE + line) * SIZE + part;
+
+    Complex x[16];
+#pragma unroll
+    for (int k = 0; k < 16; k++)
+        x[k] = as_complex(scratch[PARTS * k]);
+    transform(x, part, squares[get_local_id(1)], twiddles);
+
+    uint faintest = UINT_MAX;
 #pragma unroll
     for (int side = 0; side < 2; side++) {
-        uint2 at = tile_corner(2 * (first_pair + pair) + side, width, filter_width, filter_height);
-        uint columns = line < STEP_Y && at.y + line < height ? min(STEP_X, width - at.x) : 0;
-        global float *start = output + (size_t)(at.y + line) * output_pitch + at.x + part;
+        Tile tile = find_tile(2 * pair + side, width, height, step, reach);
+        int columns = line < tile.outputs.y ? tile.outputs.x : 0;
+        size_t row = first_row + tile.corner.y + line;
+        global float *start = output + row * output_pitch + tile.corner.x + part;
 #pragma unroll
-        for (int n = 0; n < 16; n++)
-            if (part + 16 * n < columns)
-                start[16 * n] = side == 0 ? x[n].im : x[n].re;
+        for (int n = 0; n < 16; n++) {
+            float value = side == 0 ? x[n].im : x[n].re;
+            if (part + PARTS * n < columns) {
+                value += adds ? start[PARTS * n] : 0;
+                start[PARTS * n] = value;
+                faintest = min(faintest, magnitude_bits(value));
+            }
+        }
     }
+
+    if (output_notes)
+        atomic_min(&group_faintest, faintest);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (output_notes && is_leader)
+        atomic_min(&output_notes[NOTES * pair + FAINTEST_OUTPUT], group_faintest);
 }

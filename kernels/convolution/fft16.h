@@ -1,14 +1,8 @@
-// The 16-point Fourier transform from which both FFT rungs are made. The including file
+// The small Fourier transforms from which both FFT rungs are made. The including file
 // defines Real: a float on a GPU, and on a CPU a vector that holds several transforms at once.
 //
 // Only the forward transform is needed. Swapping the real and imaginary parts before and after
 // it gives the inverse.
-
-#define SIZE 256 // a tile's side: 16 x 16 points
-
-// The outputs that one tile yields. The rest wrap round its edge, and are thrown away.
-#define STEP_X (SIZE + 1 - filter_width)
-#define STEP_Y (SIZE + 1 - filter_height)
 
 typedef struct {
     Real re, im;
@@ -37,6 +31,13 @@ INLINE Complex times_minus_i(Complex a)
 INLINE Complex swap_parts(Complex a)
 {
     return (Complex){a.im, a.re};
+}
+
+// What a point of a tile's spectrum is multiplied by: the conjugate of the filter's point, which
+// makes it a correlation, divided by the number of points, which the inverse transform needs.
+INLINE Complex as_gain(Complex a)
+{
+    return (Complex){a.re / (SIZE * SIZE), -a.im / (SIZE * SIZE)};
 }
 
 // The 4-point transform of a, b, c and d, written to every `stride`th place of `out`.
@@ -77,10 +78,27 @@ INLINE void fft16(Complex *x)
         fft4(t[k], t[k + 4], t[k + 8], t[k + 12], x + k, 4);
 }
 
-// The top left corner of a tile. Tiles are numbered along the rows; one past the last lies
-// below the image.
-INLINE uint2 tile_corner(uint tile, uint width, uint filter_width, uint filter_height)
+// The transform of RADIX points, for the middle step of a line longer than 256.
+INLINE void fft_radix(Complex *x)
 {
-    uint across = (width + STEP_X - 1) / STEP_X;
-    return (uint2)(tile % across * STEP_X, tile / across * STEP_Y);
+#if RADIX == 2
+    Complex first = x[0];
+    x[0] = add(first, x[1]);
+    x[1] = subtract(first, x[1]);
+#elif RADIX == 4
+    fft4(x[0], x[1], x[2], x[3], x, 1);
+#elif RADIX == 8
+    const float h = M_SQRT1_2_F;
+    Complex even[4], odd[4];
+    fft4(x[0], x[2], x[4], x[6], even, 1);
+    fft4(x[1], x[3], x[5], x[7], odd, 1);
+    odd[1] = multiply(odd[1], h, -h);
+    odd[2] = times_minus_i(odd[2]);
+    odd[3] = multiply(odd[3], -h, -h);
+#pragma unroll
+    for (int k = 0; k < 4; k++) {
+        x[k] = add(even[k], odd[k]);
+        x[k + 4] = subtract(even[k], odd[k]);
+    }
+#endif
 }

@@ -1,4 +1,4 @@
-// Rung 16, for CPUs: fft.cl's overlap-save, in the shape that a core wants.
+// For CPUs: fft.cl's overlap-save, in the shape that a core wants.
 //
 // One work-item takes a pair of tiles through all three passes while they sit in its cache.
 // A vector holds 8 neighbouring lines, so the transform itself never shuffles lanes; only the
@@ -6,42 +6,52 @@
 // second-level cache.
 
 #include "common.h"
+#include "border.h"
+#include "vectors.h"
+#include "tiles.h"
 
-#define LANES 8
 typedef float8 Real;
-typedef struct __attribute__((packed, aligned(4))) {
-    float8 floats;
-} Unaligned;
 #include "fft16.h"
 
 // Scratch and spectrum are laid out as [band][x]: a vector holds 8 vertical frequencies. One
-// spare entry a band keeps a walk across the bands out of a single cache set.
+// spare entry per band keeps a walk across the bands out of a single cache set.
 #define BANDS (SIZE / LANES)
 #define BAND_PITCH (SIZE + 1)
 
-// fft16()'s step again, on a 16 x 16 square.
-static void fft256(Complex *line, global const float2 *twiddles)
+// The three steps of fft.cl's transform(), one after the other.
+static void transform(Complex *line, global const float2 *twiddles)
 {
     Complex square[SIZE], x[16];
-    for (int part = 0; part < 16; part++) {
+    for (int part = 0; part < PARTS; part++) {
 #pragma unroll
         for (int n = 0; n < 16; n++)
-            x[n] = line[part + 16 * n];
+            x[n] = line[part + PARTS * n];
         fft16(x);
 #pragma unroll
         for (int k = 0; k < 16; k++) {
-            float2 turn = twiddles[16 * part + k];
+            float2 turn = twiddles[PARTS * k + part];
             square[16 * part + k] = k == 0 ? x[k] : multiply(x[k], turn.x, turn.y);
         }
     }
-    for (int part = 0; part < 16; part++) {
+    for (int i = 0; RADIX > 1 && i < 256; i++) {
+#pragma unroll
+        for (int r = 0; r < RADIX; r++)
+            x[r] = square[i + 256 * r];
+        fft_radix(x);
+#pragma unroll
+        for (int r = 0; r < RADIX; r++) {
+            float2 turn = twiddles[PARTS * (i / 16) + 16 * r];
+            square[i + 256 * r] = r == 0 ? x[r] : multiply(x[r], turn.x, turn.y);
+        }
+    }
+    for (int part = 0; part < PARTS; part++) {
 #pragma unroll
         for (int n = 0; n < 16; n++)
-            x[n] = square[part + 16 * n];
+            x[n] = square[part % 16 + part / 16 * 256 + 16 * n];
         fft16(x);
 #pragma unroll
         for (int k = 0; k < 16; k++)
-            line[part + 16 * k] = x[k];
+            line[part + PARTS * k] = x[k];
     }
 }
 
@@ -84,84 +94,144 @@ INLINE void transpose_complex(Complex *block)
         block[i] = (Complex){re[i], im[i]};
 }
 
-// Eight floats from (x, y) on. Whatever lies past `size` counts as zero.
-INLINE float8 load(global const float *image, size_t pitch, uint x, uint y, uint2 size)
+// The bits of the largest and of the faintest magnitude so far, lane by lane.
+typedef struct {
+    int8 largest, faintest;
+} Range;
+
+// Takes in the first `count` of eight values, and returns them with zeros for the rest.
+INLINE float8 note(Range *range, float8 values, int count)
 {
-    if (y < size.y && x + LANES <= size.x)
-        return ((global const Unaligned *)(image + y * pitch + x))->floats;
-    float values[LANES] = {0};
-    for (uint i = 0; y < size.y && x + i < size.x; i++)
-        values[i] = image[y * pitch + x + i];
-    return vload8(0, values);
+    int8 is_wanted = (int8)(0, 1, 2, 3, 4, 5, 6, 7) < count;
+    int8 bits = as_int8(values) & is_wanted, magnitude = bits & INT_MAX;
+    int8 faint = magnitude | (~is_wanted & INT_MAX);
+    range->largest = magnitude > range->largest ? magnitude : range->largest;
+    range->faintest = faint < range->faintest ? faint : range->faintest;
+    return as_float8(bits);
 }
 
-// Stores those of eight floats that lie before `end`.
-INLINE void store(global float *image, size_t pitch, uint x, uint y, uint2 end, float8 vector)
+// The largest and the faintest of all lanes.
+static uint2 extremes(Range range)
 {
-    if (y < end.y && x + LANES <= end.x) {
-((global Unaligned *)(image + y * pitch + x))->floats = vector;
-        return;
+    int largest[LANES], faintest[LANES];
+    vstore8(range.largest, 0, largest);
+    vstore8(range.faintest, 0, faintest);
+    uint2 result = (uint2)(0, INT_MAX);
+    for (int i = 0; i < LANES; i++)
+        result = (uint2)(max(result.x, (uint)largest[i]), min(result.y, (uint)faintest[i]));
+    return result;
+}
+
+// Eight columns of a tile from x on, into every other vector of `line`.
+INLINE void load_columns(float8 *line, global const float *input, uint pitch, int2 size, int2 origin,
+                         Tile tile, int x, bool of_magnitudes, Range *range)
+{
+    int2 at = origin + tile.corner;
+    int rows = x < tile.inputs.x ? tile.inputs.y : 0;
+    for (int y = 0; y < rows; y++) {
+        float8 values = load_vector(input, pitch, source(at.y + y, size.y), at.x + x, size.x);
+        values = note(range, values, tile.inputs.x - x);
+        line[2 * y] = of_magnitudes ? fabs(values) : values;
     }
-    float values[LANES];
-    vstore8(vector, 0, values);
-    for (uint i = 0; y < end.y && x + i < end.x; i++)
-        image[y * pitch + x + i] = values[i];
+    for (int y = rows; y < SIZE; y++)
+        line[2 * y] = 0;
 }
 
-kernel void convolve(IMAGES, uint filter_width, uint filter_height,
-                     global const float16 *restrict spectrum,
-                     global const float2 *restrict twiddles, global float16 *restrict scratch,
-                     uint pairs)
+INLINE void store_columns(const float8 *line, global float *output, uint pitch, Tile tile, int x,
+                          bool adds, Range *range)
 {
-    global Complex *tile = (global Complex *)scratch + get_global_id(0) * BANDS * BAND_PITCH;
-    uint2 step = (uint2)(STEP_X, STEP_Y), size = (uint2)(width, height);
-    uint2 input_size = size + (uint2)(filter_width - 1, filter_height - 1);
+    int room = tile.outputs.x - x;
+    for (int y = 0; room > 0 && y < tile.outputs.y; y++) {
+        global float *row = output + (size_t)(tile.corner.y + y) * pitch + tile.corner.x + x;
+        float8 values = line[2 * y];
+        if (adds)
+            values += load_vector(row, 0, 0, 0, min(room, LANES));
+        store_vector(row, note(range, values, room), room);
+    }
+}
+
+// Transforms down the columns of tiles a and b, 8 at a time, into `bands`.
+static Range forward_columns(global Complex *bands, global const float *input, uint pitch, int2 size,
+                             int2 origin, Tile a, Tile b, bool of_magnitudes,
+                             global const float2 *twiddles)
+{
+    Complex line[SIZE];
+    Range range = {(int8)(0), (int8)(INT_MAX)};
+    for (int x = 0; x < SIZE; x += LANES) {
+        load_columns(&line[0].re, input, pitch, size, origin, a, x, of_magnitudes, &range);
+        load_columns(&line[0].im, input, pitch, size, origin, b, x, of_magnitudes, &range);
+        transform(line, twiddles);
+        for (int band = 0; band < BANDS; band++) {
+            transpose_complex(line + band * LANES);
+            for (int i = 0; i < LANES; i++)
+                bands[band * BAND_PITCH + x + i] = line[band * LANES + i];
+        }
+    }
+    return range;
+}
+
+// One work-item makes the filter's spectrum, with the filter as its input.
+kernel void make_spectrum(PARAMETERS)
+{
+    global Complex *bands = (global Complex *)scratch;
+    Tile a = find_tile(0, 1, 1, step, reach), b = find_tile(1, 1, 1, step, reach);
+    forward_columns(bands, input, input_pitch, input_size, origin, a, b, of_magnitudes, twiddles);
+    Complex line[SIZE];
+    for (int band = 0; band < BANDS; band++) {
+        for (int x = 0; x < SIZE; x++)
+            line[x] = bands[band * BAND_PITCH + x];
+        transform(line, twiddles);
+        for (int x = 0; x < SIZE; x++)
+            ((global Complex *)spectrum)[band * SIZE + x] = as_gain(line[x]);
+    }
+}
+
+// One work-item for each core, with scratch of its own. They share out the pairs.
+kernel void convolve(PARAMETERS)
+{
+    global Complex *bands = (global Complex *)scratch + get_global_id(0) * BANDS * BAND_PITCH;
+    output += (size_t)first_row * output_pitch;
     Complex line[SIZE];
 
-    for (uint pair = get_global_id(0); pair < pairs; pair += get_global_size(0)) {
-        uint2 a = tile_corner(2 * pair, width, filter_width, filter_height);
-        uint2 b = tile_corner(2 * pair + 1, width, filter_width, filter_height);
-
-        // Down the columns, 8 at a time.
-        for (uint x = 0; x < SIZE; x += LANES) {
-            for (uint y = 0; y < SIZE; y++)
-                line[y] = (Complex){load(input, input_pitch, a.x + x, a.y + y, input_size),
-                                    load(input, input_pitch, b.x + x, b.y + y, input_size)};
-            fft256(line, twiddles);
-            for (uint band = 0; band < BANDS; band++) {
-                transpose_complex(line + band * LANES);
-                for (uint i = 0; i < LANES; i++)
-                    tile[band * BAND_PITCH + x + i] = line[band * LANES + i];
-            }
-        }
+    for (uint index = get_global_id(0); index < pair_count; index += get_global_size(0)) {
+        uint pair = pairs[first_pair + index];
+        Tile a = find_tile(2 * pair, width, height, step, reach);
+        Tile b = find_tile(2 * pair + 1, width, height, step, reach);
+        Range inputs = forward_columns(bands, input, input_pitch, input_size, origin, a, b,
+                                       of_magnitudes, twiddles);
 
         // Along the rows, times the filter's spectrum, and back. The parts stay swapped.
-        for (uint band = 0; band < BANDS; band++) {
-            for (uint x = 0; x < SIZE; x++)
-                line[x] = tile[band * BAND_PITCH + x];
-            fft256(line, twiddles);
-            for (uint x = 0; x < SIZE; x++) {
+        for (int band = 0; band < BANDS; band++) {
+            for (int x = 0; x < SIZE; x++)
+                line[x] = bands[band * BAND_PITCH + x];
+            transform(line, twiddles);
+            for (int x = 0; x < SIZE; x++) {
                 Complex gain = ((global const Complex *)spectrum)[band * SIZE + x];
                 line[x] = swap_parts(multiply(line[x], gain.re, gain.im));
             }
-            fft256(line, twiddles);
-            for (uint x = 0; x < SIZE; x++)
-                tile[band * BAND_PITCH + x] = line[x];
+            transform(line, twiddles);
+            for (int x = 0; x < SIZE; x++)
+                bands[band * BAND_PITCH + x] = line[x];
         }
 
         // Back up the columns that did not wrap round.
-        uint2 a_end = min(a + step, size), b_end = min(b + step, size);
-        for (uint x = 0; x < step.x; x += LANES) {
-            for (uint band = 0; band < BANDS; band++) {
-                for (uint i = 0; i < LANES; i++)
-                    line[band * LANES + i] = tile[band * BAND_PITCH + x + i];
+        Range outputs = {(int8)(0), (int8)(INT_MAX)};
+        for (int x = 0; x < max(a.outputs.x, b.outputs.x); x += LANES) {
+            for (int band = 0; band < BANDS; band++) {
+                for (int i = 0; i < LANES; i++)
+                    line[band * LANES + i] = bands[band * BAND_PITCH + x + i];
                 transpose_complex(line + band * LANES);
             }
-            fft256(line, twiddles);
-            for (uint y = 0; y < step.y; y++) {
-                store(output, output_pitch, a.x + x, a.y + y, a_end, line[y].im);
-                store(output, output_pitch, b.x + x, b.y + y, b_end, line[y].re);
-            }
+            transform(line, twiddles);
+            store_columns(&line[0].im, output, output_pitch, a, x, adds, &outputs);
+            store_columns(&line[0].re, output, output_pitch, b, x, adds, &outputs);
         }
+
+        if (input_notes) {
+            atomic_max(&input_notes[NOTES * pair + LARGEST_INPUT], extremes(inputs).x);
+            atomic_min(&input_notes[NOTES * pair + FAINTEST_INPUT], extremes(inputs).y);
+        }
+        if (output_notes)
+            atomic_min(&output_notes[NOTES * pair + FAINTEST_OUTPUT], extremes(outputs).y);
     }
 }

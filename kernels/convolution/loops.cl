@@ -1,7 +1,7 @@
-// Rungs 1 to 10: one work-item an output, and five ways to write the inner loop.
+// plain.cl again, with five ways to write the inner loop.
 //
 //     rung          the host defines
-//     plain         nothing
+//     plain         nothing; this stands in where plain.cl cannot take the filter
 //     unrolled      UNROLLED
 //     unrolled-if   UNROLLED, BRANCHES
 //     float4        VECTOR
@@ -47,8 +47,8 @@ kernel void convolve(IMAGES, uint filter_width, uint filter_height,
     if (x >= width || y >= height)
         return;
 
-    float sum = 0;
-    float4 sums = 0;
+    float sum = 0, total = 0;
+    float4 sums = 0, totals = 0;
     for (uint j = 0; j < ROWS; j++) {
         global const float *pixels = input + (y + j) * input_pitch + x;
         FILTER_SPACE float *weights = filter + j * COLUMNS;
@@ -71,6 +71,14 @@ kernel void convolve(IMAGES, uint filter_width, uint filter_height,
         for (; i < COLUMNS; i++)
             sum += PRODUCT(weights[i], pixels[i]);
 #endif
+        if (LONG_SUMS) {
+            CARRY(float, sum, total);
+            CARRY(float4, sums, totals);
+        }
+    }
+    if (LONG_SUMS) {
+        sum += total;
+        sums += totals;
     }
     output[y * output_pitch + x] = sum + (sums.x + sums.y + sums.z + sums.w);
 }

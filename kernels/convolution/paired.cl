@@ -1,4 +1,4 @@
-// Rung 13, for GPUs: the blocked rung with three multiplications in place of four.
+// For GPUs: the blocked rung with three multiplications in place of four.
 //
 // Take two output rows, two filter rows u and v, and the three input rows a, b and c under them:
 //
@@ -12,7 +12,6 @@
 // its largest neighbour, and an infinity would turn into NaN.
 
 // After the filter's rows come the sums of its pairs. After the outputs come the shared terms.
-#define WEIGHT_ROWS (FILTER_HEIGHT + FILTER_HEIGHT / 2)
 #define SUM_ROWS (ROWS + ROWS / 2)
 
 #include "block.h"

@@ -1,4 +1,4 @@
-// Rung 11: a work-group copies the input that it needs into local memory, once.
+// A work-group copies the input that it needs into local memory, once.
 //
 // Neighbouring outputs share almost all of their input, which the rungs before this one fetch
 // again for each. Limited by local memory: there is still one read for every multiply-add.
@@ -17,7 +17,7 @@ convolve(IMAGES, FILTER_SPACE float *restrict filter)
 {
     local float tile[TILE_HEIGHT][TILE_WIDTH];
     uint column = get_local_id(0), row = get_local_id(1);
-    uint left = get_group_id(0) * GROUP_X, top = get_group_id(1) * GROUP_Y;
+    uint left = get_global_id(0) - column, top = get_global_id(1) - row;
 
     // Past the image the edge is repeated. That only feeds outputs that are never stored.
     for (uint j = row; j < TILE_HEIGHT; j += GROUP_Y) {
@@ -28,10 +28,13 @@ convolve(IMAGES, FILTER_SPACE float *restrict filter)
     // Every work-item must reach the barrier, so none may return before it.
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    float sum = 0;
-    for (uint j = 0; j < FILTER_HEIGHT; j++)
+    float sum = 0, total = 0;
+    for (uint j = 0; j < FILTER_HEIGHT; j++) {
         for (uint i = 0; i < FILTER_WIDTH; i++)
             sum += PRODUCT(filter[j * FILTER_WIDTH + i], tile[row + j][column + i]);
+        if (LONG_SUMS)
+            CARRY(float, sum, total);
+    }
     if (left + column < width && top + row < height)
-        output[(size_t)(top + row) * output_pitch + left + column] = sum;
+        output[(size_t)(top + row) * output_pitch + left + column] = total + sum;
 }

@@ -59,22 +59,8 @@ impl Border {
         }
     }
 
-    /// Where place `padded` of the padded image comes from, along one axis of an image with
-    /// `len` pixels under a filter centred at `centre`. `None` stands for zero.
-    pub(crate) fn source(self, padded: usize, centre: usize, len: usize) -> Option<usize> {
-        let (place, len) = (padded as i64 - centre as i64, len as i64);
-        let fold = |period: i64, back: i64| {
-            let phase = place.rem_euclid(period.max(1));
-            if phase < len { phase } else { back - phase }
-        };
-        let source = match self {
-            Self::Valid => padded as i64,
-            Self::Constant => place,
-            Self::Nearest => place.clamp(0, len - 1),
-            Self::Wrap => place.rem_euclid(len),
-            Self::Reflect => fold(2 * len, 2 * len - 1),
-            Self::Mirror => fold(2 * len - 2, 2 * len - 2),
-        };
-        (0..len).contains(&source).then_some(source as usize)
+    /// The input pixel under the filter's corner, for the first output.
+    pub(crate) fn first_origin(self, filter: &Filter) -> [isize; 2] {
+        filter.centre().map(|centre| if self == Self::Valid { 0 } else { -(centre as isize) })
     }
 }

@@ -1,29 +1,35 @@
-//! Whole images: borders, and pieces for an image that is larger than the device.
+//! Whole images, from slices or planes, through one filter or several.
 
-use std::collections::hash_map::{Entry, HashMap};
-use std::ops::Range;
+use std::any::{Any, TypeId};
 
 use ocl::{Event, Queue};
-use rayon::prelude::*;
-use sdk_common::{Compiler, DeviceInfo, Error, Limits, Result, memory};
+use sdk_common::verify::Check;
+use sdk_common::{Compiler, DeviceInfo, Result};
 
-use crate::plan::fft_pays;
-use crate::plane::require_size;
-use crate::{Border, Filter, Plan, Plane, Rung, Size, Tuning, Values};
+use crate::auto::Allowed;
+use crate::guard::Promise;
+use crate::pixels::chain::{Chain, Order};
+use crate::pixels::reach::{self, Steps};
+use crate::pixels::transport::Transport;
+use crate::pixels::{pieces, zeroed};
+use crate::scratch::Scratch;
+use crate::site::Site;
+use crate::tuning::FFT_COSTS_ON_CPU;
+use crate::{Applied, Border, Filter, Layout, Plan, Plane, Rung, Sample, Size, Tuning, Values};
 
-/// The most floats in a piece. Larger ones are no faster, and need more host memory.
-const MAX_PIECE_FLOATS: usize = 96 << 20;
-
-/// A filter and a border on one device. Kernels are built when first needed, and then reused.
+/// A filter and a border on one device. Kernels and buffers are made when first needed, and then
+/// reused.
 pub struct Convolver {
-    compiler: Compiler,
-    device: DeviceInfo,
-    queue: Queue,
-    filter: Filter,
-    border: Border,
+    site: Site,
+    steps: Steps,
     rung: Option<Rung>,
-    /// By whether the FFT pays, and by what the image holds.
-    plans: HashMap<(bool, Values), Plan>,
+    /// For the latest kind of slice.
+    chain: Option<Chain>,
+    /// A [`Transport`] for the latest two types of sample.
+    transport: Box<dyn Any + Send>,
+    /// For the latest size of plane and what it held: a plan for each filter.
+    plans: Option<((Size, Values), Vec<Plan>)>,
+    between: [Scratch<f32>; 2],
 }
 
 impl Convolver {
@@ -35,104 +41,171 @@ impl Convolver {
         filter: Filter,
         border: Border,
     ) -> Self {
-        let (compiler, device, queue) = (compiler.clone(), device.clone(), queue.clone());
-        Self { compiler, device, queue, filter, border, rung: None, plans: HashMap::new() }
+        let site = Site::new(compiler, device, queue);
+        let steps = Steps { filters: vec![filter], border };
+        let between = [Scratch::new(&site), Scratch::new(&site)];
+        Self { site, steps, rung: None, chain: None, transport: Box::new(()), plans: None, between }
     }
 
     /// Uses `rung` for every image, or with `None` the fastest for each.
     pub fn with_rung(self, rung: Option<Rung>) -> Self {
-        Self { rung, plans: HashMap::new(), ..self }
+        Self { rung, chain: None, plans: None, ..self }
     }
 
-    /// Builds the kernels for an image of `size` that holds `values`, and tells their rung.
+    /// Adds a filter that runs on the result so far. What lies between them stays `f32`.
+    pub fn then(mut self, filter: Filter) -> Self {
+        self.steps.filters.push(filter);
+        Self { chain: None, plans: None, ..self }
+    }
+
+    /// Replaces the filters with this one, and keeps the buffers. Other weights of the same shape
+    /// need no new build.
+    pub fn set_filter(&mut self, filter: Filter) {
+        (self.steps.filters, self.chain, self.plans) = (vec![filter], None, None);
+    }
+
+    /// The size of what the filters make of an image of `size`.
+    pub fn output_size(&self, size: Size) -> Result<Size> {
+        self.steps.output_size(size)
+    }
+
+    /// Builds the kernels for an `f32` image of `size` that holds `values`, and tells their rung.
     pub fn prepare(&mut self, size: Size, values: Values) -> Result<Rung> {
-        Ok(self.plan(self.border.output_size(size, &self.filter)?, values)?.rung())
+        let mut rungs: Vec<_> = self.plans(size, values)?.iter().map(Plan::rung).collect();
+        let order = self.order::<f32, f32>(Layout::new(size, 1), Allowed::by(values).fft);
+        rungs.push(Self::chain::<f32, f32>(&mut self.chain, &self.site, &self.steps, order)?.rung());
+        Ok(rungs.iter().copied().find(|rung| rung.is_fft()).unwrap_or(rungs[0]))
     }
 
-    /// Filters `image`, which is `size` and has no gaps between its rows. The result has
-    /// [`Border::output_size`].
+    /// Builds the kernels for [`apply_into`](Self::apply_into), and runs them on one pixel, since
+    /// some drivers finish compiling only then.
+    pub fn prepare_for<I: Sample, O: Sample>(&mut self, layout: Layout) -> Result<()> {
+        layout.check()?;
+        let order = self.order::<I, O>(layout, true);
+        Self::chain::<I, O>(&mut self.chain, &self.site, &self.steps, order)?.warm_up::<I, O>()
+    }
+
+    /// Filters `image`, which is `size` and has no gaps between its rows, into a new vector. The
+    /// result has [`output_size`](Self::output_size).
     pub fn apply(&mut self, image: &[f32], size: Size) -> Result<Vec<f32>> {
-        require_size(image, size)?;
-        let whole @ [width, height] = self.border.output_size(size, &self.filter)?;
-        let values = Values::of(image);
-        let [piece_width, piece_height] =
-            piece_size(whole, self.filter.size(), &self.device.limits)?;
+        let layout = Layout::new(size, 1);
+        layout.require_len(image, size)?;
+        let [width, height] = self.output_size(size)?;
+        let mut output = zeroed(width * height)?;
+        // This takes the rung that `prepare` tells, which for a large filter depends on the values.
+        let is_small = |filter: &Filter| (filter.multiply_adds() as f64) < FFT_COSTS_ON_CPU[0].1;
+        let allows_fft =
+            !self.steps.filters.iter().all(is_small) && Allowed::by(Values::of(image)).fft;
+        self.run(image, self.order::<f32, f32>(layout, allows_fft), &mut output)?;
+        Ok(output)
+    }
 
-        let mut result = memory::zeros(width * height)?;
-        for top in (0..height).step_by(piece_height) {
-            for left in (0..width).step_by(piece_width) {
-                let piece =
-                    [left..width.min(left + piece_width), top..height.min(top + piece_height)];
-                let input = self.upload_padded(image, size, &piece)?;
-                let output = Plane::new(&self.queue, [piece[0].len(), piece[1].len()])?;
-                memory::poison(output.buffer())?;
-                let events = self.plan(whole, values)?.enqueue_valid(&input, &output)?;
-                events.iter().try_for_each(|event| event.wait_for())?;
+    /// Filters `input` into `output`, which has [`output_size`](Self::output_size) and the same
+    /// channels. Integers are rounded to the nearest, ties to even, and clipped.
+    ///
+    /// Unless a rung was named, each float is within a thousandth of the sum of its products'
+    /// magnitudes, and each integer is within one level.
+    pub fn apply_into<I: Sample, O: Sample>(
+        &mut self,
+        input: &[I],
+        layout: Layout,
+        output: &mut [O],
+    ) -> Result<Applied> {
+        self.run(input, self.order::<I, O>(layout, true), output)
+    }
 
-                let rows = result[top * width..].chunks_mut(width);
-                for (row, part) in rows.zip(output.download()?.chunks(piece[0].len())) {
-                    row[piece[0].clone()].copy_from_slice(part);
+    /// Compares what [`apply_into`](Self::apply_into) made with the host's reference.
+    pub fn verify<I: Sample, O: Sample>(
+        &self,
+        input: &[I],
+        layout: Layout,
+        output: &[O],
+        applied: Applied,
+    ) -> Result<Check> {
+        self.require_slices(input, layout, output)?;
+        let Steps { filters, border } = &self.steps;
+        let (rung, is_auto) = (applied.rung, self.rung.is_none());
+        crate::reference::check_pixels(input, layout, filters, *border, rung, is_auto, output)
+    }
+
+    /// Starts filtering a plane that is on the device into another, of
+    /// [`output_size`](Self::output_size). `values` is your word on what it holds; [`Values::Any`]
+    /// is always right.
+    pub fn enqueue(&mut self, image: &Plane, values: Values, output: &Plane) -> Result<Vec<Event>> {
+        let sizes = self.steps.sizes(image.size())?;
+        let mut planes = vec![image.clone()];
+        for (index, &size) in sizes[1..sizes.len() - 1].iter().enumerate() {
+            // A buffer that grows later is a new one, and this plane keeps the old.
+            planes.push(self.between[index % 2].plane(size)?);
+        }
+        planes.push(output.clone());
+        let mut events = Vec::new();
+        for (plan, pair) in self.plans(image.size(), values)?.iter_mut().zip(planes.windows(2)) {
+            events.extend(plan.enqueue(&pair[0], &pair[1])?);
+        }
+        Ok(events)
+    }
+
+    fn plans(&mut self, size: Size, values: Values) -> Result<&mut Vec<Plan>> {
+        let mut plans = Vec::new();
+        match self.plans.take() {
+            Some((key, kept)) if key == (size, values) => plans = kept,
+            _ => {
+                let mut allowed = Allowed::by(values);
+                for (filter, &size) in self.steps.filters.iter().zip(&self.steps.sizes(size)?[1..]) {
+                    let tuning = Tuning { values, border: self.steps.border, size, ..Tuning::default() };
+                    plans.push(match self.rung {
+                        Some(rung) => Plan::named(&self.site, filter, rung, tuning)?,
+                        None => Plan::best(&self.site, filter, tuning, allowed, Promise::Relative)?,
+                    });
+                    // The caller's word was on the input, and not on what a filter makes of it.
+                    allowed.paired = false;
                 }
             }
         }
-        Ok(result)
+        Ok(&mut self.plans.insert(((size, values), plans)).1)
     }
 
-    /// Starts filtering a plane that is on the device into another, of [`Border::output_size`].
-    /// `values` is your word on what it holds; [`Values::Any`] is always right.
-    pub fn enqueue(&mut self, image: &Plane, values: Values, output: &Plane) -> Result<Vec<Event>> {
-        let size = self.border.output_size(image.size(), &self.filter)?;
-        self.plan(size, values)?.enqueue(image, output)
+    fn order<I: Sample, O: Sample>(&self, layout: Layout, allows_fft: bool) -> Order {
+        Order { layout, types: [TypeId::of::<I>(), TypeId::of::<O>()], rung: self.rung, allows_fft }
     }
 
-    fn plan(&mut self, size: Size, values: Values) -> Result<&mut Plan> {
-        let Self { compiler, device, queue, filter, .. } = self;
-        let fft = self.rung.is_none() && fft_pays(device, filter, size, values);
-        let tuning = Tuning { values, group: None, border: self.border };
-        Ok(match self.plans.entry((fft, values)) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(match self.rung {
-                Some(rung) => Plan::build(compiler, device, queue, filter, rung, tuning)?,
-                None => Plan::build_best(compiler, device, queue, filter, size, tuning)?,
-            }),
-        })
+    fn chain<'a, I: Sample, O: Sample>(
+        kept: &'a mut Option<Chain>,
+        site: &Site,
+        steps: &Steps,
+        order: Order,
+    ) -> Result<&'a mut Chain> {
+        let chain = match kept.take().filter(|chain| chain.order == order) {
+            Some(chain) => chain,
+            None => Chain::build::<I, O>(site, steps, order)?,
+        };
+        Ok(kept.insert(chain))
     }
 
-    /// Where the input for `outputs` comes from, along one axis of an image with `len` pixels.
-    fn sources(&self, axis: usize, outputs: Range<usize>, len: usize) -> Vec<Option<usize>> {
-        let padded = outputs.start..outputs.end + self.filter.size()[axis] - 1;
-        padded.map(|place| self.border.source(place, self.filter.centre()[axis], len)).collect()
+    fn require_slices<I, O>(&self, input: &[I], layout: Layout, output: &[O]) -> Result<()> {
+        layout.check()?;
+        layout.require_len(input, layout.size)?;
+        layout.require_len(output, self.output_size(layout.size)?)
     }
 
-    fn upload_padded(&self, image: &[f32], size: Size, piece: &[Range<usize>; 2]) -> Result<Plane> {
-        let [columns, rows] =
-            [0, 1].map(|axis| self.sources(axis, piece[axis].clone(), size[axis]));
-        let mut padded = memory::zeros(columns.len() * rows.len())?;
-        padded.par_chunks_mut(columns.len()).zip(&rows).for_each(|(line, row)| {
-            for (pixel, column) in line.iter_mut().zip(&columns) {
-                *pixel = row.zip(*column).map_or(0.0, |(y, x)| image[y * size[0] + x]);
-            }
-        });
-        Plane::upload(&self.queue, &padded, [columns.len(), rows.len()])
-    }
-}
-
-/// The outputs that go to the device at a time: strips of whole rows, unless those are too long.
-fn piece_size(whole: Size, filter: Size, limits: &Limits) -> Result<Size> {
-    // The input, the output and what lies between two passes are on the device together.
-    let room = (limits.buffer_bytes.min(limits.memory_bytes / 4) / 4).min(MAX_PIECE_FLOATS);
-    let rows_that_fit = |width: usize| {
-        (room / Plane::floats_for([width + filter[0] - 1, 1]) + 1).saturating_sub(filter[1])
-    };
-    // A strip much thinner than the filter would be mostly overlap.
-    let mut width = whole[0];
-    while width > filter[0] && rows_that_fit(width) < filter[1].min(whole[1])
-        || width > 1 && rows_that_fit(width) == 0
-    {
-        width = width.div_ceil(2);
-    }
-    match rows_that_fit(width) {
-        0 => Err(Error::Input("the filter is larger than the device's biggest buffer".into())),
-        rows => Ok([width, rows.min(whole[1])]),
+    fn run<I: Sample, O: Sample>(
+        &mut self,
+        input: &[I],
+        order: Order,
+        output: &mut [O],
+    ) -> Result<Applied> {
+        self.require_slices(input, order.layout, output)?;
+        if let Some(rung) = self.rung.filter(|rung| rung.needs_finite_values() && I::TOP.is_none()) {
+            rung.require_values(Values::of(bytemuck::cast_slice(input)))?;
+        }
+        let whole = reach::whole(self.output_size(order.layout.size)?);
+        let chain = Self::chain::<I, O>(&mut self.chain, &self.site, &self.steps, order)?;
+        if !self.transport.is::<Transport<I, O>>() {
+            self.transport = Box::new(Transport::<I, O>::new(&self.site));
+        }
+        let transport = self.transport.downcast_mut().expect("it has just been given this type");
+        let clipped = pieces::run(chain, transport, input, output, &whole)?;
+        Ok(Applied { rung: chain.rung(), clipped })
     }
 }

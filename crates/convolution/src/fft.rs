@@ -2,214 +2,219 @@
 
 use std::f64::consts::TAU;
 
-use num_complex::Complex64;
-use ocl::{Buffer, Event, Kernel, Queue};
-use rayon::prelude::*;
-use sdk_common::{Compiler, DeviceInfo, Error, Limits, Recipe, Result, memory, timeline};
+use ocl::{Buffer, Event, Kernel, OclPrm};
+use sdk_common::{Recipe, Result, memory};
 
 use crate::filter::Matrix;
-use crate::plane::{kernel_builder, set_images};
-use crate::rung::Kind;
-use crate::{Plane, Size};
-
-/// A tile's side, as in `fft16.h`.
-const SIZE: usize = 256;
-
-/// Beyond this, hardly any of a tile's outputs are left.
-const MAX_FILTER_SIDE: usize = 224;
-
-/// The floats of scratch for a pair of tiles, with `fft_cpu.cl`'s spare entries.
-const PAIR_FLOATS: usize = 2 * SIZE * (SIZE + 1);
-
-/// The local memory for each line that a group of `fft.cl` transforms.
-const LINE_BYTES: usize = 8 * (16 * 17 + 1);
-
-/// The pairs of tiles that a GPU takes at a time. Fewer leave it idle between launches.
-const MAX_BATCH: usize = 640;
-
-const SCRATCH_ARGUMENT: u32 = 10;
-const PAIR_ARGUMENT: u32 = 11;
+use crate::scratch::Scratch;
+use crate::site::{self, Region, Site, int2};
+use crate::tiling::{Tiling, pair_floats};
+use crate::tuning::{self, FFT_SCRATCH_BYTES_ON_CPU, FFT_SCRATCH_BYTES_ON_GPU};
+use crate::{Plane, Size, Tuning};
 
 /// One FFT rung, built for one matrix.
 pub(crate) struct Fft {
-    /// `fft.cl`'s three, or `fft_cpu.cl`'s one.
+    pub tiling: Tiling,
+    /// `make_spectrum`, and then `fft.cl`'s three or `fft_cpu.cl`'s one.
     kernels: Vec<Kernel>,
-    /// The lines that a group of `fft.cl` transforms together.
-    lines: usize,
-    /// The most pairs of tiles that are in scratch at once.
-    batch: usize,
-    filter: Size,
-    queue: Queue,
-    scratch: Option<Buffer<f32>>,
+    /// The work-items that share a line of a tile, and the lines in a group.
+    group: Size,
+    /// The most pairs of tiles that are in scratch at once, and that one launch takes.
+    pairs_in_scratch: usize,
+    pairs_per_launch: usize,
+    weights: Plane,
+    /// The corner of the filter's part whose spectrum is ready, and whether of its magnitudes.
+    spectrum_of: Option<(Size, bool)>,
+    scratch: Scratch<f32>,
+    /// The numbers 0, 1, 2 and so on, as a list of pairs.
+    counting: Buffer<u32>,
+    site: Site,
     _tables: [Buffer<f32>; 2],
 }
 
-/// The points that are transformed for an output of `size`, if the filter is not too large.
-pub(crate) fn points(filter: Size, size: Size) -> Option<usize> {
-    (filter[0].max(filter[1]) <= MAX_FILTER_SIDE).then(|| 2 * pairs(filter, size) * SIZE * SIZE)
-}
-
-fn pairs(filter: Size, size: Size) -> usize {
-    let [across, down] = [0, 1].map(|axis| size[axis].div_ceil(SIZE + 1 - filter[axis]));
-    (across * down).div_ceil(2)
-}
-
-struct Shape(Recipe);
-
-impl AsRef<Recipe> for Shape {
-    fn as_ref(&self) -> &Recipe {
-        &self.0
-    }
-}
-
-fn shape(kind: Kind, limits: &Limits) -> Result<Shape> {
-    if kind == Kind::FftCpu {
-        let (file, kernels) = ("fft_cpu.cl", &["convolve"]);
-        return Ok(Shape(Recipe { file, kernels, options: String::new(), group: [1, 1] }));
-    }
-    let require = |lines: usize| {
-        limits.require_group(&[16, lines], lines * LINE_BYTES)?;
-        limits.require_group(&[lines, 16], lines * LINE_BYTES)
-    };
-    let lines = [16, 8, 4, 2].into_iter().find(|&lines| require(lines).is_ok()).unwrap_or(1);
-    require(lines)?;
-    let (file, kernels) = ("fft.cl", &["forward_rows", "filter_columns", "inverse_rows"]);
-    Ok(Shape(Recipe { file, kernels, options: format!("-D LINES={lines}"), group: [16, lines] }))
+/// What a run is to do, beyond the plain correlation of every tile.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Extras<'a> {
+    /// Only the first so many pairs of this list.
+    pub only: Option<(&'a Buffer<u32>, usize)>,
+    /// Drop the signs of the pixels and the weights.
+    pub of_magnitudes: bool,
+    /// Where to keep the notes that `tiles.h` describes.
+    pub notes: Option<&'a Buffer<u32>>,
 }
 
 impl Fft {
-    pub fn build(
-        compiler: &Compiler,
-        device: &DeviceInfo,
-        queue: &Queue,
-        matrix: &Matrix,
-        kind: Kind,
-    ) -> Result<Self> {
-        if points(matrix.size, [1, 1]).is_none() {
-            return Err(Error::Unavailable(format!(
-                "takes filters of up to {MAX_FILTER_SIDE} a side"
-            )));
-        }
-        let limits = &device.limits;
-        let batch = if kind == Kind::FftCpu { limits.compute_units } else { MAX_BATCH };
-        let room = limits.buffer_bytes.min(limits.memory_bytes / 8) / (4 * PAIR_FLOATS);
-        if room == 0 {
-            return Err(Error::Unavailable("the device's buffers cannot hold a tile".into()));
-        }
+    pub fn build(site: &Site, matrix: &Matrix, for_cpu: bool, tuning: Tuning) -> Result<Self> {
+        let choose = |limits: &_| Tiling::best(matrix.size, tuning.size, for_cpu, limits);
+        let (program, Chosen(tiling, recipe)) = site.build(|limits| {
+            let tiling = choose(limits)?;
+            let recipe = match for_cpu {
+                true => tuning::fft_cpu(tiling.side, tuning.border),
+                false => tuning::fft(tiling.side, tuning.border, limits)?,
+            };
+            Ok(Chosen(tiling, recipe))
+        })?;
 
-        let (program, Shape(recipe)) =
-            compiler.build_to_fit(&queue.context(), device, |limits| shape(kind, limits))?;
-        let [_, lines] = recipe.group;
-        let spectrum = memory::upload(queue, &lay_out(&spectrum(matrix), kind))?;
-        let twiddles: Vec<_> =
-            (0..256).flat_map(|i| parts(turn(i / 16 * (i % 16)).conj())).collect();
-        let twiddles = memory::upload(queue, &twiddles)?;
+        let (side, limits) = (tiling.side, &site.device.limits);
+        memory::require_room(&site.device, &[8 * side * side, 4 * matrix.weights.len()], 0)?;
+        let spectrum = memory::buffer::<f32>(&site.queue, 2 * side * side)?;
+        let twiddles = memory::upload(&site.queue, &twiddles(side))?;
+        let weights = memory::upload(&site.queue, &matrix.weights)?;
         let mut kernels = Vec::new();
         for name in recipe.kernels {
-            let mut builder = kernel_builder(&program, name, queue);
-            builder
-                .arg(matrix.size[0] as u32)
-                .arg(matrix.size[1] as u32)
-                .arg(&spectrum)
-                .arg(&twiddles);
-            let kernel = builder.arg(None::<&Buffer<f32>>).arg(0_u32).build()?;
-            kernels.push(kernel);
+            let mut builder = site.kernel(&program, name);
+            site::declare_images(&mut builder);
+            site::declare_place(&mut builder);
+            builder.arg(int2(tiling.step())).arg_named("reach", int2([0; 2]));
+            builder.arg_named("pairs", None::<&Buffer<u32>>);
+            builder.arg_named("first_pair", 0_u32).arg_named("pair_count", 0_u32);
+            builder.arg(&spectrum).arg(&twiddles).arg_named("scratch", None::<&Buffer<f32>>);
+            builder.arg_named("of_magnitudes", 0_u32).arg_named("adds", 0_u32);
+            builder.arg_named("input_notes", None::<&Buffer<u32>>);
+            kernels.push(builder.arg_named("output_notes", None::<&Buffer<u32>>).build()?);
         }
-        let (batch, filter, queue) = (batch.min(room), matrix.size, queue.clone());
+
+        let wanted = if site.is_cpu() { FFT_SCRATCH_BYTES_ON_CPU } else { FFT_SCRATCH_BYTES_ON_GPU };
+        let scratch_bytes = wanted.min(limits.buffer_bytes).min(limits.memory_bytes / 8);
+        let mut pairs_in_scratch = scratch_bytes / (4 * pair_floats(side));
+        let pair_cost = 2 * side * side * tuning::FFT_COSTS_ON_GPU[0].1 as usize;
+        let mut pairs_per_launch = tuning::per_launch(pair_cost, tuning::TUNED_RATE, limits);
+        match for_cpu {
+            true => pairs_in_scratch = pairs_in_scratch.min(limits.compute_units),
+            false => pairs_per_launch = pairs_per_launch.min(pairs_in_scratch),
+        }
         Ok(Self {
+            tiling,
             kernels,
-            lines,
-            batch,
-            filter,
-            queue,
-            scratch: None,
+            group: recipe.group,
+            pairs_in_scratch,
+            pairs_per_launch,
+            weights: Plane::wrap(weights, matrix.size, matrix.size[0])?,
+            spectrum_of: None,
+            scratch: Scratch::new(site),
+            counting: memory::upload(&site.queue, &[0])?,
+            site: site.clone(),
             _tables: [spectrum, twiddles],
         })
     }
 
-    /// The caller has checked that `input` is larger than `output` by the matrix's size minus 1.
-    pub fn enqueue(&mut self, input: &Plane, output: &Plane) -> Result<Vec<Event>> {
-        let pairs = pairs(self.filter, output.size());
-        let batch = pairs.div_ceil(pairs.div_ceil(self.batch));
-        if self.scratch.as_ref().is_none_or(|scratch| scratch.len() < batch * PAIR_FLOATS) {
-            self.scratch = Some(memory::buffer(&self.queue, batch * PAIR_FLOATS)?);
+    pub fn enqueue(
+        &mut self,
+        input: &Plane,
+        output: &Plane,
+        region: Region,
+        extras: Extras,
+    ) -> Result<Vec<Event>> {
+        let all_pairs = self.tiling.pairs(region.size);
+        if self.counting.len() < all_pairs {
+            self.counting = memory::upload(&self.site.queue, &Vec::from_iter(0..all_pairs as u32))?;
         }
-        for kernel in &self.kernels {
-            set_images(kernel, input, output)?;
-            kernel.set_arg(SCRATCH_ARGUMENT, self.scratch.as_ref())?;
-        }
+        let counting = self.counting.clone();
+        let (list, count) = extras.only.unwrap_or((&counting, all_pairs));
+        // Launches of equal size, so that the last is not nearly empty.
+        let per_launch = count.div_ceil(count.div_ceil(self.pairs_per_launch));
+        let slots = per_launch.min(self.pairs_in_scratch);
+        let scratch = self.scratch.buffer(slots * pair_floats(self.tiling.side))?;
+        self.set_buffer("scratch", Some(&scratch))?;
+        self.set_number("of_magnitudes", u32::from(extras.of_magnitudes))?;
 
-        let launch = |name, kernel: &Kernel, pair: usize, global: [usize; 3], local: [usize; 3]| {
-            kernel.set_arg(PAIR_ARGUMENT, pair as u32)?;
-            let mut event = Event::empty();
-            let command = kernel.cmd().global_work_size(global).local_work_size(local);
-            // SAFETY: the kernels stay within the planes, and scratch holds a batch of pairs.
-            unsafe { command.enew(&mut event).enq()? };
-            timeline::kernel(name, &event);
-            Ok::<_, Error>(event)
-        };
-        let [forward, columns, inverse] = &self.kernels[..] else {
-            return Ok(vec![launch("convolve", &self.kernels[0], pairs, [batch, 1, 1], [1; 3])?]);
-        };
-        let lines = self.lines;
-        let kept_rows = (SIZE + 1 - self.filter[1]).next_multiple_of(lines);
+        let (filter, part) = (self.weights.size(), self.tiling.part);
+        let corners = |axis: usize| (0..filter[axis]).step_by(part[axis]);
+        let corners: Vec<Size> = corners(1).flat_map(|y| corners(0).map(move |x| [x, y])).collect();
         let mut events = Vec::new();
-        for first in (0..pairs).step_by(batch) {
-            let count = batch.min(pairs - first);
-            events.push(launch("forward_rows", forward, first, [16, SIZE, count], [16, lines, 1])?);
-            events.push(launch(
-                "filter_columns",
-                columns,
-                first,
-                [SIZE, 16, count],
-                [lines, 16, 1],
-            )?);
-            events.push(launch(
-                "inverse_rows",
-                inverse,
-                first,
-                [16, kept_rows, count],
-                [16, lines, 1],
-            )?);
+        for (index, &corner) in corners.iter().enumerate() {
+            let reach = [0, 1].map(|axis| part[axis].min(filter[axis] - corner[axis]) - 1);
+            self.set_number("reach", int2(reach))?;
+            if self.spectrum_of != Some((corner, extras.of_magnitudes)) {
+                self.spectrum_of = None;
+                events.extend(self.make_spectrum(corner, output)?);
+                self.spectrum_of = Some((corner, extras.of_magnitudes));
+            }
+
+            let origin = [0, 1].map(|axis| region.origin[axis] + corner[axis] as isize);
+            self.set_planes(input, output, Region { origin, ..region })?;
+            self.set_buffer("pairs", Some(list))?;
+            self.set_number("adds", u32::from(index > 0))?;
+            self.set_buffer("input_notes", extras.notes)?;
+            self.set_buffer("output_notes", extras.notes.filter(|_| index + 1 == corners.len()))?;
+            for first in (0..count).step_by(per_launch) {
+                events.extend(self.filter_pairs(first, per_launch.min(count - first), slots)?);
+            }
         }
         Ok(events)
     }
-}
 
-/// `steps` 256ths of the way round the unit circle.
-fn turn(steps: usize) -> Complex64 {
-    Complex64::cis(TAU * steps as f64 / SIZE as f64)
-}
-
-fn parts(number: Complex64) -> [f32; 2] {
-    [number.re as f32, number.im as f32]
-}
-
-/// What a tile's spectrum is multiplied by, row by row: the conjugate of the filter's, which
-/// makes it a correlation, divided by the number of points, which the inverse transform needs.
-/// It is worked out once, from the definition and in `f64`.
-fn spectrum(matrix: &Matrix) -> Vec<Complex64> {
-    let turns: Vec<_> = (0..SIZE).map(turn).collect();
-    let transform = |line: &mut dyn Iterator<Item = Complex64>, frequency: usize| -> Complex64 {
-        line.enumerate().map(|(place, value)| value * turns[place * frequency % SIZE]).sum()
-    };
-    let rows: Vec<Vec<_>> = (matrix.rows())
-        .map(|row| {
-            (0..SIZE).map(|u| transform(&mut row.iter().map(|&w| f64::from(w).into()), u)).collect()
-        })
-        .collect();
-    let point = |i: usize| transform(&mut rows.iter().map(|row| row[i % SIZE]), i / SIZE);
-    (0..SIZE * SIZE).into_par_iter().map(|i| point(i) / (SIZE * SIZE) as f64).collect()
-}
-
-/// Pairs of floats for a GPU. For a CPU, 8 real parts down a column and then their 8 imaginary.
-fn lay_out(spectrum: &[Complex64], kind: Kind) -> Vec<f32> {
-    if kind == Kind::Fft {
-        return spectrum.iter().copied().flat_map(parts).collect();
+    /// Transforms the part of the filter at `corner`, as if it were an image of one tile.
+    /// `output` only fills an argument.
+    fn make_spectrum(&self, corner: Size, output: &Plane) -> Result<Vec<Event>> {
+        let region = Region { origin: corner.map(|at| at as isize), size: [1, 1], first_row: 0 };
+        self.set_planes(&self.weights, output, region)?;
+        self.set_buffer("pairs", Some(&self.counting))?;
+        self.set_number("first_pair", 0_u32)?;
+        self.set_buffer("input_notes", None::<&Buffer<u32>>)?;
+        self.set_buffer("output_notes", None::<&Buffer<u32>>)?;
+        let (side, [parts, lines]) = (self.tiling.side, self.group);
+        match &self.kernels[..] {
+            [columns, forward, _, _] => Ok(vec![
+                launch("forward_rows", forward, [parts, side, 1], [parts, lines])?,
+                launch("make_spectrum", columns, [side, parts, 1], [lines, parts])?,
+            ]),
+            on_cpu => Ok(vec![launch("make_spectrum", &on_cpu[0], [1; 3], [1; 2])?]),
+        }
     }
-    let float = |i: usize| {
-        let (band, x, part, lane) = (i / 16 / SIZE, i / 16 % SIZE, i / 8 % 2, i % 8);
-        parts(spectrum[(8 * band + lane) * SIZE + x])[part]
+
+    fn filter_pairs(&self, first: usize, count: usize, slots: usize) -> Result<Vec<Event>> {
+        self.set_number("first_pair", first as u32)?;
+        self.set_number("pair_count", count as u32)?;
+        let (side, [parts, lines], [_, kept_rows]) =
+            (self.tiling.side, self.group, self.tiling.step());
+        match &self.kernels[..] {
+            [_, forward, columns, inverse] => Ok(vec![
+                launch("forward_rows", forward, [parts, side, count], [parts, lines])?,
+                launch("filter_columns", columns, [side, parts, count], [lines, parts])?,
+                launch("inverse_rows", inverse, [parts, kept_rows, count], [parts, lines])?,
+            ]),
+            on_cpu => Ok(vec![launch("convolve", &on_cpu[1], [slots, 1, 1], [1; 2])?]),
+        }
+    }
+
+    fn set_planes(&self, input: &Plane, output: &Plane, region: Region) -> Result<()> {
+        self.kernels.iter().try_for_each(|kernel| {
+            site::set_images(kernel, input, output, region.size)?;
+            site::set_place(kernel, input, region)
+        })
+    }
+
+    /// All the kernels have the same parameters.
+    fn set_number(&self, name: &'static str, value: impl OclPrm) -> Result<()> {
+        Ok(self.kernels.iter().try_for_each(|kernel| kernel.set_arg(name, value))?)
+    }
+
+    fn set_buffer<T: OclPrm>(&self, name: &'static str, value: Option<&Buffer<T>>) -> Result<()> {
+        Ok(self.kernels.iter().try_for_each(|kernel| kernel.set_arg(name, value))?)
+    }
+}
+
+/// A tiling, and the program for it.
+struct Chosen(Tiling, Recipe);
+
+impl AsRef<Recipe> for Chosen {
+    fn as_ref(&self) -> &Recipe {
+        &self.1
+    }
+}
+
+fn launch(name: &'static str, kernel: &Kernel, items: [usize; 3], group: Size) -> Result<Event> {
+    // SAFETY: the kernels stay within the planes, and scratch has a slot for each pair at work.
+    unsafe { site::launch(name, kernel, [0; 3], items, [group[0], group[1], 1]) }
+}
+
+/// Entry `k * side / 16 + part` is a turn by `k * part` steps, of which `side` make a circle.
+fn twiddles(side: usize) -> Vec<f32> {
+    let parts = side / 16;
+    let turn = |index: usize| {
+        let angle = -TAU * ((index / parts) * (index % parts)) as f64 / side as f64;
+        [angle.cos() as f32, angle.sin() as f32]
     };
-    (0..2 * spectrum.len()).map(float).collect()
+    (0..side).flat_map(turn).collect()
 }

@@ -2,7 +2,7 @@
 
 use sdk_common::{Error, Result};
 
-use crate::Size;
+use crate::{Size, Values};
 
 /// A matrix of weights, as one kernel launch applies it.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,6 +20,17 @@ impl Matrix {
         self.weights.chunks(self.size[0])
     }
 
+    /// Whether a weight is too small to pass on NaN or infinity, by scipy's rule.
+    pub fn has_tiny_weights(&self) -> bool {
+        self.weights.iter().any(|&weight| f64::from(weight).abs() <= f64::EPSILON)
+    }
+
+    fn transposed(&self) -> Self {
+        let [width, height] = self.size;
+        let weight = |i: usize| self.weights[i % height * width + i / height];
+        Self { size: [height, width], weights: (0..width * height).map(weight).collect() }
+    }
+
     /// The most by which the matrix can scale an image's largest value.
     pub fn gain(&self) -> f64 {
         self.weights.iter().map(|&weight| f64::from(weight).abs()).sum()
@@ -34,8 +45,8 @@ pub struct Filter {
     centre: [usize; 2],
     /// The weights as given: one matrix, or a row and a column. The reference uses these.
     pub(crate) given: Vec<Matrix>,
-    /// What the device runs, one after the other.
-    pub(crate) passes: Vec<Matrix>,
+    /// The same, with a matrix that is a column times a row taken apart.
+    passes: Vec<Matrix>,
 }
 
 impl Filter {
@@ -43,7 +54,7 @@ impl Filter {
     pub const MAX_SIDE: usize = 4095;
 
     /// A filter from its `weights`, row by row. One that is a column times a row is found out,
-    /// and runs as two 1-D passes.
+    /// and runs as those two.
     pub fn new(width: usize, height: usize, weights: &[f64]) -> Result<Self> {
         check([width, height], weights)?;
         if weights.len() != width * height {
@@ -101,6 +112,45 @@ impl Filter {
     /// The multiply-adds for one output, done directly.
     pub fn multiply_adds(&self) -> usize {
         self.passes.iter().map(|pass| pass.weights.len()).sum()
+    }
+
+    /// What the device runs, one after the other, on an image that holds `values`.
+    pub(crate) fn passes_for(&self, values: Values) -> &[Matrix] {
+        // A tiny weight can be the product of two that are not, and those would pass a NaN on.
+        let tiny = |matrices: &[Matrix]| {
+            let is_tiny = |weight: &&f32| f64::from(weight.abs()) <= f64::EPSILON;
+            matrices.iter().map(|matrix| matrix.weights.iter().filter(is_tiny).count()).collect()
+        };
+        let (given, passes): (Vec<_>, Vec<_>) = (tiny(&self.given), tiny(&self.passes));
+        match (values, &given[..], &passes[..]) {
+            (Values::Any, &[in_matrix], &[in_row, in_column]) => {
+                let [width, height] = self.size;
+                let passed_on = (width - in_row) * (height - in_column);
+                if passed_on + in_matrix == width * height { &self.passes } else { &self.given }
+            }
+            _ => &self.passes,
+        }
+    }
+
+    /// The most by which it can scale an image's largest value.
+    pub(crate) fn gain(&self) -> f64 {
+        self.given.iter().map(Matrix::gain).product()
+    }
+
+    /// The filter for the same image with its rows and columns swapped.
+    pub(crate) fn transposed(&self) -> Self {
+        // A row and a column swap roles, and the row still comes first.
+        let turn = |matrices: &[Matrix]| matrices.iter().rev().map(Matrix::transposed).collect();
+        let ([width, height], [x, y]) = (self.size, self.centre);
+        Self { size: [height, width], centre: [y, x], given: turn(&self.given), passes: turn(&self.passes) }
+    }
+
+    /// A filter that changes no value, but loses the same edges to [`Border::Valid`](crate::Border).
+    pub(crate) fn identity_of_its_size(&self) -> Self {
+        let [width, height] = self.size;
+        let line = |axis: usize| (0..self.size[axis]).map(move |i| f64::from(i == self.centre[axis]));
+        let given = vec![Matrix::new([width, 1], line(0)), Matrix::new([1, height], line(1))];
+        Self { passes: given.clone(), given, ..*self }
     }
 }
 

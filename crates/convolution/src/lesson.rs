@@ -1,10 +1,12 @@
 //! The lesson: one random image through every rung of the ladder.
 
-use convolution::{Border, Filter, Plan, Plane, Rung, Size, Tuning, Values, reference};
+use convolution::{Border, Convolver, Filter, Layout, Plan, Plane, Rung, Size, Tuning, Values, reference};
 use rand::{Rng, RngExt};
 use sdk_common::timing::{self, Timing};
 use sdk_common::{Compiler, Error, Options, Pick, Report, Result, Row, count_up_to, memory};
 use structopt::StructOpt;
+
+use crate::exact::ExactTrial;
 
 /// The most pixels in the input, apron included.
 const MAX_PIXELS: usize = 1 << 29;
@@ -21,14 +23,17 @@ pub struct Lesson {
     height: usize,
     /// Side of the square filter
     #[structopt(short, long, value_name = "N", default_value = "7")]
-    #[structopt(parse(try_from_str = count_up_to::<255>))]
+    #[structopt(parse(try_from_str = count_up_to::<{ Filter::MAX_SIDE }>))]
     filter_width: usize,
-    /// Use a Gaussian, which runs as two 1-D passes, in place of random weights
+    /// Use a Gaussian, which is a column times a row, in place of random weights
     #[structopt(long)]
     separable: bool,
     /// What lies past the input's edge; with any but `valid`, the input is the output's size
     #[structopt(long, value_name = "MODE", default_value = "valid", possible_values = Border::NAMES)]
     border: Border,
+    /// Time whole calls from a slice to a slice, transfers included, in place of the kernels
+    #[structopt(long, conflicts_with = "local")]
+    from_host: bool,
     /// Work-group of the direct rungs, such as 16x16
     #[structopt(long, value_name = "WxH", parse(try_from_str = group))]
     local: Option<Size>,
@@ -66,7 +71,7 @@ impl Lesson {
         if let Some(group) = self.local {
             device.limits.require_group(&group, 0).map_err(Error::input("--local"))?;
         }
-        // On the host: the image, the result, and two `f64` copies each way for the reference.
+        // On the host: the image, the result, and the reference's `f64` copies of both.
         let host_bytes = pixels * if options.verify || self.threads.is_some() { 32 } else { 4 };
         let planes = [4 * Plane::floats_for(input_size); 3];
         memory::require_room(&device, &planes, host_bytes)?;
@@ -75,17 +80,25 @@ impl Lesson {
         // 2. A program and a kernel for each rung that the device's limits allow.
         let mut random = sdk_common::seeded(options.seed());
         let filter = self.filter(&mut random)?;
+        if self.from_host {
+            let convolver = Convolver::new(compiler, &device, &queue, filter.clone(), self.border);
+            return self.run_from_host(convolver, &filter, &device.name, options, compiler, report);
+        }
         let mut tuning = Tuning::default();
         (tuning.values, tuning.group, tuning.border) = (Values::Ordinary, self.local, self.border);
+        tuning.size = output_size;
+        let build = |filter: &Filter, rung: Option<Rung>| match rung {
+            Some(rung) => Plan::build(compiler, &device, &queue, filter, rung, tuning),
+            None => Plan::build_best(compiler, &device, &queue, filter, output_size, tuning),
+        };
         let mut plans = Vec::new();
         for &rung in Rung::ALL.iter().filter(|&&rung| [Pick::All, Pick::Only(rung)].contains(&pick))
         {
-            let plan = Plan::build(compiler, &device, &queue, &filter, rung, tuning);
-            plans.extend(report.unless_skipped(rung, plan)?);
+            plans.extend(report.unless_skipped(rung, build(&filter, Some(rung)))?);
         }
         let mut auto = None;
         if pick.named().is_none() {
-            let best = Plan::build_best(compiler, &device, &queue, &filter, output_size, tuning)?;
+            let best = build(&filter, None)?;
             auto = Some(best.rung());
             plans.extend((pick == Pick::Auto).then_some(best));
         }
@@ -94,9 +107,10 @@ impl Lesson {
         }
 
         // 3. The image on the device, and the right answer on the host.
-        let image: Vec<f32> = random.random_iter().take(pixels).collect();
+        let image: Vec<f32> = (&mut random).random_iter().take(pixels).collect();
         let expect = || reference::expect(&image, input_size, &filter, self.border);
         let expected = options.verify.then(expect).transpose()?;
+        let trial = options.verify.then(|| ExactTrial::new(output_size, self.filter_width, self.separable, self.border, &mut random)).transpose()?;
         let input = Plane::upload(&queue, &image, input_size)?;
         let output = Plane::new(&queue, output_size)?;
 
@@ -106,8 +120,15 @@ impl Lesson {
             let rung = plan.rung();
             memory::poison(output.buffer())?;
             let timing = timing::measure(options.iterations(), || plan.enqueue(&input, &output))?;
-            let check = match &expected {
-                Some(expected) => Some(expected.check(&output.download()?, rung)),
+            let check = match expected.as_ref().zip(trial.as_ref()) {
+                Some((expected, trial)) => {
+                    let check = match pick {
+                        Pick::Auto => expected.check_auto(&output.download()?, rung),
+                        _ => expected.check(&output.download()?, rung),
+                    };
+                    let same_rung = (pick != Pick::Auto).then_some(rung);
+                    Some(check.and(trial.run(&queue, &mut build(&trial.filter, same_rung)?)?))
+                }
                 None => None,
             };
             let mut row = self.row(rung, &device.name, timing, &filter).checked(check);
@@ -130,6 +151,47 @@ impl Lesson {
             let timing =
                 timing::measure_host(options.iterations(), || pool.install(expect).map(drop))?;
             report.add(self.row("host", "host, in f64", timing, &filter).param("threads", threads));
+        }
+        Ok(())
+    }
+
+    /// What a program waits for: one call, and then one that brings new weights too.
+    fn run_from_host(
+        &self,
+        convolver: Convolver,
+        filter: &Filter,
+        device: &str,
+        options: &Options,
+        compiler: &Compiler,
+        report: &mut Report,
+    ) -> Result<()> {
+        let pick = options.pick(Rung::ALL, Pick::Auto)?;
+        if pick == Pick::All {
+            return Err(Error::Input("--from-host runs one rung; name it, or use auto".into()));
+        }
+        let (mut convolver, layout) = (convolver.with_rung(pick.named()), Layout::new(self.input_size(), 1));
+        convolver.prepare_for::<f32, f32>(layout)?;
+        if compiler.dump(report)? {
+            return Ok(());
+        }
+        let random = sdk_common::seeded(!options.seed()).random_iter();
+        let image: Vec<f32> = random.take(layout.size[0] * layout.size[1]).collect();
+        let mut output = memory::zeros::<f32>(self.width * self.height)?;
+
+        for (name, has_new_weights) in [("slices", false), ("new-weights", true)] {
+            output.fill(f32::NAN);
+            let mut last = None;
+            let timing = timing::measure_host(options.iterations(), || {
+                if has_new_weights {
+                    convolver.set_filter(filter.clone().flipped());
+                }
+                last = Some(convolver.apply_into(&image, layout, &mut output)?);
+                Ok(())
+            })?;
+            let verify = |applied| convolver.verify(&image, layout, &output, applied);
+            let check = last.filter(|_| options.verify).map(verify).transpose()?;
+            let rung = last.map(|applied| applied.rung.to_string());
+            report.add(self.row(name, device, timing, filter).param("kernel", rung).checked(check));
         }
         Ok(())
     }

@@ -1,11 +1,11 @@
-//! 2-D correlation and convolution of `f32` images on an OpenCL device.
+//! 2-D correlation and convolution of images on an OpenCL device.
 //!
-//! A [`Convolver`] holds a built filter and gives `scipy.ndimage.correlate`'s results, for
-//! slices of any size and for [`Plane`]s on the device. A [`Plan`] is one rung of the ladder,
-//! with no border.
+//! A [`Convolver`] holds a built filter and gives `scipy.ndimage.correlate`'s results, for slices
+//! of `u8`, `u16` or `f32` of any size, and for [`Plane`]s on the device. A [`Plan`] is one rung of
+//! the ladder.
 //!
 //! ```
-//! use convolution::{Border, Convolver, Filter, KERNELS};
+//! use convolution::{Border, Convolver, Filter, KERNELS, Layout};
 //!
 //! let device = sdk_common::default_device()?;
 //! let compiler = sdk_common::Compiler::new(KERNELS);
@@ -13,25 +13,39 @@
 //! let mut convolver = Convolver::new(&compiler, &device, &device.open()?, slope, Border::Nearest);
 //!
 //! assert_eq!(convolver.apply(&[1.0, 2.0, 4.0, 8.0], [4, 1])?, [1.0, 3.0, 6.0, 4.0]);
+//!
+//! // Two RGB pixels of 8 bits, into a slice of your own.
+//! let mut slopes = [0_u8; 6];
+//! convolver.apply_into(&[10_u8, 20, 30, 15, 40, 90], Layout::new([2, 1], 3), &mut slopes)?;
+//! assert_eq!(slopes, [5, 20, 60, 5, 20, 60]);
 //! # Ok::<(), sdk_common::Error>(())
 //! ```
 
+mod auto;
 mod border;
+mod careful;
 mod convolver;
 mod direct;
 mod fft;
 mod filter;
-mod pad;
+mod guard;
+mod pixels;
 mod plan;
 mod plane;
 pub mod reference;
 mod rung;
+mod scratch;
+mod site;
+mod tiling;
+mod tuning;
 mod values;
 
 pub use border::Border;
 pub use convolver::Convolver;
 pub use filter::Filter;
-pub use plan::{Plan, Tuning};
+pub use pixels::{Applied, Layout, Sample};
+pub use plan::Plan;
+pub use tuning::Tuning;
 pub use plane::Plane;
 pub use rung::Rung;
 pub use values::Values;
@@ -41,15 +55,26 @@ pub type Size = [usize; 2];
 
 /// The kernel sources, for a [`sdk_common::Compiler`].
 pub const KERNELS: sdk_common::Sources = sdk_common::embed![
+    "plain.cl",
     "common.h",
     "loops.cl",
     "tiled.cl",
+    "registers.cl",
+    "border.h",
+    "pad.cl",
+    "quads.h",
     "block.h",
     "blocked.cl",
     "paired.cl",
+    "separable.cl",
+    "vectors.h",
     "rows.cl",
+    "separable_cpu.cl",
+    "careful.cl",
+    "tiles.h",
     "fft16.h",
     "fft.cl",
     "fft_cpu.cl",
-    "pad.cl",
+    "judge.cl",
+    "convert.cl",
 ];

@@ -1,5 +1,6 @@
 //! The command line: the lesson, or with a subcommand the file tool.
 
+mod exact;
 mod lesson;
 #[cfg(feature = "tool")]
 mod tool;

@@ -1,49 +1,36 @@
-//! A filter built on one rung, and the choice of rung for `auto`.
+//! A filter built on one rung.
 
 use ocl::{Event, Queue};
-use sdk_common::{Compiler, DeviceInfo, Error, Kind, Result, memory};
+use sdk_common::{Compiler, DeviceInfo, Error, Result};
 
-use crate::direct::Direct;
-use crate::fft::{self, Fft};
-use crate::pad::Pad;
-use crate::{Border, Filter, Plane, Rung, Size, Values};
-
-/// What one point of an FFT tile costs, in direct multiply-adds, as measured on each kind.
-const FFT_COST_ON_GPU: usize = 235;
-const FFT_COST_ON_CPU: usize = 145;
-
-/// What a [`Plan`] is built for, besides its filter.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct Tuning {
-    /// What the images hold. The default, [`Values::Any`], is right for all of them.
-    pub values: Values,
-    /// The work-group of the direct rungs, or `None` for their own choice.
-    pub group: Option<Size>,
-    /// What lies past the input's edge. The default is [`Border::Valid`].
-    pub border: Border,
-}
-
-impl Default for Tuning {
-    fn default() -> Self {
-        Self { values: Values::Any, group: None, border: Border::Valid }
-    }
-}
+use crate::auto::{self, Allowed};
+use crate::careful::Careful;
+use crate::direct::{self, Direct};
+use crate::fft::{Extras, Fft};
+use crate::filter::Matrix;
+use crate::guard::{Guarded, Promise};
+use crate::rung::Kind;
+use crate::scratch::Scratch;
+use crate::site::{Region, Site};
+use crate::tuning::Task;
+use crate::{Border, Filter, Plane, Rung, Size, Tuning};
 
 /// A filter, built on one rung for one queue.
 pub struct Plan {
     rung: Rung,
     filter: Filter,
-    pad: Option<Pad>,
+    border: Border,
+    /// One, or a separable filter's row pass and column pass.
     passes: Vec<Pass>,
-    queue: Queue,
-    /// What the row pass of a separable filter leaves for the column pass.
-    between: Option<Plane>,
+    /// What the row pass leaves for the column pass.
+    between: Scratch<f32>,
 }
 
 enum Pass {
-    Direct(Direct),
-    Fft(Fft),
+    Direct(Box<Direct>),
+    Careful(Box<Careful>),
+    Fft(Box<Fft>),
+    Guarded(Box<Guarded>),
 }
 
 impl Plan {
@@ -56,25 +43,13 @@ impl Plan {
         rung: Rung,
         tuning: Tuning,
     ) -> Result<Self> {
-        if rung.needs_finite_values() && tuning.values == Values::Any {
-            return Err(Error::Input(format!(
-                "the {rung} kernel would spread a NaN or an infinity over the image; use auto"
-            )));
-        }
-        let passes = filter.passes.iter().map(|matrix| match rung.is_fft() {
-            true => Fft::build(compiler, device, queue, matrix, rung.kind).map(Pass::Fft),
-            false => {
-                Direct::build(compiler, device, queue, matrix, rung.kind, tuning).map(Pass::Direct)
-            }
-        });
-        let passes = passes.collect::<Result<_>>()?;
-        let has_border = tuning.border != Border::Valid;
-        let pad =
-            has_border.then(|| Pad::build(compiler, device, queue, tuning.border)).transpose()?;
-        Ok(Self { rung, filter: filter.clone(), pad, passes, queue: queue.clone(), between: None })
+        Self::named(&Site::new(compiler, device, queue), filter, rung, tuning)
     }
 
     /// Builds the fastest rung that the device's limits allow, for outputs of about `size`.
+    ///
+    /// Where that is an FFT, each tile's accuracy is checked and what falls short is redone
+    /// directly, so [`enqueue`](Self::enqueue) waits for the transform.
     pub fn build_best(
         compiler: &Compiler,
         device: &DeviceInfo,
@@ -83,20 +58,52 @@ impl Plan {
         size: Size,
         tuning: Tuning,
     ) -> Result<Self> {
-        let (fft, direct): (_, &[_]) = match device.kind {
-            Kind::Cpu => (Rung::FFT_CPU, &[Rung::ROWS]),
-            _ => (Rung::FFT, &[Rung::BLOCKED, Rung::TILED]),
-        };
-        let fft = fft_pays(device, filter, size, tuning.values).then_some(fft);
-        let paired = pairing_pays(device, filter, tuning.values).then_some(Rung::PAIRED);
-        for &rung in fft.iter().chain(&paired).chain(direct) {
+        let (site, allowed) = (Site::new(compiler, device, queue), Allowed::by(tuning.values));
+        Self::best(&site, filter, Tuning { size, ..tuning }, allowed, Promise::Relative)
+    }
+
+    pub(crate) fn named(site: &Site, filter: &Filter, rung: Rung, tuning: Tuning) -> Result<Self> {
+        rung.require_values(tuning.values)?;
+        Self::on_rung(site, filter, rung, tuning, None)
+    }
+
+    pub(crate) fn best(
+        site: &Site,
+        filter: &Filter,
+        tuning: Tuning,
+        allowed: Allowed,
+        promise: Promise,
+    ) -> Result<Self> {
+        let mut outcome = Err(Error::Unavailable("no rung suits the device".into()));
+        for rung in auto::candidates(&site.device, filter, tuning, allowed) {
             // Only limits lead on to the next rung. A failed build is an error.
-            match Self::build(compiler, device, queue, filter, rung, tuning) {
-                Err(Error::Unavailable(_)) => {}
-                other => return other,
+            if let Err(Error::Unavailable(_)) = outcome {
+                outcome = Self::on_rung(site, filter, rung, tuning, Some(promise));
             }
         }
-        Self::build(compiler, device, queue, filter, Rung::PLAIN_FIXED, tuning)
+        outcome
+    }
+
+    fn on_rung(
+        site: &Site,
+        filter: &Filter,
+        rung: Rung,
+        tuning: Tuning,
+        promise: Option<Promise>,
+    ) -> Result<Self> {
+        let build = |matrix, promise| Pass::build(site, matrix, rung.kind, tuning, promise);
+        let passes = match filter.passes_for(tuning.values) {
+            [row, column] => match Pass::build_both(site, row, column, rung.kind, tuning) {
+                Err(Error::Unavailable(_)) => {
+                    let row_promise = promise.map(|promise| promise.before(column.gain()));
+                    vec![build(row, row_promise)?, build(column, promise)?]
+                }
+                both => vec![both?],
+            },
+            dense => vec![build(&dense[0], promise)?],
+        };
+        let (filter, border) = (filter.clone(), tuning.border);
+        Ok(Self { rung, filter, border, passes, between: Scratch::new(site) })
     }
 
     /// The rung that was built.
@@ -106,66 +113,102 @@ impl Plan {
 
     /// Starts the kernels. `output` must have [`Border::output_size`], and be in another buffer.
     pub fn enqueue(&mut self, input: &Plane, output: &Plane) -> Result<Vec<Event>> {
-        let Some(pad) = &self.pad else {
-            return self.enqueue_valid(input, output);
-        };
-        let (padded, event) = pad.enqueue(input, &self.filter)?;
-        Ok([vec![event], self.enqueue_valid(&padded, output)?].concat())
-    }
-
-    pub(crate) fn enqueue_valid(&mut self, input: &Plane, output: &Plane) -> Result<Vec<Event>> {
-        let size @ [width, height] = Border::Valid.output_size(input.size(), &self.filter)?;
+        let size @ [width, height] = self.border.output_size(input.size(), &self.filter)?;
         if output.size() != size || output.buffer().as_ptr() == input.buffer().as_ptr() {
             return Err(Error::Input(format!(
                 "the output must be a separate {width} x {height} plane"
             )));
         }
-        let [row, column] = &mut self.passes[..] else {
-            return self.passes[0].enqueue(input, output);
-        };
-        let size = [width, input.size()[1]];
-        let between = match self.between.take() {
-            Some(plane) if plane.size() == size => plane,
-            _ => {
-                let plane = Plane::new(&self.queue, size)?;
-                memory::poison(plane.buffer())?;
-                plane
-            }
-        };
-        let between = self.between.insert(between);
-        Ok([row.enqueue(input, between)?, column.enqueue(between, output)?].concat())
+        let origin = self.border.first_origin(&self.filter);
+        self.enqueue_region(input, output, Region { origin, size, first_row: 0 })
     }
-}
 
-impl Pass {
-    fn enqueue(&mut self, input: &Plane, output: &Plane) -> Result<Vec<Event>> {
-        match self {
-            Self::Direct(direct) => direct.enqueue(input, output),
-            Self::Fft(fft) => fft.enqueue(input, output),
+    /// `output` must have room for `region`.
+    pub(crate) fn enqueue_region(
+        &mut self,
+        input: &Plane,
+        output: &Plane,
+        region: Region,
+    ) -> Result<Vec<Event>> {
+        let [row_pass, column_pass] = &mut self.passes[..] else {
+            return self.passes[0].enqueue(input, output, region);
+        };
+        // The row pass makes the rows that the column pass reads. If those are more than the image
+        // has, it makes just the image's, and the column pass finds the border's among them.
+        let ([left, top], [width, height]) = (region.origin, region.size);
+        let (needed_rows, image_rows) = (height + self.filter.size()[1] - 1, input.size()[1]);
+        let (first, rows) = if needed_rows <= image_rows { (top, needed_rows) } else { (0, image_rows) };
+
+        let between = self.between.plane([width, rows])?;
+        let row_region = Region { origin: [left, first], size: [width, rows], first_row: 0 };
+        let mut events = row_pass.enqueue(input, &between, row_region)?;
+        let column_region = Region { origin: [0, top - first], ..region };
+        events.extend(column_pass.enqueue(&between, output, column_region)?);
+        Ok(events)
+    }
+
+    /// No work is wasted on a region whose height is a multiple of this.
+    pub(crate) fn row_step(&self) -> usize {
+        match self.passes.last() {
+            Some(Pass::Fft(fft)) => fft.tiling.step()[1],
+            Some(Pass::Guarded(guarded)) => guarded.fft.tiling.step()[1],
+            _ => 1,
         }
     }
 }
 
-/// Smaller filters are bound by memory, and the unrolled code of larger ones outgrows the
-/// instruction cache. It is longest when three columns are left over from the groups of four.
-fn pairing_pays(device: &DeviceInfo, filter: &Filter, values: Values) -> bool {
-    let [width, height] = filter.passes[0].size;
-    let tallest = if width % 4 == 3 { 12 } else { 16 };
-    device.kind != Kind::Cpu
-        && values == Values::Ordinary
-        && width >= 8
-        && (8..=tallest).contains(&height)
-}
+impl Pass {
+    fn build(
+        site: &Site,
+        matrix: &Matrix,
+        kind: Kind,
+        tuning: Tuning,
+        promise: Option<Promise>,
+    ) -> Result<Self> {
+        let task = &Task::new(&site.device, &[matrix], tuning);
+        let direct = |built: Result<Direct>| Ok(Self::Direct(built?.into()));
+        match (kind, promise) {
+            (Kind::Loops { defines, fixed }, _) => {
+                direct(direct::loops::build(site, task, matrix, defines, fixed))
+            }
+            (Kind::Tiled, _) => direct(direct::tiled::build(site, task, matrix)),
+            (Kind::Registers, _) => direct(direct::tiled::build_with_registers(site, task, matrix)),
+            (Kind::Blocked, _) => direct(direct::blocked::build(site, task, matrix)),
+            (Kind::Paired, _) => direct(direct::blocked::build_paired(site, task, matrix)),
+            (Kind::Rows, _) => direct(direct::rows::build(site, task, matrix)),
+            (Kind::Careful, _) => Ok(Self::Careful(Careful::build(site, task, matrix)?.into())),
+            (Kind::Fft | Kind::FftCpu, Some(promise)) => {
+                Ok(Self::Guarded(Guarded::build(site, task, matrix, promise)?.into()))
+            }
+            (Kind::Fft | Kind::FftCpu, None) => {
+                Ok(Self::Fft(Fft::build(site, matrix, kind == Kind::FftCpu, tuning)?.into()))
+            }
+        }
+    }
 
-/// Whether the FFT is both safe and faster for an output of `size`.
-pub(crate) fn fft_pays(device: &DeviceInfo, filter: &Filter, size: Size, values: Values) -> bool {
-    let [matrix] = &filter.passes[..] else {
-        return false;
-    };
-    let cost = if device.kind == Kind::Cpu { FFT_COST_ON_CPU } else { FFT_COST_ON_GPU };
-    let direct = size[0] as f64 * size[1] as f64 * matrix.weights.len() as f64;
-    values == Values::Ordinary
-        && (1e-12..1e12).contains(&matrix.gain())
-        && fft::points(matrix.size, size)
-            .is_some_and(|points| points as f64 * (cost as f64) < direct)
+    /// One kernel for both passes of a separable filter, if the rung has one that fits.
+    fn build_both(
+        site: &Site,
+        row: &Matrix,
+        column: &Matrix,
+        kind: Kind,
+        tuning: Tuning,
+    ) -> Result<Self> {
+        let task = &Task::new(&site.device, &[row, column], tuning);
+        let both = match kind {
+            Kind::Blocked => direct::blocked::build_separable(site, task, row, column),
+            Kind::Rows => direct::rows::build_separable(site, task, row, column),
+            _ => Err(Error::Unavailable("the rung takes one pass at a time".into())),
+        };
+        Ok(Self::Direct(both?.into()))
+    }
+
+    fn enqueue(&mut self, input: &Plane, output: &Plane, region: Region) -> Result<Vec<Event>> {
+        match self {
+            Self::Direct(direct) => direct.enqueue(input, output, region),
+            Self::Careful(careful) => careful.enqueue(input, output, region, None),
+            Self::Fft(fft) => fft.enqueue(input, output, region, Extras::default()),
+            Self::Guarded(guarded) => guarded.enqueue(input, output, region),
+        }
+    }
 }

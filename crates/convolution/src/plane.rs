@@ -1,6 +1,6 @@
 //! One channel of an image, on the device.
 
-use ocl::{Buffer, Event, Kernel, Queue};
+use ocl::{Buffer, Event, Queue};
 use sdk_common::{Error, Result, memory, timeline};
 
 use crate::Size;
@@ -44,7 +44,10 @@ impl Plane {
 
     /// A new plane that holds a copy of `pixels`.
     pub fn upload(queue: &Queue, pixels: &[f32], size: Size) -> Result<Self> {
-        require_size(pixels, size)?;
+        if size[0].checked_mul(size[1]) != Some(pixels.len()) {
+            let [width, height] = size;
+            return Err(Error::Input(format!("{} pixels are not {width} x {height}", pixels.len())));
+        }
         let (plane, mut event) = (Self::new(queue, size)?, Event::empty());
         // SAFETY: the buffer is new, so this is its only mapping and no command uses it.
         let mut mapped = unsafe { plane.buffer.map().write_invalidate().enq()? };
@@ -88,34 +91,4 @@ fn pitch_for(width: usize) -> usize {
     // A narrow plane would be mostly padding.
     let alignment = if width < 8 * ROW_ALIGNMENT { 4 } else { ROW_ALIGNMENT };
     width.div_ceil(alignment).saturating_mul(alignment)
-}
-
-pub(crate) fn require_size(pixels: &[f32], [width, height]: Size) -> Result<()> {
-    match width.checked_mul(height) {
-        Some(len) if len == pixels.len() => Ok(()),
-        _ => Err(Error::Input(format!("{} pixels are not {width} x {height}", pixels.len()))),
-    }
-}
-
-/// Starts a kernel whose first parameters are `IMAGES`, leaving those to [`set_images`].
-pub(crate) fn kernel_builder<'a>(
-    program: &'a ocl::Program,
-    name: &str,
-    queue: &Queue,
-) -> ocl::builders::KernelBuilder<'a> {
-    let mut builder = Kernel::builder();
-    builder.program(program).name(name).queue(queue.clone());
-    builder.arg(None::<&Buffer<f32>>).arg(0_u32).arg(None::<&Buffer<f32>>).arg(0_u32);
-    builder.arg(0_u32).arg(0_u32);
-    builder
-}
-
-/// Sets the six arguments of `IMAGES`.
-pub(crate) fn set_images(kernel: &Kernel, input: &Plane, output: &Plane) -> Result<()> {
-    kernel.set_arg(0, &input.buffer)?;
-    kernel.set_arg(1, input.pitch as u32)?;
-    kernel.set_arg(2, &output.buffer)?;
-    kernel.set_arg(3, output.pitch as u32)?;
-    kernel.set_arg(4, output.size[0] as u32)?;
-    Ok(kernel.set_arg(5, output.size[1] as u32)?)
 }

@@ -2,6 +2,10 @@
 
 use std::fmt;
 
+use sdk_common::{Error, Result};
+
+use crate::Values;
+
 /// A kernel of the ladder. Each is explained at the top of its file in `kernels/`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Rung {
@@ -17,9 +21,11 @@ pub(crate) enum Kind {
         fixed: bool,
     },
     Tiled,
+    Registers,
     Blocked,
     Paired,
     Rows,
+    Careful,
     Fft,
     FftCpu,
 }
@@ -33,12 +39,16 @@ impl Rung {
     pub const PLAIN_FIXED: Self = loops("plain-fixed", "", true);
     /// A local-memory tile.
     pub const TILED: Self = Self { name: "tiled", kind: Kind::Tiled };
-    /// A tile with a block of outputs in registers, for GPUs.
+    /// The same with a column of outputs in registers.
+    pub const REGISTERS: Self = Self { name: "registers", kind: Kind::Registers };
+    /// The same with a block of outputs, moved four floats at a time, for GPUs.
     pub const BLOCKED: Self = Self { name: "blocked", kind: Kind::Blocked };
     /// The same with three multiplications for every four, by pairing rows.
     pub const PAIRED: Self = Self { name: "paired", kind: Kind::Paired };
     /// Long rows in wide vectors, for CPUs.
     pub const ROWS: Self = Self { name: "rows", kind: Kind::Rows };
+    /// Sums that do not drift, for any filter on any device.
+    pub const CAREFUL: Self = Self { name: "careful", kind: Kind::Careful };
     /// Overlap-save through the Fourier transform, for GPUs.
     pub const FFT: Self = Self { name: "fft", kind: Kind::Fft };
     /// The same for CPUs.
@@ -57,9 +67,11 @@ impl Rung {
         loops("float4-fixed", "-D VECTOR", true),
         loops("float4-if-fixed", "-D VECTOR -D BRANCHES", true),
         Self::TILED,
+        Self::REGISTERS,
         Self::BLOCKED,
         Self::PAIRED,
         Self::ROWS,
+        Self::CAREFUL,
         Self::FFT,
         Self::FFT_CPU,
     ];
@@ -72,6 +84,25 @@ impl Rung {
     /// Whether it relies on terms that cancel, which NaN and infinity do not.
     pub(crate) fn needs_finite_values(self) -> bool {
         self.is_fft() || self == Self::PAIRED
+    }
+
+    pub(crate) fn require_values(self, values: Values) -> Result<()> {
+        if self.needs_finite_values() && values == Values::Any {
+            return Err(Error::Input(format!(
+                "the {self} kernel would spread a NaN or an infinity over the image; use auto"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Whether its kernel reads past the edge by itself, and so needs no padded copy.
+    pub(crate) fn knows_borders(self) -> bool {
+        !matches!(self.kind, Kind::Loops { .. } | Kind::Tiled | Kind::Registers)
+    }
+
+    /// Whether its kernel needs buffers that start at a multiple of 16 bytes.
+    pub(crate) fn reads_quads(self) -> bool {
+        matches!(self.kind, Kind::Blocked | Kind::Paired)
     }
 }
 

@@ -10,7 +10,8 @@ pub enum Values {
     Ordinary,
     /// Finite, but perhaps of very different magnitudes. The FFT and `paired` are not chosen.
     Finite,
-    /// Perhaps NaN or infinite. Those rungs are refused, and zero weights are left out of the sums.
+    /// Perhaps NaN or infinite. Those rungs are refused, and a weight of at most 2^-52 does not
+    /// pass such a value on.
     Any,
 }
 

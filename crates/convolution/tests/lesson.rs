@@ -14,7 +14,7 @@ fn rows(args: &str) -> Vec<Value> {
 #[test]
 fn the_default_is_the_whole_ladder() {
     let rows = rows("-x 33 -y 31");
-    assert_eq!(rows.len(), 16);
+    assert_eq!(rows.len(), 18);
     assert!(rows.iter().all(|row| row["verified"] == true && row["flops"] == 2 * 33 * 31 * 49));
     assert_eq!(rows[0]["metrics"]["speed_up"], 1.0);
 }

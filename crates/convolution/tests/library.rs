@@ -1,86 +1,16 @@
 //! The library on a real driver, against scipy's answers and the `f64` reference.
 
-use convolution::{
-    Border, Convolver, Filter, KERNELS, Plan, Plane, Rung, Size, Tuning, Values, reference,
-};
-use ocl::Queue;
-use rand::RngExt;
-use sdk_common::{Compiler, DeviceInfo, Error, memory};
+#[path = "library/accuracy.rs"]
+mod accuracy;
+#[path = "library/bench.rs"]
+mod bench;
+#[path = "library/pixels.rs"]
+mod pixels;
+
+use bench::{BORDERS, Bench, filter, image};
+use convolution::{Border, Convolver, Filter, Plan, Plane, Rung, Size, Tuning, Values, reference};
+use sdk_common::{Error, memory};
 use serde_json::Value;
-
-const BORDERS: [Border; 6] = [
-    Border::Reflect,
-    Border::Nearest,
-    Border::Mirror,
-    Border::Wrap,
-    Border::Constant,
-    Border::Valid,
-];
-
-struct Bench {
-    compiler: Compiler,
-    device: DeviceInfo,
-    queue: Queue,
-}
-
-impl Bench {
-    fn new() -> Self {
-        let device = sdk_common::default_device().unwrap();
-        Self { compiler: Compiler::new(KERNELS), queue: device.open().unwrap(), device }
-    }
-
-    fn plan(&self, filter: &Filter, rung: Rung) -> sdk_common::Result<Plan> {
-        let mut tuning = Tuning::default();
-        tuning.values = Values::Ordinary;
-        Plan::build(&self.compiler, &self.device, &self.queue, filter, rung, tuning)
-    }
-
-    fn convolver(&self, filter: &Filter, border: Border) -> Convolver {
-        Convolver::new(&self.compiler, &self.device, &self.queue, filter.clone(), border)
-    }
-
-    /// A plane with no gaps, so with rows that are not aligned.
-    fn dense(&self, pixels: &[f32], size: Size) -> Plane {
-        Plane::wrap(memory::upload(&self.queue, pixels).unwrap(), size, size[0]).unwrap()
-    }
-
-    /// Runs `plan` on aligned planes and on dense ones, and checks both.
-    fn assert_right(&self, plan: &mut Plan, filter: &Filter, image: &[f32], size: Size) {
-        let expected = reference::expect(image, size, filter, Border::Valid).unwrap();
-        let out = Border::Valid.output_size(size, filter).unwrap();
-        let aligned = (
-            Plane::upload(&self.queue, image, size).unwrap(),
-            Plane::new(&self.queue, out).unwrap(),
-        );
-        let dense = (self.dense(image, size), self.dense(&vec![0.0; out[0] * out[1]], out));
-        for (input, output) in [aligned, dense] {
-            memory::poison(output.buffer()).unwrap();
-            plan.enqueue(&input, &output).unwrap();
-            let check = expected.check(&output.download().unwrap(), plan.rung());
-            assert!(
-                check.passed(),
-                "{} at {out:?} under {:?}: {check}",
-                plan.rung(),
-                filter.size()
-            );
-        }
-    }
-}
-
-fn image([width, height]: Size, seed: u64) -> Vec<f32> {
-    sdk_common::seeded(seed)
-        .random_iter::<f32>()
-        .take(width * height)
-        .map(|x| 2.0 * x - 0.5)
-        .collect()
-}
-
-/// Of both signs, and not separable.
-fn filter([width, height]: Size, seed: u64) -> Filter {
-    let mut weights: Vec<f64> = image([width, height], !seed).into_iter().map(f64::from).collect();
-    weights.iter_mut().zip([1.0 / 3.0, 1e-7, -2.0]).for_each(|(weight, odd)| *weight = odd);
-    Filter::new(width, height, &weights).unwrap()
-}
 
 #[test]
 fn every_rung_at_awkward_sizes_and_on_an_impulse() {
@@ -114,13 +44,16 @@ fn every_rung_takes_a_filter_of_127() {
 /// Each filter gets a different kernel, work-group or block. NVIDIA's also pass weights by value.
 #[test]
 fn all_that_auto_gives_a_gpu_is_right() {
-    let dense = [[3, 3], [9, 1], [1, 9], [7, 7], [11, 11], [14, 14], [15, 15], [5, 17], [3, 21]];
+    let dense = [[3, 3], [9, 1], [1, 9], [7, 7], [15, 15], [5, 17], [3, 21]];
     let mut filters = Vec::from(dense.map(|size| filter(size, 1)));
-    filters.extend([filter([31, 30], 1), Filter::gaussian(2.0).unwrap()]);
+    filters.extend([filter([31, 30], 1), Filter::gaussian(1.0).unwrap(), Filter::gaussian(3.0).unwrap()]);
+    // `paired` is chosen only for weights of like size.
+    filters.extend([11, 14].map(|side| {
+        let weights = image([side, side], 3).into_iter().map(|weight| f64::from(weight) + 1.0);
+        Filter::new(side, side, &Vec::from_iter(weights)).unwrap()
+    }));
 
-    let mut bench = Bench::new();
-    bench.device.kind = sdk_common::Kind::Gpu;
-    (bench.device.limits.local_bytes, bench.device.limits.parameter_bytes) = (48 << 10, 4096);
+    let mut bench = Bench::as_gpu();
     let mut rungs = std::collections::BTreeSet::new();
     for extensions in [vec![], vec!["cl_nv_compiler_options".to_owned()]] {
         let Bench { compiler, device, queue } = &mut bench;
@@ -168,6 +101,23 @@ fn the_reference_notices_a_small_error() {
     for rung in [Rung::ROWS, Rung::FFT] {
         let check = reference::check(&image, size, &filter, Border::Wrap, rung, &result).unwrap();
         assert!(check.to_string().starts_with("1 of 600 elements are wrong; [599]"), "{check}");
+    }
+}
+
+/// Each size of output makes the FFT take another tile, and the last filter must be cut up.
+#[test]
+fn the_fft_with_every_tile_and_a_filter_in_parts() {
+    let bench = Bench::new();
+    let filters = [([120, 3], 1024), ([250, 250], 768), ([1023, 600], 1024), ([2500, 2], 300)];
+    for (filter_size @ [across, down], planned) in filters {
+        let (filter, size) = (filter(filter_size, 1), [across + 40, down + 2]);
+        let mut tuning = Tuning::default();
+        (tuning.values, tuning.size) = (Values::Ordinary, [planned; 2]);
+        for rung in [Rung::FFT, Rung::FFT_CPU] {
+            let Bench { compiler, device, queue } = &bench;
+            let mut plan = Plan::build(compiler, device, queue, &filter, rung, tuning).unwrap();
+            bench.assert_right(&mut plan, &filter, &image(size, 2), size);
+        }
     }
 }
 

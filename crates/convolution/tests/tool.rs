@@ -144,7 +144,7 @@ fn bad_input_is_named_and_loses_nothing() {
         ("cut.npy", "box:3", "truncated"),
         ("empty.png", "box:3", "empty"),
         ("huge.bmp", "box:3", "past the limit"),
-        ("make.py", "box:3", "does not end in"),
+        ("make.py", "box:3", "not PNG, JPEG, TIFF, BMP or .npy"),
         ("half.npy", "ragged", "ragged"),
         ("half.npy", "nan", "not finite"),
         ("half.npy", "blur", "no such file"),

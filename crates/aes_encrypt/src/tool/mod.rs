@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use aes_encrypt::{Cipher, Engine, Mode, Rung, Settings};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use sdk_common::files::Use;
 use sdk_common::verify::Check;
 use sdk_common::{Compiler, Error, Options, Pick, Report, Result, Row, files, timing};
 use structopt::StructOpt;
@@ -49,8 +50,9 @@ pub struct Arguments {
 impl Tool {
     pub fn run(&self, options: &Options, compiler: &Compiler, report: &mut Report) -> Result<()> {
         let (Self::Encrypt(arguments) | Self::Decrypt(arguments)) = self;
-        let to_stdout = is_dash(&arguments.output);
+        let to_stdout = is_dash(&arguments.output) || files::is_stdout(&arguments.output);
         report.begin_tool(to_stdout)?;
+        arguments.claim_files(report)?;
         let (key, mode) = (arguments.key()?, arguments.mode()?);
         let (name, cipher) = match self {
             Self::Encrypt(_) => ("encrypt", Cipher::encrypt(&key, mode)?),
@@ -102,6 +104,14 @@ impl Tool {
 }
 
 impl Arguments {
+    fn claim_files(&self, report: &mut Report) -> Result<()> {
+        let or_stream = |path, stream| if is_dash(path) { Path::new(stream) } else { path };
+        report.claim(Use::Input, "the input", or_stream(&self.input, "/dev/stdin"))?;
+        if let Some(path) = &self.key_file {
+            report.claim(Use::Read, "--key-file", path)?;
+        }
+        report.claim(Use::Output, "the output", or_stream(&self.output, "/dev/stdout"))
+    }
     fn key(&self) -> Result<Zeroizing<Vec<u8>>> {
         match (&self.key, &self.key_file) {
             (Some(text), None) => {
@@ -139,8 +149,8 @@ fn open_input(path: &Path) -> Result<(Box<dyn Read + Send>, Option<u64>)> {
     if is_dash(path) {
         return Ok((Box::new(io::stdin()), None));
     }
-    let file = files::open(path)?;
-    let length = file.metadata().ok().filter(|m| m.is_file() && m.len() > 0).map(|m| m.len());
+    let file = files::Input::open(path)?;
+    let length = file.known_len();
     Ok((Box::new(file), length))
 }
 

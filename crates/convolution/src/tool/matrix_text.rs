@@ -3,6 +3,14 @@
 //! Cells are parted by semicolons if there are any, else by commas, else by tabs or spaces.
 //! Where commas do not part cells, one inside a number is its decimal mark. `#` starts a comment.
 
+use convolution::Filter;
+
+/// The most weights in a file.
+pub const MAX_WEIGHTS: usize = 1 << 20;
+
+/// The longest line, which leaves each number of the widest filter over 200 characters.
+const MAX_LINE_BYTES: usize = 1 << 20;
+
 /// The width, and the numbers row by row.
 pub fn parse(text: &str) -> Result<(usize, Vec<f64>), String> {
     let text = text.replace("\r\n", "\n");
@@ -11,10 +19,22 @@ pub fn parse(text: &str) -> Result<(usize, Vec<f64>), String> {
         .map(|(number, line)| (number, without_comment(line)))
         .filter(|(_, line)| line.contains(|c: char| !c.is_whitespace() && !",;\"".contains(c)))
         .filter(|(_, line)| !line.trim_start_matches('"').starts_with("sep=")) // Excel's hint
+        .take(Filter::MAX_SIDE + 1)
         .collect();
+    if lines.len() > Filter::MAX_SIDE || lines.iter().any(|(_, line)| line.len() > MAX_LINE_BYTES) {
+        return Err(format!("it is past the limit of {} rows or columns", Filter::MAX_SIDE));
+    }
     let delimiter = delimiter(&lines);
-    let rows: Vec<_> =
-        lines.iter().map(|&(number, line)| (number, cells(line, delimiter))).collect();
+    let (mut rows, mut all_cells) = (Vec::new(), 0);
+    for &(number, line) in &lines {
+        let cells = cells(line, delimiter);
+        all_cells += cells.len();
+        // Some may yet turn out to be a margin of empty cells.
+        if all_cells > 2 * MAX_WEIGHTS {
+            return Err(format!("it is past the limit of {MAX_WEIGHTS} weights"));
+        }
+        rows.push((number, cells));
+    }
     refuse_ambiguous_commas(&rows, delimiter)?;
 
     // A spreadsheet's matrix need not start in its first column.

@@ -1,107 +1,147 @@
 //! The `apply` subcommand.
 
-mod decode;
-mod encode;
+mod batch;
+mod fit;
+mod formats;
+mod job;
 mod matrix_text;
-mod npy;
+mod page;
 mod picture;
+mod samples;
 mod spec;
-mod tiff;
 
-use std::path::PathBuf;
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use convolution::{Border, Convolver, Rung, Values, reference};
-use sdk_common::verify::Check;
-use sdk_common::{Compiler, Options, Pick, Report, Result, Row, files, timing};
+use convolution::{Border, Convolver, Filter, Rung};
+use sdk_common::files::{self, Use};
+use sdk_common::{Compiler, Error, Options, Pick, Report, Result};
 use structopt::StructOpt;
 
-use picture::{Format, Picture};
+use formats::Format;
+use job::{Job, Shared};
+use samples::Type;
 
 #[derive(StructOpt)]
 pub enum Tool {
-    /// Filters an image or a 2-D array, as scipy.ndimage.correlate does
+    /// Filters images or arrays, as scipy.ndimage.correlate does
+    #[structopt(usage = "convolution apply IN OUT --filter SPEC [OPTIONS]\n    \
+                         convolution apply --into DIR IN... --filter SPEC [OPTIONS]")]
     Apply(Apply),
 }
 
 #[derive(StructOpt)]
 pub struct Apply {
-    /// The file to read: .png, .jpg, .tif, .bmp or .npy
-    #[structopt(name = "IN", parse(from_os_str))]
-    input: PathBuf,
-    /// The file to write, in any of the same formats
-    #[structopt(name = "OUT", parse(from_os_str))]
-    output: PathBuf,
+    /// IN and OUT, or with --into every IN: PNG, JPEG, TIFF, BMP or .npy. OUT's name sets its format
+    #[structopt(name = "FILE", required = true, parse(from_os_str))]
+    files: Vec<PathBuf>,
+    /// Write each result to this folder, under its input's name
+    #[structopt(long, value_name = "DIR", parse(from_os_str))]
+    into: Option<PathBuf>,
     /// gaussian:SIGMA, box:N, sharpen, sobel-x, sobel-y, laplacian, emboss, or a file that holds
     /// a matrix as text or .npy
-    #[structopt(long, value_name = "SPEC", parse(from_os_str))]
-    filter: PathBuf,
+    #[structopt(long, value_name = "SPEC", required = true, number_of_values = 1, parse(from_os_str))]
+    filter: Vec<PathBuf>,
+    /// A further filter, which runs on the result so far. May be repeated
+    #[structopt(long, value_name = "SPEC", number_of_values = 1, parse(from_os_str))]
+    then: Vec<PathBuf>,
     /// What lies past the edge
     #[structopt(long, value_name = "MODE", default_value = "reflect")]
     #[structopt(possible_values = Border::NAMES)]
     border: Border,
-    /// Turn the filter by half a circle, as scipy.ndimage.convolve does
+    /// Turn each filter by half a circle, as scipy.ndimage.convolve does
     #[structopt(long)]
     flip: bool,
-    /// Scale the weights so that they sum to 1
+    /// Scale each filter's weights so that they sum to 1
     #[structopt(long)]
     normalize: bool,
+    /// Pass alpha through, or filter it too, with the colours weighted by it
+    #[structopt(long, value_name = "HOW", default_value = "keep", possible_values = &["keep", "filter"])]
+    alpha: String,
+    /// The output's type (default: the input's, as far as the format allows; f32 for .npy)
+    #[structopt(long, value_name = "BITS", possible_values = &["8", "16", "f32"])]
+    depth: Option<String>,
 }
 
 impl Tool {
     pub fn run(&self, options: &Options, compiler: &Compiler, report: &mut Report) -> Result<()> {
         let Self::Apply(apply) = self;
-        report.begin_tool(false)?;
+        let jobs = apply.jobs()?;
+        report.begin_tool(jobs.iter().any(|job| files::is_stdout(&job.output)))?;
         let rung = options.pick(Rung::ALL, Pick::Auto)?.named();
-        let format = Format::of(&apply.output)?;
-        let filter = spec::read(&apply.filter, apply.normalize)?;
-        let filter = if apply.flip { filter.flipped() } else { filter };
-        let mut picture = Picture::read(&apply.input)?;
-        let size = picture.size;
-        let output_size = apply.border.output_size(size, &filter)?;
-        encode::require_fit(format, output_size)?;
-        let output = files::Output::create(&apply.output)?;
-
-        let device = options.device(report)?;
-        let mut convolver =
-            Convolver::new(compiler, &device, &device.open()?, filter.clone(), apply.border)
-                .with_rung(rung);
-        let rungs =
-            picture.colours.iter().map(|channel| convolver.prepare(size, Values::of(channel)));
-        let rungs = rungs.collect::<Result<Vec<_>>>()?;
-        if compiler.dump(report)? {
-            return Ok(());
+        let shared = Shared {
+            filters: apply.filters(report)?,
+            border: apply.border,
+            depth: apply.depth.as_deref().map(|depth| match depth {
+                "8" => Type::U8,
+                "16" => Type::U16,
+                _ => Type::F32,
+            }),
+            filters_alpha: apply.alpha == "filter",
+            verify: options.verify,
+            only_build: compiler.is_dumping(),
+            names_files: apply.into.is_some(),
+            device: OnceLock::new(),
+        };
+        jobs.iter().try_for_each(|job| report.claim(Use::Input, "the input", &job.input))?;
+        jobs.iter().try_for_each(|job| report.claim(Use::Output, "the output", &job.output))?;
+        if let Some(folder) = &apply.into {
+            fs::create_dir_all(folder).map_err(Error::input(format!("--into {}", folder.display())))?;
         }
 
-        let mut check = Check::default();
-        let ((), timing) = timing::stopwatch(|| {
-            for (channel, &rung) in picture.colours.iter_mut().zip(&rungs) {
-                let result = convolver.apply(channel, size)?;
-                if options.verify {
-                    let this =
-                        reference::check(channel, size, &filter, apply.border, rung, &result)?;
-                    check = std::mem::take(&mut check).and(this);
-                }
-                *channel = result;
-            }
-            Ok(())
+        batch::run(&jobs, &shared, shared.names_files && !options.quiet, report, |report| {
+            let (device, first) = (options.device(report)?, shared.filters[0].clone());
+            let convolver = Convolver::new(compiler, &device, &device.open()?, first, apply.border);
+            let convolver = shared.filters[1..].iter().cloned().fold(convolver, Convolver::then);
+            Ok((device.name, convolver.with_rung(rung)))
         })?;
-        picture.shrink_to(output_size, filter.centre());
-        if check.passed() {
-            if picture.alpha.is_some() && !encode::has_alpha(format) {
-                report.note("JPEG has no alpha channel, so the image's was left out.");
-            }
-            encode::write(&picture, format, output, &apply.output)?;
-        }
-
-        let pixels = (output_size[0] * output_size[1] * picture.colours.len()) as u64;
-        let row = Row::new(rungs[0], &device.name, timing, 8 * pixels)
-            .flops(2 * pixels * filter.multiply_adds() as u64)
-            .param("width", output_size[0])
-            .param("height", output_size[1])
-            .param("channels", picture.colours.len())
-            .param("filter_width", filter.size()[0])
-            .param("filter_height", filter.size()[1]);
-        report.add(row.checked(options.verify.then_some(check)));
-        Ok(())
+        compiler.dump(report).map(drop)
     }
+}
+
+impl Apply {
+    fn jobs(&self) -> Result<Vec<Job>> {
+        match (&self.into, &self.files[..]) {
+            (Some(folder), inputs) => jobs_into(folder, inputs),
+            (None, [input, output]) => {
+                let format = Some(Format::named(output)?);
+                Ok(vec![Job { input: input.clone(), output: output.clone(), format }])
+            }
+            _ => Err(Error::Input("give IN and OUT, or --into DIR and any number of inputs".into())),
+        }
+    }
+
+    fn filters(&self, report: &mut Report) -> Result<Vec<Filter>> {
+        let last = &self.filter[self.filter.len() - 1];
+        if self.filter.iter().any(|spec| spec != last) {
+            report.warn(format!(
+                "--filter {} replaces the one before it; to run both, give the second with --then.",
+                last.display()
+            ));
+        }
+        let mut filters = Vec::new();
+        for spec in [last].into_iter().chain(&self.then) {
+            report.claim(Use::Read, "the filter", spec)?;
+            let filter = spec::read(spec, self.normalize)?;
+            filters.push(if self.flip { filter.flipped() } else { filter });
+        }
+        Ok(filters)
+    }
+}
+
+fn jobs_into(folder: &Path, inputs: &[PathBuf]) -> Result<Vec<Job>> {
+    let mut by_name = HashMap::new();
+    let job_for = |input: &PathBuf| {
+        let name = input.file_name().ok_or_else(|| Error::Input(format!("{} is not a file", input.display())))?;
+        let output = folder.join(name);
+        // Many file systems ignore case.
+        if let Some(other) = by_name.insert(name.to_string_lossy().to_lowercase(), input.clone()) {
+            let [other, input, output] = [&other, input, &output].map(|path| path.display());
+            return Err(Error::Input(format!("{other} and {input} would both become {output}")));
+        }
+        Ok(Job { input: input.clone(), format: Format::named(&output).ok(), output })
+    };
+    inputs.iter().map(job_for).collect()
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use convolution::Filter;
 use sdk_common::{Error, Result, count_up_to, files};
 
-use super::picture::Format;
-use super::{matrix_text, npy};
+use super::formats::{Format, npy};
+use super::matrix_text::{self, MAX_WEIGHTS};
 
 const PRESETS: [(&str, [i8; 9]); 5] = [
     ("sharpen", [0, -1, 0, -1, 5, -1, 0, -1, 0]),
@@ -16,8 +16,6 @@ const PRESETS: [(&str, [i8; 9]); 5] = [
     ("emboss", [-2, -1, 0, -1, 1, 1, 0, 1, 2]),
 ];
 
-/// A dense filter takes this many multiply-adds a pixel, so far larger ones would never finish.
-const MAX_WEIGHTS: usize = 1 << 20;
 
 pub fn read(spec: &Path, normalize: bool) -> Result<Filter> {
     let name = spec.to_string_lossy().to_lowercase();
@@ -40,9 +38,12 @@ pub fn read(spec: &Path, normalize: bool) -> Result<Filter> {
             let presets = PRESETS.map(|(name, _)| name).join(", ");
             return Err(blame()(format!("no such file, and not gaussian:SIGMA, box:N, {presets}")));
         }
-        None if Format::of(spec).is_ok_and(|format| format == Format::Npy) => {
-            let array = sdk_common::npy::open(spec, MAX_WEIGHTS as u64)?;
-            (array.columns, npy::elements(array, spec, |value| value)?)
+        None if Format::named(spec).is_ok_and(|format| format == Format::Npy) => {
+            // This refuses any other shape, and too many weights.
+            let width = sdk_common::npy::open(spec, MAX_WEIGHTS as u64)?.columns;
+            let matrix = npy::decode(sdk_common::npy::open_any(spec)?);
+            let samples = matrix.map_err(Error::input(spec.display()))?.samples;
+            (width, (0..samples.len()).map(|index| samples.get(index)).collect())
         }
         None => matrix_text::parse(&files::read_text(spec)?).map_err(blame())?,
     };

@@ -1,5 +1,6 @@
 //! Turning a sample's kernel files into programs.
 
+mod cache;
 mod driver;
 mod dump;
 mod recipe;
@@ -13,13 +14,15 @@ use std::time::Instant;
 use ocl::{Context, Kernel, Program};
 
 use crate::{DeviceInfo, Error, Options, Report, Result, files, memory, timeline};
+use cache::Cache;
 pub use driver::Image;
 use dump::{Dump, Identity};
 pub use recipe::Recipe;
 pub use source::Sources;
 
 /// Builds programs from a sample's kernel files, honouring `--kernel-dir`, `--flags`,
-/// `--build-log`, `--dump` and `--load`. Clones share their state.
+/// `--build-log`, `--dump` and `--load`. It keeps its latest programs, so building one of them
+/// again costs nothing. Clones share their state.
 #[derive(Clone)]
 pub struct Compiler {
     sources: Sources,
@@ -27,6 +30,8 @@ pub struct Compiler {
     flags: String,
     show_logs: bool,
     binaries: Arc<Binaries>,
+    programs: Arc<Cache<Program>>,
+    probes: Arc<Cache<u32>>,
 }
 
 enum Binaries {
@@ -39,7 +44,8 @@ impl Compiler {
     /// A compiler for the built-in `sources` as they are. It prints nothing.
     pub fn new(sources: Sources) -> Self {
         let binaries = Arc::new(Binaries::Unused);
-        Self { sources, folder: None, flags: String::new(), show_logs: false, binaries }
+        let (programs, probes) = Default::default();
+        Self { sources, folder: None, flags: String::new(), show_logs: false, binaries, programs, probes }
     }
 
     /// A compiler that follows the command line.
@@ -50,6 +56,8 @@ impl Compiler {
             folder: options.kernel_dir.clone(),
             flags: source::join_flags(&flags.unwrap_or_default()),
             show_logs: options.build_log,
+            programs: Arc::default(),
+            probes: Arc::default(),
             binaries: Arc::new(match (&options.load, &options.dump) {
                 (Some(path), _) => Binaries::Load(Dump::read(path)?),
                 (_, Some(path)) => Binaries::Save(path.clone(), Mutex::default()),
@@ -66,8 +74,13 @@ impl Compiler {
         file: &str,
         options: &str,
     ) -> Result<Program> {
-        self.build_image(context, devices, file, options, |source, flags| {
-            Ok((Image::Source(source.into()), format!("{options} {flags}")))
+        // A program keeps its context alive, so no other can come to have the same handle.
+        let ids: Vec<_> = devices.iter().map(|device| device.id.as_raw()).collect();
+        let key = format!("{:?} {ids:?} {options} {}", context.as_ptr(), self.source(file)?);
+        self.programs.get_or_make(key, || {
+            self.build_image(context, devices, file, options, |source, flags| {
+                Ok((Image::Source(source.into()), format!("{options} {flags}")))
+            })
         })
     }
 
@@ -127,7 +140,13 @@ impl Compiler {
 
     /// Asks a device what its info queries cannot tell, by running one work-item of the kernel
     /// `probe(global uint *answer)` in `file`. A driver that refuses the built-in probe gives 0.
+    /// Each device is asked once, and its twins and sub-devices get the same answer.
     pub fn probe(&self, device: &DeviceInfo, file: &str) -> Result<u32> {
+        let key = format!("{:?} {} {}", device.platform.as_ptr(), device.model, self.source(file)?);
+        self.probes.get_or_make(key, || self.run_probe(device, file))
+    }
+
+    fn run_probe(&self, device: &DeviceInfo, file: &str) -> Result<u32> {
         let start = Instant::now();
         let source = self.source(file)?;
         let built_in = source::expand(self.sources, None, file).is_ok_and(|text| text == source);
@@ -147,6 +166,11 @@ impl Compiler {
         answer.read(&mut value[..]).enq()?;
         timeline::add_build(start.elapsed());
         Ok(value[0])
+    }
+
+    /// Whether `--dump` was given, so that programs are to be built and not run.
+    pub fn is_dumping(&self) -> bool {
+        matches!(*self.binaries, Binaries::Save(..))
     }
 
     /// With `--dump`, saves the programs built so far and returns true: the sample should stop.

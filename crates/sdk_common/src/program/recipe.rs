@@ -17,6 +17,12 @@ pub struct Recipe {
     pub group: [usize; 2],
 }
 
+impl AsRef<Recipe> for Recipe {
+    fn as_ref(&self) -> &Recipe {
+        self
+    }
+}
+
 impl Compiler {
     /// Builds the [`Recipe`] that `plan` makes for the device's limits, and returns the program
     /// with that plan.

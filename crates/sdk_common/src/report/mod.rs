@@ -5,11 +5,13 @@ mod row;
 mod table;
 
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use serde::Serialize;
 
 use crate::error::conclude;
+use crate::files::{Claims, Use};
 use crate::timeline::{self, Totals};
 use crate::{Error, Options, Result, clock, files};
 pub use row::Row;
@@ -34,6 +36,11 @@ pub struct Report {
     options: Options,
     #[serde(skip)]
     trace: Option<files::Output>,
+    #[serde(skip)]
+    claims: Claims,
+    /// The places in `notes` of those that have gone to stderr.
+    #[serde(skip)]
+    warnings: Vec<usize>,
     #[serde(skip)]
     is_tool: bool,
     #[serde(skip)]
@@ -68,13 +75,32 @@ impl Report {
             timeline::enable(options.trace.is_some());
         }
         let mut report = Self::new(sample, options);
-        // The trace is opened first, so that a bad path stops the run before it changes a file.
-        let trace = options.trace.as_deref().map(files::Output::create).transpose();
-        let outcome = trace.and_then(|trace| {
-            report.trace = trace;
-            run(&mut report)
-        });
+        let outcome = report.open_files().and_then(|()| run(&mut report));
         conclude(report.finish(outcome))
+    }
+
+    /// This comes first, so that a bad path stops the run before it changes a file.
+    fn open_files(&mut self) -> Result<()> {
+        let Options { flags, load, dump, trace, kernel_dir, .. } = self.options.clone();
+        for kernel in kernel_dir.iter().flat_map(|folder| folder.read_dir()).flatten().flatten() {
+            self.claim(Use::Read, "the kernel", &kernel.path())?;
+        }
+        for (used, option, path) in [
+            (Use::Read, "--flags", &flags),
+            (Use::Read, "--load", &load),
+            (Use::Write, "--dump", &dump),
+            (Use::Write, "--trace", &trace),
+        ] {
+            path.as_deref().map(|path| self.claim(used, option, path)).transpose()?;
+        }
+        self.trace = trace.as_deref().map(files::Output::create).transpose()?;
+        Ok(())
+    }
+
+    /// Declares a file of this run, before it is used. If the run would write over something that
+    /// it also needs, that is an [`Error::Input`]. `subject` names the file's part, such as `--plot`.
+    pub fn claim(&mut self, used: Use, subject: &str, path: &Path) -> Result<()> {
+        self.claims.add(used, subject, path)
     }
 
     fn new(sample: &'static str, options: &Options) -> Self {
@@ -92,6 +118,8 @@ impl Report {
             timing: None,
             options: options.clone(),
             trace: None,
+            claims: Claims::default(),
+            warnings: Vec::new(),
             is_tool: false,
             stdout_is_data: false,
             stopped_early: false,
@@ -106,6 +134,17 @@ impl Report {
     /// Adds a sentence under the table.
     pub fn note(&mut self, text: impl Into<String>) {
         self.notes.push(text.into());
+    }
+
+    /// Says at once on stderr, unless the run is quiet, that some of the user's data was dropped or
+    /// changed. The JSON has it among its notes.
+    pub fn warn(&mut self, text: impl Into<String>) {
+        let text = text.into();
+        if !self.options.quiet {
+            let _ = writeln!(io::stderr(), "warning: {text}");
+        }
+        self.warnings.push(self.notes.len());
+        self.note(text);
     }
 
     /// Lists `name` as skipped if `outcome` is [`Error::Unavailable`]. Other errors stay errors.

@@ -27,7 +27,8 @@ pub(super) fn render(report: &Report) -> String {
             lines.push("Host timings are unoptimised in this debug build; use --release.".into());
         }
     }
-    lines.extend(report.notes.iter().cloned());
+    let notes = report.notes.iter().enumerate();
+    lines.extend(notes.filter(|(i, _)| !report.warnings.contains(i)).map(|(_, note)| note.clone()));
     if let Some(t) = report.timing {
         let [setup, build, transfer, kernel, wall] =
             [t.setup, t.build, t.transfer, t.kernel, t.wall].map(time);

@@ -35,6 +35,9 @@ impl Sweep {
         {
             return Err(Error::Input("--plot writes SVG; give a name that ends in .svg".into()));
         }
+        if let Some(plot) = &self.plot {
+            report.claim(files::Use::Write, "--plot", plot)?;
+        }
         let file = self.plot.as_deref().map(files::Output::create).transpose()?;
         let device = options.device(report)?;
         let queue = device.open()?;

@@ -1,8 +1,9 @@
 //! `transpose IN.npy OUT.npy`.
 
-use std::io::{Cursor, Seek, Write};
+use std::io::{Cursor, Write};
 use std::path::PathBuf;
 
+use sdk_common::files::Use;
 use sdk_common::npy::{self, Array};
 use sdk_common::verify::Check;
 use sdk_common::{Compiler, Error, Options, Pick, Report, Result, Row, files, memory, timing};
@@ -23,7 +24,9 @@ pub struct Transpose {
 
 impl Transpose {
     pub fn run(&self, options: &Options, compiler: &Compiler, report: &mut Report) -> Result<()> {
-        report.begin_tool(false)?;
+        report.begin_tool(files::is_stdout(&self.output))?;
+        report.claim(Use::Input, "the input", &self.input)?;
+        report.claim(Use::Output, "the output", &self.output)?;
         if self.output.as_os_str() == "-" {
             return Err(Error::Input("transpose writes a file; name one in place of -".into()));
         }
@@ -66,10 +69,10 @@ impl Transpose {
         let failed = || Error::io(format!("write {}", self.output.display()));
         let ((), timing) = timing::stopwatch(|| {
             output.write_all(&npy::header(&array.dtype, &[columns, rows])).map_err(failed())?;
-            if output.file().stream_position().is_ok() {
+            if !output.is_stream() {
                 return transposer.run(input, output.file(), options.verify);
             }
-            // A FIFO cannot seek, so its array is put together in memory.
+// A pipe cannot seek, so its array is put together in memory.
             let mut whole = memory::zeros(bytes)?;
             transposer.run(input, Cursor::new(&mut whole[..]), options.verify)?;
             output.write_all(&whole).map_err(failed())

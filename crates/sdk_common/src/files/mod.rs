@@ -1,14 +1,72 @@
 //! Reading users' files, and writing them so that they appear whole or not at all.
 
+mod claims;
+
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
 
 use crate::{Error, Result};
 
+pub(crate) use claims::Claims;
+pub use claims::Use;
+
 const MAX_TEXT_BYTES: u64 = 64 << 20;
+
+/// A file's name may have 255 bytes, and its temporary name is a few longer.
+const LONG_NAME_BYTES: usize = 200;
+
+/// Whether `path` names this process's standard output, as `/dev/stdout` or a link to it does.
+pub fn is_stdout(path: &Path) -> bool {
+    let names = ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"].map(Path::new);
+    follow_links(path).any(|path| names.contains(&&*path))
+}
+
+/// `path`, and then each path that a symbolic link leads on to.
+fn follow_links(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let next = |path: &PathBuf| Some(path.with_file_name(fs::read_link(path).ok()?));
+    std::iter::successors(Some(path.into()), next).take(40)
+}
+
+/// A file that is read to its end. It is an error if that comes before the length it had at first.
+pub struct Input {
+    file: File,
+    len: Option<u64>,
+    taken: u64,
+}
+
+impl Input {
+    /// Opens a file to read. Failing to is the user's error.
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = open(path)?;
+        // The files of /proc and /sys have lengths that mean nothing.
+        let is_kernels = ["/proc", "/sys"].iter().any(|folder| path.starts_with(folder));
+        let metadata = file.metadata().ok().filter(|metadata| metadata.is_file() && !is_kernels);
+        let len = metadata.map(|metadata| metadata.len()).filter(|&len| len > 0);
+        Ok(Self { file, len, taken: 0 })
+    }
+
+    /// Its length in bytes, where that is known in advance.
+    pub fn known_len(&self) -> Option<u64> {
+        self.len
+    }
+}
+
+impl Read for Input {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        let count = self.file.read(bytes)?;
+        self.taken += count as u64;
+        match self.len {
+            Some(len) if count == 0 && !bytes.is_empty() && self.taken < len => {
+                Err(io::Error::other(format!("the file had {len} bytes, and shrank as it was read")))
+            }
+            _ => Ok(count),
+        }
+    }
+}
 
 /// Opens a file to read. Failing to is the user's error.
 pub fn open(path: &Path) -> Result<File> {
@@ -20,7 +78,7 @@ pub fn open(path: &Path) -> Result<File> {
 /// Reads a text file of up to 64 MiB: UTF-8, or what its byte-order mark says.
 pub fn read_text(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
-    (open(path)?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes))
+    (Input::open(path)?.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes))
         .map_err(Error::input(path.display()))?;
     if bytes.len() as u64 > MAX_TEXT_BYTES {
         return Err(Error::Input(format!("{} is over the 64 MiB limit for text", path.display())));
@@ -40,8 +98,8 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 ///
 /// Until then any old file is untouched, so it may be the input too. A symbolic link is followed.
 /// The new file keeps the old one's permissions, except on Windows, where it gets its folder's.
-/// On Linux the unfinished file has no name at all, so not even a kill leaves it behind. Devices
-/// and FIFOs are written directly.
+/// On Linux the unfinished file has no name at all, so not even a kill leaves it behind. Devices,
+/// FIFOs and stdout are written directly.
 pub struct Output {
     path: PathBuf,
     target: Target,
@@ -49,6 +107,8 @@ pub struct Output {
 
 enum Target {
     Replace(AtomicWriteFile),
+    /// A long name is reached by way of a short one.
+    Rename { file: AtomicWriteFile, short: PathBuf, destination: PathBuf },
     Direct(File),
 }
 
@@ -61,6 +121,12 @@ impl Output {
     }
 
     fn target(path: &Path) -> io::Result<Target> {
+        // Opening it by name would lose the place that `>>` has put it at.
+        #[cfg(unix)]
+        if is_stdout(path) {
+            let handle = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned()?;
+            return Ok(Target::Direct(handle.into()));
+        }
         // Opening an old file, without truncating it, also refuses one that is read-only.
         let destination = match File::options().write(true).open(path) {
             Ok(file) if !is_regular(&file) => return Ok(Target::Direct(file)),
@@ -74,13 +140,31 @@ impl Output {
                 Err(_) => path.into(),
             },
         };
-        AtomicWriteFile::open(destination).map(Target::Replace)
+        if destination.file_name().is_none_or(|name| name.len() < LONG_NAME_BYTES) {
+            return AtomicWriteFile::open(destination).map(Target::Replace);
+        }
+        let unique = RandomState::new().hash_one(&destination);
+        let short = destination.with_file_name(format!(".{unique:x}"));
+        let file = AtomicWriteFile::open(&short)?;
+        if let Ok(old) = fs::metadata(&destination) {
+            file.set_permissions(old.permissions())?;
+        }
+        Ok(Target::Rename { file, short, destination })
+    }
+
+    /// Whether it must be written from start to end, with no seeking.
+    pub fn is_stream(&self) -> bool {
+        match &self.target {
+            // Stdout may be a file that is only ever appended to.
+            Target::Direct(file) => is_stdout(&self.path) || (&*file).stream_position().is_err(),
+            _ => false,
+        }
     }
 
     /// The file being written.
     pub fn file(&mut self) -> &mut File {
         match &mut self.target {
-            Target::Replace(file) => file.as_file_mut(),
+            Target::Replace(file) | Target::Rename { file, .. } => file.as_file_mut(),
             Target::Direct(file) => file,
         }
     }
@@ -89,6 +173,9 @@ impl Output {
     pub fn commit(self) -> Result<()> {
         match self.target {
             Target::Replace(file) => file.commit(),
+            Target::Rename { file, short, destination } => file.commit().and_then(|()| {
+                fs::rename(&short, destination).inspect_err(|_| _ = fs::remove_file(&short))
+            }),
             Target::Direct(_) => Ok(()),
         }
         .map_err(Error::io(format!("write {}", self.path.display())))
@@ -140,6 +227,24 @@ mod tests {
 
         write(Path::new("/dev/null"), "gone").unwrap();
         assert!(fs::metadata("/dev/null").unwrap().file_type().is_char_device());
+    }
+
+    #[test]
+    fn the_longest_name_can_be_written_and_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("n".repeat(255));
+        write(&path, "old").and_then(|()| write(&path, "new")).unwrap();
+        assert_eq!(fs::read(&path).unwrap(), b"new");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_file_that_shrinks_is_an_error() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, "0123456789").unwrap();
+        let mut input = Input::open(file.path()).unwrap();
+        file.as_file().set_len(4).unwrap();
+        assert!(input.read_to_end(&mut Vec::new()).unwrap_err().to_string().contains("shrank"));
     }
 
     #[test]

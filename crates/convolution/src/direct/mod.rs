@@ -1,0 +1,101 @@
+//! The rungs that sum products directly. Each family's file lays out its weights, and this one
+//! builds and launches the kernel.
+
+pub mod blocked;
+pub mod loops;
+mod pad;
+pub mod rows;
+pub mod tiled;
+
+use ocl::enums::ArgVal;
+use ocl::{Buffer, Event, Kernel};
+use sdk_common::{Limits, Result, memory};
+
+use crate::site::{self, Region, Site};
+use crate::tuning::{self, Shape, Task};
+use crate::{Border, Plane};
+use pad::Pad;
+
+/// The parameters that a kernel has between the images and the weights.
+#[derive(Clone, Copy, PartialEq)]
+enum Between {
+    Nothing,
+    FilterSize,
+    /// `PLACE`, with which it reads past the edge by itself.
+    Place,
+}
+
+/// One direct kernel, built for one filter.
+pub(crate) struct Direct {
+    kernel: Kernel,
+    shape: Shape,
+    groups_per_launch: usize,
+    has_place: bool,
+    pad: Option<Pad>,
+    _weights: Buffer<f32>,
+}
+
+impl Direct {
+    fn build(
+        site: &Site,
+        task: &Task,
+        weights: &[f32],
+        between: Between,
+        shape: impl Fn(&Limits) -> Result<Shape>,
+    ) -> Result<Self> {
+        let (program, shape) = site.build(shape)?;
+        let buffer = memory::upload(&site.queue, weights)?;
+
+        let mut builder = site.kernel(&program, "convolve");
+        site::declare_images(&mut builder);
+        match between {
+            Between::Nothing => {}
+            Between::FilterSize => _ = builder.arg(task.filter[0] as u32).arg(task.filter[1] as u32),
+            Between::Place => site::declare_place(&mut builder),
+        }
+        // SAFETY: a typedef hides the weights' type from `ocl`. They are floats throughout.
+        unsafe { builder.disable_arg_type_check() };
+        let kernel = builder.arg((!shape.weights_by_value).then_some(&buffer)).build()?;
+        if shape.weights_by_value {
+            // SAFETY: `weights` has the size and layout of `Weights`, and the driver copies it.
+            unsafe {
+                let value = ArgVal::from_raw(size_of_val(weights), weights.as_ptr().cast(), false);
+                kernel.set_arg_unchecked(kernel.num_args()? - 1, value)?;
+            }
+        }
+
+        let has_place = between == Between::Place;
+        let needs_pad = !has_place && task.tuning.border != Border::Valid;
+        let pad = needs_pad.then(|| Pad::build(site, task)).transpose()?;
+        let group_cost = shape.outputs[0] * shape.outputs[1] * task.terms;
+        let groups_per_launch = tuning::per_launch(group_cost, shape.rate, &site.device.limits);
+        Ok(Self { kernel, shape, groups_per_launch, has_place, pad, _weights: buffer })
+    }
+
+    /// A kernel with no `PLACE` starts at the corners of both planes, so `region` must do so too.
+    pub fn enqueue(&mut self, input: &Plane, output: &Plane, region: Region) -> Result<Vec<Event>> {
+        let mut events = Vec::new();
+        let padded = self.pad.as_mut().map(|pad| pad.enqueue(input, region, &mut events));
+        let input = &padded.transpose()?.unwrap_or_else(|| input.clone());
+        site::set_images(&self.kernel, input, output, region.size)?;
+        if self.has_place {
+            site::set_place(&self.kernel, input, region)?;
+        }
+
+        // Nearly always one launch does it all. A long job is cut into rectangles of groups.
+        let group = self.shape.recipe.group;
+        let [across, down] = [0, 1].map(|axis| region.size[axis].div_ceil(self.shape.outputs[axis]));
+        let most_across = across.min(self.groups_per_launch);
+        let most_down = self.groups_per_launch / most_across;
+        for top in (0..down).step_by(most_down) {
+            for left in (0..across).step_by(most_across) {
+                let groups = [most_across.min(across - left), most_down.min(down - top)];
+                let first = [left * group[0], top * group[1]];
+                let items = [groups[0] * group[0], groups[1] * group[1]];
+                // SAFETY: the kernels stay within the two planes, which the plan has checked.
+                events.push(unsafe { site::launch("convolve", &self.kernel, first, items, group)? });
+            }
+        }
+        Ok(events)
+    }
+}

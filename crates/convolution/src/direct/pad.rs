@@ -1,0 +1,43 @@
+//! A copy of the image with its border around it, for the rungs that know nothing of borders.
+
+use ocl::{Event, Kernel};
+use sdk_common::Result;
+
+use crate::scratch::Scratch;
+use crate::site::{self, Region, Site};
+use crate::tuning::{self, Task};
+use crate::{Plane, Size};
+
+pub struct Pad {
+    kernel: Kernel,
+    group: Size,
+    filter: Size,
+    padded: Scratch<f32>,
+}
+
+impl Pad {
+    pub fn build(site: &Site, task: &Task) -> Result<Self> {
+        let (program, recipe) = site.build(|limits| Ok(tuning::pad(task.tuning.border, limits)))?;
+        let mut builder = site.kernel(&program, "pad");
+        site::declare_images(&mut builder);
+        site::declare_place(&mut builder);
+        let (kernel, padded) = (builder.build()?, Scratch::new(site));
+        Ok(Self { kernel, group: recipe.group, filter: task.filter, padded })
+    }
+
+    /// Returns a plane with just the pixels that `region` needs, and adds the launch to `events`.
+    pub fn enqueue(
+        &mut self,
+        image: &Plane,
+        region: Region,
+        events: &mut Vec<Event>,
+    ) -> Result<Plane> {
+        let size = [0, 1].map(|axis| region.size[axis] + self.filter[axis] - 1);
+        let padded = self.padded.plane(size)?;
+        site::set_images(&self.kernel, image, &padded, size)?;
+        site::set_place(&self.kernel, image, Region { first_row: 0, ..region })?;
+        // SAFETY: the kernel reads within the image, and writes `size` pixels.
+        events.push(unsafe { site::launch("pad", &self.kernel, [0; 2], size, self.group)? });
+        Ok(padded)
+    }
+}

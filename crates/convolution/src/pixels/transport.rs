@@ -1,0 +1,255 @@
+//! Getting a slice to the device and a result back, while the kernels work on it band by band.
+//!
+//! A CPU device works on the slices themselves. For a GPU, three sets of threads form a pipeline:
+//!
+//! ```text
+//! up lanes     slice -> pinned memory -> the lane's buffer -> the whole input
+//! the caller   starts each band's kernels once its input has arrived
+//! down lanes   the whole output -> the lane's buffer -> pinned memory -> slice
+//! ```
+//!
+//! OpenCL does not let two queues use a buffer at once if either writes it. That is why each lane
+//! has a buffer of its own, and only the caller's queue touches the whole images.
+
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Mutex, PoisonError};
+use std::thread;
+
+use ocl::{Buffer, Event, MemFlags, Queue};
+use sdk_common::memory::{self, Pinned};
+use sdk_common::{Result, timeline};
+
+use super::Sample;
+use crate::scratch::Scratch;
+use crate::site::Site;
+use crate::tuning::{CHUNK_BYTES, MOST_LANES};
+
+/// How many values of the input a band needs, and how many of the output are ready after it.
+pub(crate) struct Progress {
+    pub input_needed: usize,
+    pub output_done: usize,
+}
+
+pub(crate) struct Transport<I: Sample, O: Sample> {
+    site: Site,
+    input: Scratch<I>,
+    output: Scratch<O>,
+    up_lanes: Vec<Lane<I>>,
+    down_lanes: Vec<Lane<O>>,
+}
+
+impl<I: Sample, O: Sample> Transport<I, O> {
+    pub fn new(site: &Site) -> Self {
+        let (input, output) = (Scratch::new(site), Scratch::new(site));
+        Self { site: site.clone(), input, output, up_lanes: Vec::new(), down_lanes: Vec::new() }
+    }
+
+    /// `work` starts the kernels of the band with a given number, on the whole input and output.
+    pub fn carry(
+        &mut self,
+        input: &[I],
+        output: &mut [O],
+        bands: &[Progress],
+        mut work: impl FnMut(usize, &Buffer<I>, &Buffer<O>) -> Result<Vec<Event>>,
+    ) -> Result<()> {
+        if self.site.is_cpu() {
+            let outcome = self.in_place(input, output, bands.len(), work);
+            // Even after an error, no kernel may outlive the slices.
+            return outcome.and(Ok(self.site.queue.finish()?));
+        }
+        let whole_input = self.input.buffer(input.len())?;
+        let whole_output = self.output.buffer(output.len())?;
+        if size_of_val(input).max(size_of_val(output)) <= 2 * CHUNK_BYTES {
+            // Too little to be worth a thread.
+            memory::write(&whole_input, input)?;
+            run_all(bands.len(), &whole_input, &whole_output, work)?;
+            return memory::read(&whole_output, output);
+        }
+        self.in_lanes((input, &whole_input), (output, &whole_output), bands, |band| {
+            work(band, &whole_input, &whole_output)
+        })
+    }
+
+    fn in_place(
+        &self,
+        input: &[I],
+        output: &mut [O],
+        bands: usize,
+        work: impl FnMut(usize, &Buffer<I>, &Buffer<O>) -> Result<Vec<Event>>,
+    ) -> Result<()> {
+        let queue = &self.site.queue;
+        // SAFETY: the kernels only read the input, and nothing else uses the output until `carry`
+        // has waited for them all.
+        let (input, output) = unsafe {
+            (lend(queue, input, MemFlags::READ_ONLY)?, lend(queue, output, MemFlags::READ_WRITE)?)
+        };
+        run_all(bands, &input, &output, work)?;
+        // A driver may have worked on a copy after all. Mapping brings the slice up to date.
+        let mut event = Event::empty();
+        // SAFETY: this is the only mapping, and no command uses the buffer.
+        unsafe { output.map().read().enew(&mut event).enq()? }.unmap().enq()?;
+        timeline::transfer("map", &event);
+        Ok(())
+    }
+
+    fn in_lanes(
+        &mut self,
+        (input, whole_input): (&[I], &Buffer<I>),
+        (output, whole_output): (&mut [O], &Buffer<O>),
+        bands: &[Progress],
+        start_band: impl FnMut(usize) -> Result<Vec<Event>>,
+    ) -> Result<()> {
+        Lane::provide(&mut self.up_lanes, &self.site, input.len())?;
+        Lane::provide(&mut self.down_lanes, &self.site, output.len())?;
+        let to_upload = &Mutex::new(input.chunks(Lane::<I>::len()).enumerate());
+        let (arrivals, arrived) = mpsc::channel();
+        let (finished, to_download) = mpsc::channel();
+        let to_download = &Mutex::new(to_download.into_iter());
+
+        thread::scope(|scope| {
+            let mut threads = Vec::new();
+            for lane in &mut self.up_lanes {
+                let arrivals = arrivals.clone();
+                threads.push(thread::Builder::new().spawn_scoped(scope, move || {
+                    while let Some((number, chunk)) = take_next(to_upload) {
+                        lane.upload(number, chunk, whole_input)?;
+                        let _ = arrivals.send(number);
+                    }
+                    Ok(())
+                }));
+            }
+            drop(arrivals);
+            for lane in &mut self.down_lanes {
+                threads.push(thread::Builder::new().spawn_scoped(scope, move || {
+                    while let Some((number, chunk)) = take_next(to_download) {
+                        lane.download(number, chunk, whole_output)?;
+                    }
+                    Ok(())
+                }));
+            }
+
+            let mut outcome = direct::<I, O>(bands, arrived, output, finished, start_band);
+            for thread in threads {
+                let thread = thread.map_err(sdk_common::Error::io("start a thread"))?;
+                let ended = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                outcome = outcome.and(ended);
+            }
+            outcome
+        })
+    }
+}
+
+/// The caller's part of the pipeline. If a lane fails, this just stops, and the lane tells why.
+fn direct<'a, I: Sample, O: Sample>(
+    bands: &[Progress],
+    arrived: Receiver<usize>,
+    output: &'a mut [O],
+    finished: Sender<(usize, &'a mut [O])>,
+    mut start_band: impl FnMut(usize) -> Result<Vec<Event>>,
+) -> Result<()> {
+    // Chunks arrive in any order. Those that come early wait here.
+    let (mut in_order, mut early) = (0, Vec::new());
+    let mut chunks = output.chunks_mut(Lane::<O>::len()).enumerate().peekable();
+    let mut events = Vec::new();
+    for (band, progress) in bands.iter().enumerate() {
+        while in_order * Lane::<I>::len() < progress.input_needed {
+            if early.contains(&in_order) {
+                early.retain(|&number| number != in_order);
+                in_order += 1;
+            } else if let Ok(number) = arrived.recv() {
+                early.push(number);
+            } else {
+                return Ok(());
+            }
+        }
+        events.extend(start_band(band)?);
+        let is_done = |(number, chunk): &(usize, &mut [O])| {
+            number * Lane::<O>::len() + chunk.len() <= progress.output_done
+        };
+        while let Some(chunk) = chunks.next_if(is_done) {
+            let _ = finished.send(chunk);
+        }
+    }
+    wait_for_all(&events)
+}
+
+fn run_all<I: Sample, O: Sample>(
+    bands: usize,
+    input: &Buffer<I>,
+    output: &Buffer<O>,
+    mut work: impl FnMut(usize, &Buffer<I>, &Buffer<O>) -> Result<Vec<Event>>,
+) -> Result<()> {
+    let events = (0..bands).map(|band| work(band, input, output)).collect::<Result<Vec<_>>>()?;
+    wait_for_all(&events.concat())
+}
+
+/// Waiting for each command shows a failed one, which finishing the queue would not.
+fn wait_for_all(events: &[Event]) -> Result<()> {
+    Ok(events.iter().rev().try_for_each(|event| event.wait_for())?)
+}
+
+fn take_next<T>(shared: &Mutex<impl Iterator<Item = T>>) -> Option<T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner).next()
+}
+
+/// A buffer whose memory is `values`.
+///
+/// # Safety
+///
+/// No command may use it after `values` is gone, or write it while anything else reads it.
+unsafe fn lend<T: Sample>(queue: &Queue, values: &[T], flags: MemFlags) -> Result<Buffer<T>> {
+    let builder = Buffer::builder().queue(queue.clone()).flags(flags).len(values.len());
+    // SAFETY: the caller's promise.
+    Ok(unsafe { builder.use_host_slice(values) }.build()?)
+}
+
+/// What one thread needs to carry a chunk at a time.
+struct Lane<T: Sample> {
+    pinned: Pinned,
+    /// On a queue of its own.
+    buffer: Buffer<T>,
+    main_queue: Queue,
+}
+
+impl<T: Sample> Lane<T> {
+    /// The values in a chunk.
+    fn len() -> usize {
+        crate::tuning::knob("C", CHUNK_BYTES) / size_of::<T>()
+    }
+
+    /// Adds lanes until there are enough for `values`. Pinning is slow, so they are kept.
+    fn provide(lanes: &mut Vec<Self>, site: &Site, values: usize) -> Result<()> {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let chunks = values.div_ceil(Self::len());
+        while lanes.len() < (cores / 2).min(chunks / 4).clamp(1, crate::tuning::knob("N", MOST_LANES)) {
+            let queue = site.device.queue(&site.queue.context())?;
+            let pinned = Pinned::new(&queue, Self::len() * size_of::<T>())?;
+            let buffer = memory::buffer(&queue, Self::len())?;
+            lanes.push(Self { pinned, buffer, main_queue: site.queue.clone() });
+        }
+        Ok(())
+    }
+
+    fn upload(&mut self, number: usize, chunk: &[T], whole: &Buffer<T>) -> Result<()> {
+        let pinned = &mut bytemuck::cast_slice_mut(&mut self.pinned)[..chunk.len()];
+        pinned.copy_from_slice(chunk);
+        memory::write(&self.buffer, pinned)?;
+        self.copy((&self.buffer, 0), (whole, number * Self::len()), chunk.len())
+    }
+
+    fn download(&mut self, number: usize, chunk: &mut [T], whole: &Buffer<T>) -> Result<()> {
+        self.copy((whole, number * Self::len()), (&self.buffer, 0), chunk.len())?;
+        let pinned = &mut bytemuck::cast_slice_mut(&mut self.pinned)[..chunk.len()];
+        memory::read(&self.buffer, pinned)?;
+        chunk.copy_from_slice(pinned);
+        Ok(())
+    }
+
+    /// Copies on the device, in order with the kernels, and waits.
+    fn copy(&self, from: (&Buffer<T>, usize), to: (&Buffer<T>, usize), len: usize) -> Result<()> {
+        let mut event = Event::empty();
+        let command = from.0.cmd().queue(&self.main_queue).offset(from.1);
+        command.copy(to.0, Some(to.1), Some(len)).enew(&mut event).enq()?;
+        Ok(event.wait_for()?)
+    }
+}

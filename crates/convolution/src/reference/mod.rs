@@ -1,0 +1,210 @@
+//! The host reference, in `f64`, and how far from it a correct result may lie.
+//! It shares nothing with the device's path: not the borders, and not the separation.
+
+mod sums;
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use sdk_common::Result;
+use sdk_common::verify::{self, Check};
+
+use crate::filter::Matrix;
+use crate::{Border, Filter, Layout, Rung, Sample, Size};
+use sums::Problem;
+
+/// The most that one `f32` operation is off by, relative to its result.
+const ROUNDING: f64 = f32::EPSILON as f64 / 2.0;
+
+/// Rounding and separating a filter's weights costs up to this many roundings.
+const WEIGHT_ROUNDINGS: f64 = 10.0;
+
+/// The FFT's working bound, in roundings of the largest possible output.
+const FFT_ROUNDINGS: f64 = 64.0;
+
+/// What `auto` promises of a float, as a share of the sum of its products' magnitudes.
+const PROMISE: f64 = 1e-3;
+
+/// The outputs that are checked at a time, so that a large image needs little more memory.
+const BAND_PIXELS: usize = 1 << 22;
+
+/// The right answer for some rows of the output.
+pub struct Expected {
+    values: Vec<f64>,
+    /// Each output's sum of |weight * pixel|, where that is not the value itself.
+    magnitudes: Option<Vec<f64>>,
+    filters: f64,
+    terms: f64,
+    largest_possible: f64,
+}
+
+/// The right answer for the whole of `image`.
+pub fn expect(image: &[f32], size: Size, filter: &Filter, border: Border) -> Result<Expected> {
+    Layout::new(size, 1).require_len(image, size)?;
+    let [_, height] = border.output_size(size, filter)?;
+    let channel = Channel::new(image, Layout::new(size, 1), 0);
+    channel.expect(std::slice::from_ref(filter), border, 0..height)
+}
+
+/// Checks `actual` a band of rows at a time, so that a large image needs little more memory.
+pub fn check(
+    image: &[f32],
+    size: Size,
+    filter: &Filter,
+    border: Border,
+    rung: Rung,
+    actual: &[f32],
+) -> Result<Check> {
+    let layout = Layout::new(size, 1);
+    layout.require_len(image, size)?;
+    layout.require_len(actual, border.output_size(size, filter)?)?;
+    check_pixels(image, layout, std::slice::from_ref(filter), border, rung, false, actual)
+}
+
+/// The same for stored pixels and several filters. Mismatches are counted channel by channel.
+pub(crate) fn check_pixels<I: Sample, O: Sample>(
+    input: &[I],
+    layout: Layout,
+    filters: &[Filter],
+    border: Border,
+    rung: Rung,
+    is_auto: bool,
+    output: &[O],
+) -> Result<Check> {
+    let [width, _] =
+        filters.iter().try_fold(layout.size, |size, filter| border.output_size(size, filter))?;
+    let apron: usize = filters.iter().map(|filter| filter.size()[1]).sum();
+    let band_rows = (BAND_PIXELS / layout.size[0]).max(apron);
+    let unfiltered: Vec<_> = filters.iter().map(Filter::identity_of_its_size).collect();
+
+    let mut check = Check::default();
+    for index in 0..layout.channels {
+        let channel = Channel::new(input, layout, index);
+        let filters = if layout.alpha == Some(index) { &unfiltered } else { filters };
+        for (number, band) in output.chunks(band_rows * width * layout.channels).enumerate() {
+            let mut actual = sdk_common::memory::zeros(band.len() / layout.channels)?;
+            let stored = band[index..].iter().step_by(layout.channels);
+            actual.iter_mut().zip(stored).for_each(|(value, &stored)| *value = stored.into());
+            let rows = number * band_rows..number * band_rows + actual.len() / width;
+            let expected = channel.expect(filters, border, rows)?.divided_by(layout.divisor);
+            check = check.and(match O::TOP {
+                Some(top) => expected.check_levels(&actual, rung, is_auto, top.into()),
+                None => expected.check_floats(&actual, rung, is_auto),
+            });
+        }
+    }
+    Ok(check)
+}
+
+impl Expected {
+    /// Compares every element of what `rung` gave.
+    ///
+    /// A direct sum of n products is within n roundings of the sum of their magnitudes, in any
+    /// order. The FFT's error is spread evenly, so it goes by the largest possible output. So
+    /// does that of `paired`, whose terms can be three times as large before they cancel.
+    pub fn check(&self, actual: &[f32], rung: Rung) -> Check {
+        self.check_floats(actual, rung, false)
+    }
+
+    /// The same for a rung that `auto` chose, which must also keep each output within a thousandth
+    /// of the sum of its products' magnitudes.
+    pub fn check_auto(&self, actual: &[f32], rung: Rung) -> Check {
+        self.check_floats(actual, rung, true)
+    }
+
+    /// The right values, row by row.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    fn magnitude(&self, i: usize) -> f64 {
+        self.magnitudes.as_ref().unwrap_or(&self.values)[i]
+    }
+
+    fn tolerance(&self, i: usize, rung: Rung, is_auto: bool) -> f64 {
+        let direct = (self.terms + self.filters * WEIGHT_ROUNDINGS) * ROUNDING;
+        let spread = self.filters * FFT_ROUNDINGS * ROUNDING * self.largest_possible;
+        let bound = match rung {
+            // Among several filters, or where a tile was redone, some sums are direct.
+            _ if rung.is_fft() && is_auto => spread + direct * self.magnitude(i),
+            _ if rung.is_fft() => spread,
+            Rung::PAIRED => 3.0 * direct * self.largest_possible,
+            _ => direct * self.magnitude(i),
+        };
+        // A device may flush each tiny product to zero.
+        let flushed = self.terms * f64::from(f32::MIN_POSITIVE);
+        flushed + if is_auto { bound.min(PROMISE * self.magnitude(i)) } else { bound }
+    }
+
+    fn check_floats(&self, actual: &[f32], rung: Rung, is_auto: bool) -> Check {
+        // The image's own NaN and infinity must reach exactly the same outputs.
+        verify::each(actual, &self.values, |i| match self.values[i] {
+            value if value.is_nan() => actual[i].is_nan(),
+            value if (value as f32).is_infinite() => actual[i] == value as f32,
+            value => {
+                let error = (f64::from(actual[i]) - value).abs();
+                error.is_finite() && error <= self.tolerance(i, rung, is_auto)
+            }
+        })
+    }
+
+    /// For integers from 0 to `top`, which rounding moves by half a level more.
+    fn check_levels(&self, actual: &[f32], rung: Rung, is_auto: bool, top: f64) -> Check {
+        verify::each(actual, &self.values, |i| {
+            let (value, actual) = (self.values[i], f64::from(actual[i]));
+            if !value.is_finite() {
+                return actual == if value > 0.0 { top } else { 0.0 };
+            }
+            let mut slack = self.tolerance(i, rung, false);
+            if is_auto {
+                // One level in all, unless the terms are so large that an `f32` cannot tell.
+                slack = (FFT_ROUNDINGS * ROUNDING * self.magnitude(i)).max(0.5);
+            }
+            let [low, high] = [value - slack, value + slack].map(|value| value.clamp(0.0, top));
+            (low - 0.5..=high + 0.5).contains(&actual)
+        })
+    }
+
+    fn divided_by(mut self, divisor: f32) -> Self {
+        let all = self.values.iter_mut().chain(self.magnitudes.iter_mut().flatten());
+        all.chain([&mut self.largest_possible]).for_each(|value| *value /= f64::from(divisor));
+        self
+    }
+}
+
+/// One channel of an image.
+struct Channel<'a, T> {
+    image: &'a [T],
+    layout: Layout,
+    index: usize,
+    largest: f64,
+    has_negatives: bool,
+}
+
+impl<'a, T: Sample> Channel<'a, T> {
+    fn new(image: &'a [T], layout: Layout, index: usize) -> Self {
+        let values = || image.par_chunks(layout.channels).map(|pixel| pixel[index].into());
+        let largest = values().map(f32::abs).reduce(|| 0.0, f32::max).into();
+        Self { image, layout, index, largest, has_negatives: values().any(|value| value < 0.0) }
+    }
+
+    fn expect(&self, filters: &[Filter], border: Border, rows: Range<usize>) -> Result<Expected> {
+        let Layout { size, channels, .. } = self.layout;
+        let pixel = |x: usize, y: usize| -> f64 {
+            f64::from(self.image[(y * size[0] + x) * channels + self.index].into())
+        };
+        let matrices = || filters.iter().flat_map(|filter| &filter.given);
+        let has_negatives = self.has_negatives
+            || matrices().flat_map(|matrix| &matrix.weights).any(|&weight| weight < 0.0);
+        let solve = |of_magnitudes| {
+            Problem { filters, border, of_magnitudes }.solve(size, pixel, rows.clone())
+        };
+        Ok(Expected {
+            values: solve(false)?,
+            magnitudes: has_negatives.then(|| solve(true)).transpose()?,
+            filters: filters.len() as f64,
+            terms: filters.iter().map(Filter::multiply_adds).sum::<usize>() as f64,
+            largest_possible: self.largest * matrices().map(Matrix::gain).product::<f64>(),
+        })
+    }
+}

@@ -1,0 +1,204 @@
+//! The sums themselves, from their definition.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use sdk_common::{Result, memory};
+
+use crate::{Border, Filter, Size};
+
+/// Outputs at a time, few enough to stay in the first-level cache.
+const STRETCH: usize = 1024;
+
+/// An image narrower than this is turned on its side, so that the inner loops are long.
+const NARROW: usize = 32;
+
+pub struct Problem<'a> {
+    pub filters: &'a [Filter],
+    pub border: Border,
+    /// Whether to drop the sign of every pixel and weight.
+    pub of_magnitudes: bool,
+}
+
+/// One matrix of a filter, as it was given.
+struct Pass {
+    /// Each row's weights with their places. As in scipy, tiny ones do not pass NaN or infinity on.
+    terms: Vec<Vec<(usize, f64)>>,
+    tiny_terms: Vec<Vec<(usize, f64)>>,
+    size: Size,
+    /// The weight that lies over the output's own place.
+    centre: Size,
+    input_size: Size,
+    output_size: Size,
+}
+
+/// Some rows of an image, in order.
+struct Rows {
+    numbers: Vec<usize>,
+    values: Vec<f64>,
+}
+
+impl Problem<'_> {
+    /// Some `rows` of the result, for an image of `size` whose values `pixel` gives.
+    pub fn solve(
+        &self,
+        size @ [width, height]: Size,
+        pixel: impl Fn(usize, usize) -> f64 + Sync,
+        rows: Range<usize>,
+    ) -> Result<Vec<f64>> {
+        if width >= NARROW || height <= width {
+            let passes = self.passes(self.filters, size);
+            return self.run(&passes, &pixel, Vec::from_iter(rows));
+        }
+        let turned: Vec<_> = self.filters.iter().map(Filter::transposed).collect();
+        let passes = self.passes(&turned, [height, width]);
+        let [down, across] = passes[passes.len() - 1].output_size;
+        let columns = self.run(&passes, &|x, y| pixel(y, x), Vec::from_iter(0..across))?;
+        let mut values = memory::zeros(rows.len() * across)?;
+        for (i, value) in values.iter_mut().enumerate() {
+            *value = columns[i % across * down + rows.start + i / across];
+        }
+        Ok(values)
+    }
+
+    fn passes(&self, filters: &[Filter], mut input_size: Size) -> Vec<Pass> {
+        let mut passes = Vec::new();
+        for (filter, matrix) in filters.iter().flat_map(|f| f.given.iter().map(move |m| (f, m))) {
+            let terms_where = |keep: fn(f64) -> bool| {
+                let terms_of = |row: &[f32]| {
+                    let terms = row.iter().map(|&weight| self.signed(weight.into())).enumerate();
+                    terms.filter(|(_, weight)| keep(weight.abs())).collect()
+                };
+                matrix.rows().map(terms_of).collect()
+            };
+            let (size, is_valid) = (matrix.size, self.border == Border::Valid);
+            let lost = size.map(|side| if is_valid { side - 1 } else { 0 });
+            let output_size = [0, 1].map(|axis| input_size[axis] - lost[axis]);
+            let has_centre = |axis: usize| !is_valid && size[axis] > 1;
+            passes.push(Pass {
+                terms: terms_where(|weight| weight > f64::EPSILON),
+                tiny_terms: terms_where(|weight| weight > 0.0 && weight <= f64::EPSILON),
+                size,
+                centre: [0, 1].map(|axis| if has_centre(axis) { filter.centre()[axis] } else { 0 }),
+                input_size,
+                output_size,
+            });
+            input_size = output_size;
+        }
+        passes
+    }
+
+    fn signed(&self, value: f64) -> f64 {
+        if self.of_magnitudes { value.abs() } else { value }
+    }
+
+    /// The rows with these `numbers`, after all of `passes`.
+    fn run(
+        &self,
+        passes: &[Pass],
+        pixel: &(impl Fn(usize, usize) -> f64 + Sync),
+        numbers: Vec<usize>,
+    ) -> Result<Vec<f64>> {
+        let (pass, earlier) = passes.split_last().expect("there is at least one filter");
+        let [width, height] = pass.input_size;
+        let row_at = self.axis(height, pass.size[1], pass.centre[1]);
+        let mut needed = Vec::new();
+        let mut covered = 0;
+        for &y in &numbers {
+            needed.extend((covered.max(y)..y + pass.size[1]).filter_map(&row_at));
+            covered = y + pass.size[1];
+        }
+        needed.sort_unstable();
+        needed.dedup();
+
+        let mut values;
+        if earlier.is_empty() {
+            values = memory::zeros(needed.len() * width)?;
+            values.par_chunks_mut(width).zip(&needed).for_each(|(row, &y)| {
+                row.iter_mut().enumerate().for_each(|(x, value)| *value = self.signed(pixel(x, y)));
+            });
+        } else {
+            values = self.run(earlier, pixel, needed.clone())?;
+        }
+        self.correlate(pass, &Rows { numbers: needed, values }, &numbers)
+    }
+
+    fn correlate(&self, pass: &Pass, input: &Rows, numbers: &[usize]) -> Result<Vec<f64>> {
+        let ([width, height], [output_width, _]) = (pass.input_size, pass.output_size);
+        let column_at = self.axis(width, pass.size[0], pass.centre[0]);
+        let row_at = self.axis(height, pass.size[1], pass.centre[1]);
+        let add_row = |sums: &mut [f64], left: usize, row: &[f64], j: usize| {
+            let places = left..left + sums.len() + pass.size[0] - 1;
+            let start = left.checked_sub(pass.centre[0]);
+            let gathered: Vec<f64>;
+            let pixels = match start.and_then(|start| row.get(start..start + places.len())) {
+                Some(inside) => inside,
+                None => {
+                    gathered = places.map(|x| column_at(x).map_or(0.0, |x| row[x])).collect();
+                    &gathered
+                }
+            };
+            add_products(sums, pixels, &pass.terms[j]);
+            for &(x, weight) in &pass.tiny_terms[j] {
+                let finite = sums.iter_mut().zip(&pixels[x..]).filter(|(_, pixel)| pixel.is_finite());
+                finite.for_each(|(sum, pixel)| *sum += weight * pixel);
+            }
+        };
+
+        let mut output = memory::zeros(numbers.len() * output_width)?;
+        output.par_chunks_mut(output_width).zip(numbers).for_each(|(sums, &y)| {
+            let find = |j| input.numbers.binary_search(&row_at(y + j)?).ok();
+            let rows: Vec<_> = (0..pass.size[1]).filter_map(|j| Some((j, find(j)?))).collect();
+            sums.par_chunks_mut(STRETCH).enumerate().for_each(|(index, sums)| {
+                for &(j, row) in &rows {
+                    add_row(sums, index * STRETCH, &input.values[row * width..][..width], j);
+                }
+            });
+        });
+        Ok(output)
+    }
+
+    /// Tells the pixel, if any, at each place of an axis that has its border added at both ends.
+    fn axis(&self, len: usize, side: usize, centre: usize) -> impl Fn(usize) -> Option<usize> + use<> {
+        let inside = |place: isize| step_inside(place, len, self.border);
+        let before: Vec<_> = (-(centre as isize)..0).map(inside).collect();
+        let after: Vec<_> = (len..len + side).map(|place| inside(place as isize)).collect();
+        move |place| match place.checked_sub(centre) {
+            None => before[place],
+            Some(place) if place < len => Some(place),
+            Some(place) => after[place - len],
+        }
+    }
+}
+
+/// Steps back into the image, one crossing of an edge at a time.
+fn step_inside(mut place: isize, len: usize, border: Border) -> Option<usize> {
+    let last = len as isize - 1;
+    while place < 0 || place > last {
+        let (edge, outwards) = if place < 0 { (0, -1) } else { (last, 1) };
+        place = match border {
+            Border::Constant | Border::Valid => return None,
+            Border::Nearest => edge,
+            Border::Mirror if last == 0 => edge,
+            Border::Mirror => 2 * edge - place,
+            Border::Reflect => 2 * edge - place + outwards,
+            Border::Wrap => place - outwards * len as isize,
+        };
+    }
+    Some(place as usize)
+}
+
+/// Four terms at a time, so that each sum is read and written less often.
+fn add_products(sums: &mut [f64], pixels: &[f64], terms: &[(usize, f64)]) {
+    let (fours, rest) = terms.as_chunks::<4>();
+    for four in fours {
+        let [a, b, c, d] = four.map(|(x, _)| &pixels[x..x + sums.len()]);
+        let [p, q, r, s] = four.map(|(_, weight)| weight);
+        for (sum, (((a, b), c), d)) in sums.iter_mut().zip(a.iter().zip(b).zip(c).zip(d)) {
+            *sum += p * a + q * b + r * c + s * d;
+        }
+    }
+    for &(x, weight) in rest {
+        sums.iter_mut().zip(&pixels[x..]).for_each(|(sum, pixel)| *sum += weight * pixel);
+    }
+}

@@ -1,0 +1,106 @@
+//! Where kernels are built and run, and the arguments and launch that they all have in common.
+
+use ocl::builders::KernelBuilder;
+use ocl::prm::Int2;
+use ocl::{Buffer, Event, Kernel, Program, Queue, SpatialDims};
+use sdk_common::{Compiler, DeviceInfo, Kind, Limits, Recipe, Result, timeline};
+
+use crate::{Plane, Size};
+
+/// A compiler, a device, and a queue on that device.
+#[derive(Clone)]
+pub(crate) struct Site {
+    pub compiler: Compiler,
+    pub device: DeviceInfo,
+    pub queue: Queue,
+}
+
+/// Some whole rows of outputs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Region {
+    /// The input pixel under the filter's corner, for the first output. It may lie past the edge.
+    pub origin: [isize; 2],
+    /// How many outputs there are, across and down.
+    pub size: Size,
+    /// The row of the output plane that the first ones go to.
+    pub first_row: usize,
+}
+
+impl Site {
+    pub fn new(compiler: &Compiler, device: &DeviceInfo, queue: &Queue) -> Self {
+        Self { compiler: compiler.clone(), device: device.clone(), queue: queue.clone() }
+    }
+
+    pub fn is_cpu(&self) -> bool {
+        self.device.kind == Kind::Cpu
+    }
+
+    pub fn build<Shape: AsRef<Recipe>>(
+        &self,
+        shape: impl Fn(&Limits) -> Result<Shape>,
+    ) -> Result<(Program, Shape)> {
+        self.compiler.build_to_fit(&self.queue.context(), &self.device, shape)
+    }
+
+    pub fn kernel<'a>(&self, program: &'a Program, name: &str) -> KernelBuilder<'a> {
+        let mut builder = Kernel::builder();
+        builder.program(program).name(name).queue(self.queue.clone());
+        builder
+    }
+}
+
+/// Names the parameters that `common.h` calls `IMAGES`.
+pub(crate) fn declare_images(builder: &mut KernelBuilder) {
+    builder.arg_named("input", None::<&Buffer<f32>>).arg_named("input_pitch", 0_u32);
+    builder.arg_named("output", None::<&Buffer<f32>>).arg_named("output_pitch", 0_u32);
+    builder.arg_named("width", 0_u32).arg_named("height", 0_u32);
+}
+
+pub(crate) fn set_images(kernel: &Kernel, input: &Plane, output: &Plane, size: Size) -> Result<()> {
+    kernel.set_arg("input", input.buffer())?;
+    kernel.set_arg("input_pitch", input.pitch() as u32)?;
+    kernel.set_arg("output", output.buffer())?;
+    kernel.set_arg("output_pitch", output.pitch() as u32)?;
+    kernel.set_arg("width", size[0] as u32)?;
+    Ok(kernel.set_arg("height", size[1] as u32)?)
+}
+
+/// Names the parameters that `border.h` calls `PLACE`.
+pub(crate) fn declare_place(builder: &mut KernelBuilder) {
+    builder.arg_named("input_size", Int2::zero()).arg_named("origin", Int2::zero());
+    builder.arg_named("first_row", 0_u32);
+}
+
+pub(crate) fn set_place(kernel: &Kernel, input: &Plane, region: Region) -> Result<()> {
+    kernel.set_arg("input_size", int2(input.size()))?;
+    kernel.set_arg("origin", Int2::from(region.origin.map(|place| place as i32)))?;
+    Ok(kernel.set_arg("first_row", region.first_row as u32)?)
+}
+
+pub(crate) fn int2(size: Size) -> Int2 {
+    Int2::from(size.map(|side| side as i32))
+}
+
+/// Starts `items` work-items, rounded up to whole groups, whose numbers begin at `first`.
+///
+/// # Safety
+///
+/// The kernel's arguments must keep those work-items within their buffers.
+pub(crate) unsafe fn launch<const N: usize>(
+    name: &'static str,
+    kernel: &Kernel,
+    first: [usize; N],
+    items: [usize; N],
+    group: [usize; N],
+) -> Result<Event>
+where
+    [usize; N]: Into<SpatialDims>,
+{
+    let items: [usize; N] = std::array::from_fn(|axis| items[axis].next_multiple_of(group[axis]));
+    let mut event = Event::empty();
+    let command = kernel.cmd().global_work_offset(first).global_work_size(items);
+    // SAFETY: the caller's promise.
+    unsafe { command.local_work_size(group).enew(&mut event).enq()? };
+    timeline::kernel(name, &event);
+    Ok(event)
+}

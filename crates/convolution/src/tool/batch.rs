@@ -1,0 +1,93 @@
+//! Running the jobs: a file per core, while the driver starts.
+
+use std::io::{self, Write};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, mpsc};
+use std::thread;
+
+use convolution::Convolver;
+use sdk_common::{Error, Report, Result};
+
+use super::job::{Job, Shared};
+
+/// `start_device` gives a device's name and a convolver on it.
+pub fn run(
+    jobs: &[Job],
+    shared: &Shared,
+    shows_progress: bool,
+    report: &mut Report,
+    start_device: impl FnOnce(&mut Report) -> Result<(String, Convolver)>,
+) -> Result<()> {
+    let (next, (sender, receiver)) = (AtomicUsize::new(0), mpsc::channel());
+    let work = |sender: mpsc::Sender<_>| {
+        let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < jobs.len());
+        while let Some(index) = take() {
+            let mut warnings = Vec::new();
+            let outcome = jobs[index].run(shared, &mut warnings);
+            let _ = sender.send((index, outcome, warnings));
+            if let Some(None) = shared.device.get() {
+                break;
+            }
+        }
+    };
+
+    let (mut rows, mut failures) = (Vec::new(), Vec::new());
+    let started = thread::scope(|scope| {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let spawn = |_| {
+            let sender = sender.clone();
+            thread::Builder::new().spawn_scoped(scope, || work(sender)).map(drop)
+        };
+        let spawned = (0..cores.min(jobs.len())).try_for_each(spawn).map_err(Error::io("start a thread"));
+        drop(sender);
+
+        // The workers wait for this, so it is set whatever happens.
+        let mut release = SetOnDrop(shared, None);
+        let started = spawned.and_then(|()| start_device(report));
+        let started = started.map(|(name, convolver)| release.1 = Some((name, Mutex::new(convolver))));
+        drop(release);
+
+        for (done, (index, outcome, mut warnings)) in (1..).zip(receiver) {
+            let name = jobs[index].input.display();
+            if shows_progress && started.is_ok() {
+                let ending = if outcome.is_ok() { "" } else { " failed" };
+                let _ = writeln!(io::stderr(), "[{done}/{}] {name}{ending}", jobs.len());
+            }
+            match outcome {
+                Ok(Some(row)) => {
+                    // The pages of a stack mostly say the same.
+                    let mut seen = std::collections::HashSet::new();
+                    warnings.retain(|warning| seen.insert(warning.clone()));
+                    warnings.iter().for_each(|warning| report.warn(format!("{name}: {warning}.")));
+                    rows.push((index, row));
+                }
+                Ok(None) => {}
+                Err(error) => failures.push((index, error)),
+            }
+        }
+        started
+    });
+
+    rows.sort_by_key(|(index, _)| *index);
+    rows.into_iter().for_each(|(_, row)| report.add(row));
+    failures.sort_by_key(|(index, _)| *index);
+    if !shared.names_files {
+        return failures.pop().map_or(started, |(_, error)| Err(error));
+    }
+    started?;
+    let list: String = failures.iter().map(|(_, error)| format!("\n  {error}")).collect();
+    let summary = format!("{} of {} files were not filtered:{list}", failures.len(), jobs.len());
+    match failures.iter().all(|(_, error)| matches!(error, Error::Input(_))) {
+        _ if failures.is_empty() => Ok(()),
+        true => Err(Error::Input(summary)),
+        false => Err(Error::io("finish")(io::Error::other(summary))),
+    }
+}
+
+struct SetOnDrop<'a>(&'a Shared, Option<(String, Mutex<Convolver>)>);
+
+impl Drop for SetOnDrop<'_> {
+    fn drop(&mut self) {
+        let _ = self.0.device.set(self.1.take());
+    }
+}

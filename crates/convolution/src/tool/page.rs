@@ -1,0 +1,166 @@
+//! One picture through the convolver. `u8`, `u16` and `f32` go to the device as they are. The host
+//! converts the other types, and multiplies by alpha where that is asked for.
+
+use std::sync::{Mutex, PoisonError};
+
+use convolution::{Applied, Convolver, Layout, Sample};
+use rayon::prelude::*;
+use sdk_common::Result;
+use sdk_common::timing::{self, Timing};
+use sdk_common::verify::Check;
+
+use super::formats::Warnings;
+use super::picture::{Alpha, Picture};
+use super::samples::{Samples, Type};
+
+const ON_DEVICE: [Type; 3] = [Type::U8, Type::U16, Type::F32];
+
+/// What is to be done with a picture.
+#[derive(Clone, Copy)]
+pub struct Wish {
+    pub output: Type,
+    pub filters_alpha: bool,
+    /// Whether the output format can say that colours are premultiplied.
+    pub has_premultiplied: bool,
+    pub verify: bool,
+    /// Build the kernels, and do no more.
+    pub only_build: bool,
+}
+
+pub struct Filtered {
+    pub applied: Applied,
+    pub timing: Timing,
+    pub check: Check,
+}
+
+/// Replaces the picture's values by the filtered ones. `None` if only the kernels were built.
+pub fn filter(
+    picture: &mut Picture,
+    wish: Wish,
+    convolver: &Mutex<Convolver>,
+    warnings: &mut Warnings,
+) -> Result<Option<Filtered>> {
+    let (input_type, alpha, bands) = (picture.samples.kind, picture.about.alpha, picture.bands);
+    let multiplies = alpha.filter(|alpha| wish.filters_alpha && !alpha.is_premultiplied);
+    let divides = multiplies.or(alpha.filter(|alpha| alpha.is_premultiplied && !wish.has_premultiplied));
+    warn_before(picture, wish, warnings);
+
+    // 1. Into a type that the device takes.
+    if multiplies.is_some() || !ON_DEVICE.contains(&input_type) {
+        let (floats, inexact) = picture.samples.to_f32()?;
+        picture.samples = floats;
+        if inexact > 0 {
+            warnings.push(format!(
+                "{inexact} values lose digits, since the device works in f32 with its precision of \
+                 7 digits; subtract a large offset first"
+            ));
+        }
+    }
+    if let Some(alpha) = multiplies {
+        scale_colours(&mut picture.samples, bands, alpha, |alpha| alpha / input_type.top() as f32);
+    }
+
+    // 2. Through the filters. Between 8 and 16 bits, white stays white.
+    let mut layout = Layout::new(picture.size, bands);
+    layout.alpha = alpha.filter(|_| !wish.filters_alpha).map(|alpha| alpha.band);
+    layout.divisor = match (input_type, wish.output) {
+        (Type::U16, Type::U8) => 257.0,
+        (Type::U8, Type::U16) => 1.0 / 257.0,
+        _ => 1.0,
+    };
+    let is_direct = divides.is_none() && ON_DEVICE.contains(&wish.output);
+    let mut convolver = convolver.lock().unwrap_or_else(PoisonError::into_inner);
+    let size @ [width, height] = convolver.output_size(picture.size)?;
+    let kind = if is_direct { wish.output } else { Type::F32 };
+    let mut output = Samples::zeroed(kind, width * height * bands)?;
+    let run = match picture.samples.kind {
+        Type::U8 => run_into::<u8>(kind),
+        Type::U16 => run_into::<u16>(kind),
+        _ => run_into::<f32>(kind),
+    };
+    let Some(filtered) = run(&mut convolver, &picture.samples, layout, &mut output, wish)? else {
+        return Ok(None);
+    };
+    drop(convolver);
+    (picture.size, picture.samples) = (size, output);
+
+    // 3. Into the output's type, if the device could not do that.
+    if let Some(alpha) = divides {
+        let opaque = input_type.top() as f32 / layout.divisor;
+        scale_colours(&mut picture.samples, bands, alpha, |a| if a == 0.0 { 0.0 } else { opaque / a });
+        picture.about.alpha = Some(Alpha { is_premultiplied: false, ..alpha });
+    }
+    let mut clipped = filtered.applied.clipped;
+    if kind != wish.output {
+        (picture.samples, clipped) = picture.samples.round_to(wish.output)?;
+    }
+    if clipped > 0 {
+        warnings.push(format!(
+            "{clipped} values are clipped, since {} cannot hold them; keep them with --depth f32 \
+             in a .tif or .npy file",
+            wish.output.name()
+        ));
+    }
+    Ok(Some(filtered))
+}
+
+fn warn_before(Picture { samples, bands, about, .. }: &Picture, wish: Wish, warnings: &mut Warnings) {
+    let values = || (0..samples.len()).into_par_iter().map(|i| samples.get(i));
+    if (samples.kind, wish.output) == (Type::U16, Type::U8) {
+        warnings.push("its 16 bits are narrowed to 8; a .png or .tif file can keep them".into());
+    }
+    if samples.kind.letter() == 'f' && wish.output.letter() != 'f' && !values().any(|v| v.abs() > 1.0) {
+        let crushed = (0..samples.len()).into_par_iter().filter(|&i| samples.get(i).fract() != 0.0).count();
+        warnings.extend((crushed > 0).then(|| format!(
+            "{crushed} values between 0 and 1 are crushed to whole numbers; keep them with \
+             --depth f32 in a .tif or .npy file, or scale them first"
+        )));
+    }
+    if let Some(alpha) = about.alpha.filter(|alpha| !wish.filters_alpha && !alpha.is_premultiplied) {
+        let pixels = (0..samples.len() / bands).into_par_iter();
+        if pixels.map(|pixel| samples.get(pixel * bands + alpha.band)).any(|alpha| alpha == 0.0) {
+            warnings.push(
+                "alpha is not filtered, so the colour of clear pixels bleeds into their \
+                 neighbours; --alpha filter avoids that"
+                    .into(),
+            );
+        }
+    }
+}
+
+/// Multiplies every band but alpha by `factor(alpha)`.
+fn scale_colours(floats: &mut Samples, bands: usize, alpha: Alpha, factor: impl Fn(f32) -> f32 + Sync) {
+    floats.values_mut::<f32>().par_chunks_mut(bands).for_each(|pixel| {
+        let kept = pixel[alpha.band];
+        let factor = factor(kept);
+        pixel.iter_mut().for_each(|value| *value *= factor);
+        pixel[alpha.band] = kept;
+    });
+}
+
+type Run = fn(&mut Convolver, &Samples, Layout, &mut Samples, Wish) -> Result<Option<Filtered>>;
+
+fn run_into<I: Sample>(output: Type) -> Run {
+    match output {
+        Type::U8 => run::<I, u8>,
+        Type::U16 => run::<I, u16>,
+        _ => run::<I, f32>,
+    }
+}
+
+fn run<I: Sample, O: Sample>(
+    convolver: &mut Convolver,
+    input: &Samples,
+    layout: Layout,
+    output: &mut Samples,
+    wish: Wish,
+) -> Result<Option<Filtered>> {
+    convolver.prepare_for::<I, O>(layout)?;
+    if wish.only_build {
+        return Ok(None);
+    }
+    let (input, output) = (input.values::<I>(), output.values_mut::<O>());
+    let (applied, timing) = timing::stopwatch(|| convolver.apply_into(input, layout, output))?;
+    let check = wish.verify.then(|| convolver.verify(input, layout, output, applied)).transpose()?;
+    Ok(Some(Filtered { applied, timing, check: check.unwrap_or_default() }))
+}

@@ -1,0 +1,387 @@
+//! Every launch shape, crossover and build option. A kernel gets each number that it shares with
+//! the host as a define, so the two cannot disagree.
+
+use sdk_common::{DeviceInfo, Error, Limits, Recipe, Result};
+
+use crate::filter::Matrix;
+
+use crate::{Border, Size, Values};
+
+/// What a [`Plan`](crate::Plan) is built for, besides its filter.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// What the images hold. The default, [`Values::Any`], is right for all of them.
+    pub values: Values,
+    /// The work-group of the direct rungs, or `None` for their own choice.
+    pub group: Option<Size>,
+    /// What lies past the input's edge. The default is [`Border::Valid`].
+    pub border: Border,
+    /// The size of output that the FFT rungs choose their tiles for. They take any other too.
+    pub size: Size,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self { values: Values::Any, group: None, border: Border::Valid, size: [2048; 2] }
+    }
+}
+
+/// Each side that an FFT tile may have, and what one point of it costs in direct multiply-adds.
+pub(crate) const FFT_COSTS_ON_GPU: &[(usize, f64)] =
+    &[(256, 235.0), (512, 245.0), (1024, 270.0), (2048, 400.0)];
+pub(crate) const FFT_COSTS_ON_CPU: &[(usize, f64)] = &[(256, 145.0), (512, 190.0), (1024, 260.0)];
+
+/// What a multiply-add of `careful.cl` costs on a GPU, in those of `blocked.cl`.
+pub(crate) const CAREFUL_COST: f64 = 6.0;
+
+/// The most scratch that the FFT takes. With less, a GPU idles between launches.
+pub(crate) const FFT_SCRATCH_BYTES_ON_GPU: usize = 320 << 20;
+pub(crate) const FFT_SCRATCH_BYTES_ON_CPU: usize = 64 << 20;
+
+/// The outputs of one work-item of `careful.cl`, whose vectors fix the width.
+pub(crate) const CELL: Size = [8, 4];
+
+/// The weights that one launch of `careful.cl` takes, so that no work-item runs for long.
+pub(crate) const CAREFUL_WEIGHTS: usize = 1 << 18;
+
+/// The pixels in a band, which is what the kernels work on between transfers. A CPU's planes should
+/// stay in its cache, but give every core a share.
+pub(crate) const BAND_PIXELS_PER_CORE: usize = 1 << 19;
+pub(crate) const MOST_BAND_PIXELS: usize = 1 << 22;
+
+/// What a thread carries to or from a GPU at a time, and the most threads each way.
+pub(crate) const CHUNK_BYTES: usize = 2 << 20;
+pub(crate) const MOST_LANES: usize = 7;
+
+/// An image narrower than this is turned on its side, so that its rows fill a vector.
+pub(crate) const NARROW: usize = 32;
+
+/// A desktop's GPU is reset if a launch takes two seconds, so none is planned to last longer than
+/// this, on a device whose compute units do only this many multiply-adds in a second.
+const LAUNCH_SECONDS: f64 = 0.5;
+pub(crate) const SLOW_RATE: f64 = 0.2e9;
+pub(crate) const TUNED_RATE: f64 = 2e9;
+
+/// Sums of more terms than this carry their rounding errors along.
+const SHORT_SUM: usize = 512;
+
+/// Kernels that unroll over a side of the filter take it up to this long.
+const MAX_UNROLLED_HEIGHT: usize = 255;
+const MAX_ONE_PASS_SIDE: usize = 65;
+
+/// Room for the other arguments, beside weights that are passed by value.
+const OTHER_ARGUMENT_BYTES: usize = 128;
+
+/// What a direct kernel is built for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Task {
+    pub filter: Size,
+    /// The multiply-adds of one output.
+    pub terms: usize,
+    /// Whether NaN and infinity must be kept from weights that are zero or tiny.
+    pub has_tiny_weights: bool,
+    /// Only NVIDIA's compiler does well with that. Others copy them for each work-item.
+    pub may_pass_by_value: bool,
+    pub tuning: Tuning,
+}
+
+/// How a direct kernel is built and launched.
+#[derive(Debug)]
+pub(crate) struct Shape {
+    pub recipe: Recipe,
+    /// The outputs of one work-group.
+    pub outputs: Size,
+    /// [`SLOW_RATE`] or [`TUNED_RATE`].
+    pub rate: f64,
+    pub weights_by_value: bool,
+}
+
+impl AsRef<Recipe> for Shape {
+    fn as_ref(&self) -> &Recipe {
+        &self.recipe
+    }
+}
+
+impl Task {
+    /// `matrices` is the one that the kernel applies, or a row and a column.
+    pub fn new(device: &DeviceInfo, matrices: &[&Matrix], tuning: Tuning) -> Self {
+        let has_tiny_weights = matrices.iter().any(|matrix| matrix.has_tiny_weights());
+        Self {
+            filter: [0, 1].map(|axis| matrices.iter().map(|matrix| matrix.size[axis]).product()),
+            terms: matrices.iter().map(|matrix| matrix.weights.len()).sum(),
+            has_tiny_weights: has_tiny_weights && tuning.values == Values::Any,
+            may_pass_by_value: device.has_extension("cl_nv_compiler_options"),
+            tuning,
+        }
+    }
+    fn group(&self, wanted: Size, limits: &Limits) -> Size {
+        self.tuning.group.unwrap_or_else(|| limits.fit_group(wanted))
+    }
+
+    /// A shape with the options that every direct kernel takes. `block` is a work-item's outputs.
+    fn shape(&self, file: &'static str, group: Size, block: Size, limits: &Limits) -> Shape {
+        let mut options = format!("-D LONG_SUMS={}", u8::from(self.terms > SHORT_SUM));
+        if self.has_tiny_weights {
+            options += " -D TINY_WEIGHT=0x1p-52f";
+        }
+        // A layout has at most twice the weights of its rows, padded to whole quads.
+        if 8 * self.terms.max(self.filter[1] * 4) > limits.constant_bytes {
+            options += " -D FILTER_SPACE=global";
+        }
+        let recipe = Recipe { file, kernels: &["convolve"], options, group };
+        let outputs = [group[0] * block[0], group[1] * block[1]];
+        Shape { recipe, outputs, rate: SLOW_RATE, weights_by_value: false }
+    }
+
+    /// The same for a kernel that knows the filter's size, and reads past the edge by itself.
+    fn tuned_shape(&self, file: &'static str, group: Size, block: Size, limits: &Limits) -> Shape {
+        let shape = self.shape(file, group, block, limits).with_filter_size(self);
+        Shape { rate: TUNED_RATE, ..shape }.with(&border_option(self.tuning.border))
+    }
+
+    fn passes_by_value(&self, quads: usize, limits: &Limits) -> bool {
+        self.may_pass_by_value && 16 * quads + OTHER_ARGUMENT_BYTES <= limits.parameter_bytes
+    }
+
+    fn require_unrollable(&self) -> Result<()> {
+        match self.filter[1] <= MAX_UNROLLED_HEIGHT {
+            true => Ok(()),
+            false => refuse(format!("takes at most {MAX_UNROLLED_HEIGHT} filter rows")),
+        }
+    }
+
+    fn require_one_pass(&self) -> Result<()> {
+        match self.filter[0].max(self.filter[1]) <= MAX_ONE_PASS_SIDE {
+            true => Ok(()),
+            false => refuse(format!("one pass takes at most {MAX_ONE_PASS_SIDE} a side")),
+        }
+    }
+}
+
+impl Shape {
+    fn with(mut self, options: &str) -> Self {
+        self.recipe.options = format!("{} {options}", self.recipe.options);
+        self
+    }
+
+    fn with_filter_size(self, task: &Task) -> Self {
+        let [width, height] = task.filter;
+        self.with(&format!("-D FILTER_WIDTH={width} -D FILTER_HEIGHT={height}"))
+    }
+
+    fn with_group(self) -> Self {
+        let [x, y] = self.recipe.group;
+        self.with(&format!("-D GROUP_X={x} -D GROUP_Y={y}"))
+    }
+
+    fn with_quads(self, task: &Task, quads: usize, limits: &Limits) -> Self {
+        match task.passes_by_value(quads, limits) {
+            true => Self { weights_by_value: true, ..self }
+                .with(&format!("-D WEIGHTS_BY_VALUE -D WEIGHT_QUADS={quads}")),
+            false => self,
+        }
+    }
+}
+
+fn refuse<T>(why: String) -> Result<T> {
+    Err(Error::Unavailable(why))
+}
+
+fn border_option(border: Border) -> String {
+    format!("-D BORDER_{}", format!("{border:?}").to_uppercase())
+}
+
+/// How many pieces of work, of `cost` multiply-adds each, one launch may have.
+pub(crate) fn per_launch(cost: usize, rate: f64, limits: &Limits) -> usize {
+    let per_unit = (LAUNCH_SECONDS * rate / cost as f64) as usize;
+    per_unit.max(1).saturating_mul(limits.compute_units)
+}
+
+pub(crate) fn loops(task: &Task, defines: &str, is_fixed: bool, limits: &Limits) -> Shape {
+    let mut shape = task.shape("loops.cl", task.group([32, 8], limits), [1, 1], limits);
+    let is_plain = defines.is_empty() && !is_fixed;
+    if is_plain && !task.has_tiny_weights && task.terms <= SHORT_SUM {
+        (shape.recipe.file, shape.recipe.options) = ("plain.cl", String::new());
+        return shape;
+    }
+    if is_fixed { shape.with_filter_size(task) } else { shape }.with(defines)
+}
+
+pub(crate) fn tiled(task: &Task, limits: &Limits) -> Result<Shape> {
+    let group @ [x, y] = task.group([32, 8], limits);
+    let [width, height] = task.filter;
+    limits.require_group(&group, 4 * (x + width - 1) * (y + height - 1))?;
+    Ok(task.shape("tiled.cl", group, [1, 1], limits).with_filter_size(task).with_group())
+}
+
+pub(crate) fn registers(task: &Task, limits: &Limits) -> Result<Shape> {
+    task.require_unrollable()?;
+    let (group @ [x, y], rows) = (task.group([32, 8], limits), 8);
+    let [width, height] = task.filter;
+    limits.require_group(&group, 4 * (x + width - 1) * (y * rows + height - 1))?;
+    let shape = task.shape("registers.cl", group, [1, rows], limits);
+    Ok(shape.with_filter_size(task).with_group().with(&format!("-D ROWS={rows}")))
+}
+
+/// The weights take `quads` of four floats.
+pub(crate) fn blocked(task: &Task, is_paired: bool, quads: usize, limits: &Limits) -> Result<Shape> {
+    task.require_unrollable()?;
+    let [width, height] = task.filter;
+    let (fastest_group, mut rows) = match (width, height) {
+        // Bound by memory: small blocks, so that many groups are loading at once.
+        (_, 1) | (..=5, ..=5) => ([32, 4], 4),
+        // A tall tile has less apron.
+        (1, _) => ([16, 16], 8),
+        (..=12, ..=12) if is_paired => ([16, 8], 8),
+        (..=11, ..=11) => ([32, 4], 8),
+        // The unrolled code grows with height times rows, and must fit the instruction cache.
+        (_, ..=16) if is_paired => ([16, 8], 6),
+        (_, 15) if width % 4 == 3 => ([16, 8], 6),
+        (_, ..=18) => ([16, 8], 8),
+        _ => ([16, 16], 4),
+    };
+    // With the weights in registers too, taller blocks spill on Intel's GPUs.
+    if is_paired && !task.passes_by_value(quads, limits) {
+        rows = 4;
+    }
+
+    let tile_bytes = |[x, y]: Size, rows| 16 * (x + (width + 2) / 4) * (y * rows + height - 1);
+    let mut group = task.group(fastest_group, limits);
+    for smaller_group in [[16, 8], [8, 8]] {
+        if tile_bytes(group, rows) > limits.local_bytes {
+            (group, rows) = (task.group(smaller_group, limits), 4);
+        }
+    }
+    limits.require_group(&group, tile_bytes(group, rows))?;
+
+    let file = if is_paired { "paired.cl" } else { "blocked.cl" };
+    let shape = task.tuned_shape(file, group, [4, rows], limits).with_group();
+    Ok(shape.with(&format!("-D ROWS={rows}")).with_quads(task, quads, limits))
+}
+
+pub(crate) fn separable(task: &Task, quads: usize, limits: &Limits) -> Result<Shape> {
+    task.require_one_pass()?;
+    let [width, height] = task.filter;
+    let group @ [items, lines] = task.group([knob("G", 256), 1], limits);
+    // Each group writes whole 32-byte sectors, and no more than half of its work is apron.
+    let outputs = (items + 1).saturating_sub(width) / 8 * 8;
+    if lines > 1 || items % 4 != 0 || 2 * outputs < items {
+        return refuse(format!("one pass needs a longer row of work-items than {group:?}"));
+    }
+    // Taller blocks read less apron, but hold more pixels in registers.
+    let rows = knob("R", if height <= 13 { 16 } else { 24 });
+    limits.require_group(&group, 4 * (rows * items + rows + height))?;
+
+    let shape = task.tuned_shape("separable.cl", group, [1, rows], limits);
+    let options = format!("-D GROUP={items} -D GROUP_OUTPUTS={outputs} -D ROWS={rows}");
+    Ok(Shape { outputs: [outputs, rows], ..shape }.with(&options).with_quads(task, quads, limits))
+}
+
+fn lanes_option(limits: &Limits) -> String {
+    format!("-D LANES={}", limits.float_lanes.next_power_of_two().clamp(4, 16))
+}
+
+pub(crate) fn rows(task: &Task, limits: &Limits) -> Shape {
+    // Long runs suit the prefetcher. With a large filter, they would take too long.
+    let (run, group) = if task.terms <= 1 << 14 { (4096, [1, 8]) } else { (384, [1, 1]) };
+    let shape = task.tuned_shape("rows.cl", task.group(group, limits), [run, 2], limits);
+    shape.with(&format!("-D RUN={run} {}", lanes_option(limits)))
+}
+
+pub(crate) fn separable_cpu(task: &Task, limits: &Limits) -> Result<Shape> {
+    task.require_one_pass()?;
+    let block @ [run, rows] = [knob("RUN", 1024), knob("R", 4)];
+    let shape = task.tuned_shape("separable_cpu.cl", task.group([1, knob("G", 8)], limits), block, limits);
+    Ok(shape.with(&format!("-D RUN={run} -D ROWS={rows} {}", lanes_option(limits))))
+}
+
+pub(crate) fn careful(task: &Task, is_cpu: bool, limits: &Limits) -> Shape {
+    let group = limits.fit_group([if is_cpu { 1 } else { 64 }, 1]);
+    let shape = task.shape("careful.cl", group, CELL, limits);
+    shape.with(&format!("-D CELL_HEIGHT={} {}", CELL[1], border_option(task.tuning.border)))
+}
+
+pub(crate) fn judge(limits: &Limits) -> Recipe {
+    let (options, group) = (format!("-D CELL_HEIGHT={}", CELL[1]), limits.fit_group([64, 1]));
+    Recipe { file: "judge.cl", kernels: &["judge"], options, group }
+}
+
+pub(crate) fn pad(border: Border, limits: &Limits) -> Recipe {
+    let (options, group) = (border_option(border), limits.fit_group([64, 4]));
+    Recipe { file: "pad.cl", kernels: &["pad"], options, group }
+}
+
+/// The work-items in a group of `convert.cl`, and the values that each of them moves.
+pub(crate) fn convert_shape(is_cpu: bool, limits: &Limits) -> [usize; 2] {
+    if is_cpu { [1, 8192] } else { [limits.fit_group([128])[0], 8] }
+}
+
+/// `types` names the stored input and output, `steps` tells how far apart their neighbours lie,
+/// and `top` is the largest output if that is an integer.
+pub(crate) fn convert(
+    [group, run]: [usize; 2],
+    types: [&str; 2],
+    steps: [usize; 2],
+    top: Option<f32>,
+) -> Recipe {
+    let mut options = format!("-D GROUP={group} -D RUN={run}");
+    options += &format!(" -D Input={} -D Output={}", types[0], types[1]);
+    options += &format!(" -D INPUT_STEP={} -D OUTPUT_STEP={}", steps[0], steps[1]);
+    options.extend(top.map(|top| format!(" -D TOP={top:?}f")));
+    Recipe { file: "convert.cl", kernels: &["unpack", "pack"], options, group: [group, 1] }
+}
+
+pub(crate) fn fft_cpu(side: usize, border: Border) -> Recipe {
+    let options = format!("-D SIZE={side} -D LANES=8 {}", border_option(border));
+    Recipe { file: "fft_cpu.cl", kernels: &["make_spectrum", "convolve"], options, group: [1, 1] }
+}
+
+/// The group is the work-items that share a line of the tile, by the lines that go together.
+pub(crate) fn fft(side: usize, border: Border, limits: &Limits) -> Result<Recipe> {
+    let parts = side / 16;
+    let require = |lines: usize| {
+        let local_bytes = 8 * (lines * (side + 16) + 16 + 1);
+        limits.require_group(&[parts, lines], local_bytes)?;
+        limits.require_group(&[lines, parts], local_bytes)
+    };
+    let mut lines = knob("L", 256 / parts);
+    while lines > 1 && require(lines).is_err() {
+        lines /= 2;
+    }
+    require(lines)?;
+    let kernels = &["make_spectrum", "forward_rows", "filter_columns", "inverse_rows"];
+    let options = format!("-D SIZE={side} -D LINES={lines} {}", border_option(border));
+    Ok(Recipe { file: "fft.cl", kernels, options, group: [parts, lines] })
+}
+
+pub(crate) fn knob(name: &str, default: usize) -> usize {
+    std::env::var(format!("K_{name}")).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn task(side: usize) -> Task {
+        let (filter, terms, tuning) = ([side; 2], side * side, Tuning::default());
+        Task { filter, terms, has_tiny_weights: false, may_pass_by_value: true, tuning }
+    }
+
+    #[test]
+    fn weights_go_where_they_fit() {
+        let options = |side| rows(&task(side), &Limits::default()).recipe.options;
+        assert!(!options(63).contains("global") && options(129).contains("global"));
+        let by_value = |side: usize| {
+            let shape = blocked(&task(side), false, side.div_ceil(4) * side, &Limits::default());
+            shape.unwrap().weights_by_value
+        };
+        assert!(by_value(14) && !by_value(15));
+    }
+
+    #[test]
+    fn only_a_tile_that_is_too_large_bars_the_blocked_rung() {
+        let fits = |side| blocked(&task(side), false, 0, &Limits::default()).is_ok();
+        assert!((1..=55).all(fits) && !fits(127));
+    }
+}

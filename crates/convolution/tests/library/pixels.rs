@@ -1,0 +1,95 @@
+//! Slices of stored pixels: types, channels, several filters, bands and pieces.
+
+use convolution::{Border, Convolver, Filter, Layout, Rung, Sample, Size};
+use rand::RngExt;
+use rand::distr::{Distribution, StandardUniform};
+
+use crate::bench::{BORDERS, Bench, filter};
+
+fn random<T>(layout: Layout) -> Vec<T>
+where
+    StandardUniform: Distribution<T>,
+{
+    sdk_common::seeded(5).random_iter().take(layout.size[0] * layout.size[1] * layout.channels).collect()
+}
+
+#[track_caller]
+fn assert_right<I: Sample, O: Sample>(convolver: &mut Convolver, layout: Layout) -> Rung
+where
+    StandardUniform: Distribution<I>,
+{
+    let (input, [width, height]) = (random::<I>(layout), convolver.output_size(layout.size).unwrap());
+    let mut output = vec![O::default(); width * height * layout.channels];
+    let applied = convolver.apply_into(&input, layout, &mut output).unwrap();
+    let check = convolver.verify(&input, layout, &output, applied).unwrap();
+    assert!(check.passed(), "{}, {layout:?}: {check}", applied.rung);
+    applied.rung
+}
+
+fn blur(size: Size) -> Filter {
+    let weights: Vec<f64> = random(Layout::new(size, 1));
+    let sum: f64 = weights.iter().sum();
+    Filter::new(size[0], size[1], &Vec::from_iter(weights.iter().map(|weight| weight / sum))).unwrap()
+}
+
+#[test]
+fn integers_round_to_even_and_clipping_is_counted() {
+    let mut convolver = Bench::new().convolver(&Filter::new(1, 1, &[1.0]).unwrap(), Border::Wrap);
+    let input = [-0.6, -0.5, 0.5, 1.5, 2.5, 255.4, 255.5, f32::NAN, f32::INFINITY];
+    let mut output = [9_u8; 9];
+    let applied = convolver.apply_into(&input, Layout::new([9, 1], 1), &mut output).unwrap();
+    assert_eq!((output, applied.clipped), ([0, 0, 0, 2, 2, 255, 255, 0, 255], 4));
+    assert!(convolver.apply_into(&input, Layout::new([3, 1], 3), &mut output[..8]).is_err());
+}
+
+/// The small buffers cut the image into pieces, and those into bands.
+#[test]
+fn every_border_through_two_filters_with_alpha_whole_and_in_pieces() {
+    let [mut cramped, mut cramped_gpu] = [Bench::new(), Bench::as_gpu()];
+    (cramped.device.limits.buffer_bytes, cramped_gpu.device.limits.buffer_bytes) = (9000, 9000);
+    let second = Filter::separable(&[0.5, 0.25, 0.25], &[0.1, 0.2, 0.3, 0.4]).unwrap().flipped();
+    for bench in [Bench::new(), cramped, cramped_gpu] {
+        for border in BORDERS {
+            let mut convolver = bench.convolver(&blur([6, 3]), border).then(second.clone());
+            for size in [[331, 47], [9, 700], [8, 6]] {
+                let mut layout = Layout::new(size, 3);
+                (layout.alpha, layout.divisor) = (Some(1), 257.0);
+                assert_right::<u16, u8>(&mut convolver, layout);
+            }
+        }
+    }
+}
+
+/// These are several bands, and on a GPU enough chunks for the lanes.
+#[test]
+fn large_images_on_both_kinds_of_device() {
+    for bench in [Bench::new(), Bench::as_gpu()] {
+        for border in [Border::Reflect, Border::Wrap, Border::Valid] {
+            let mut convolver = bench.convolver(&filter([3, 4], 1), border);
+            assert_right::<f32, f32>(&mut convolver, Layout::new([2051, 4200], 1));
+            convolver.set_filter(Filter::gaussian(1.0).unwrap());
+            assert_right::<u8, u8>(&mut convolver, Layout::new([1203, 1900], 3));
+        }
+        let mut wide = bench.convolver(&blur([21, 20]), Border::Mirror);
+        assert!(assert_right::<u8, f32>(&mut wide, Layout::new([1500, 1400], 1)).is_fft());
+    }
+}
+
+#[test]
+fn a_long_filter_on_a_single_row_or_column() {
+    for bench in [Bench::new(), Bench::as_gpu()] {
+        let mut convolver = bench.convolver(&Filter::gaussian(511.0).unwrap(), Border::Reflect);
+        for size in [[1, 20_000], [20_000, 1], [1, 1]] {
+            assert_right::<u16, u16>(&mut convolver, Layout::new(size, 1));
+        }
+    }
+}
+
+#[test]
+fn every_rung_takes_stored_pixels_with_a_border() {
+    let (bench, filter) = (Bench::new(), Filter::gaussian(0.6).unwrap());
+    for &rung in Rung::ALL.iter().filter(|rung| !rung.to_string().contains("-if")) {
+        let mut convolver = bench.convolver(&filter, Border::Constant).with_rung(Some(rung));
+        assert_eq!(assert_right::<f32, f32>(&mut convolver, Layout::new([301, 35], 1)), rung);
+    }
+}

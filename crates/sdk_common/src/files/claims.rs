@@ -1,0 +1,78 @@
+//! Keeping a run from writing over a file that it also uses for something else.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{follow_links, is_stdout};
+use crate::{Error, Result};
+
+/// What a run does with a file.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Use {
+    /// Reads it as a tool's data, which that tool's [`Output`](Self::Output) may replace.
+    Input,
+    /// Writes it as a tool's result.
+    Output,
+    /// Reads it for anything else, such as a key.
+    Read,
+    /// Writes it for anything else, such as a trace.
+    Write,
+}
+
+/// What is the same for every path to one file.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity {
+    #[cfg(unix)]
+    Inode(u64, u64),
+    Place(PathBuf),
+    Stdout,
+}
+
+#[derive(Default)]
+pub(crate) struct Claims(HashMap<Identity, Vec<(Use, String)>>);
+
+impl Claims {
+    pub fn add(&mut self, used: Use, subject: &str, path: &Path) -> Result<()> {
+        let is_written = |used| matches!(used, Use::Output | Use::Write);
+        // Stdout is written as the run goes, so it cannot stand in for the input as a file can.
+        let to_stdout = is_written(used) && is_stdout(path);
+        let used = if to_stdout { Use::Write } else { used };
+        let subject = format!("{subject} {}", path.display());
+
+        for identity in identify(path).into_iter().chain(to_stdout.then_some(Identity::Stdout)) {
+            let earlier = self.0.entry(identity).or_default();
+            let clashes = |other: Use| match (used, other) {
+                (Use::Input, Use::Output) | (Use::Output, Use::Input) => false,
+                _ => is_written(used) || is_written(other),
+            };
+            if let Some((_, other)) = earlier.iter().find(|(other, _)| clashes(*other)) {
+                return Err(Error::Input(format!(
+                    "{subject} is the same file as {other}; give each a file of its own"
+                )));
+            }
+            earlier.push((used, subject.clone()));
+        }
+        Ok(())
+    }
+}
+
+/// `None` for a device or a pipe, where nothing is stored that could be lost.
+fn identify(path: &Path) -> Option<Identity> {
+    match fs::metadata(path) {
+        Ok(metadata) if !metadata.is_file() => None,
+        #[cfg(unix)]
+        Ok(metadata) => {
+            use std::os::unix::fs::MetadataExt;
+            Some(Identity::Inode(metadata.dev(), metadata.ino()))
+        }
+        #[cfg(not(unix))]
+        Ok(_) => fs::canonicalize(path).ok().map(Identity::Place),
+        Err(_) => {
+            let path = std::path::absolute(follow_links(path).last()?).ok()?;
+            let folder = path.parent()?;
+            let folder = fs::canonicalize(folder).unwrap_or_else(|_| folder.into());
+            Some(Identity::Place(folder.join(path.file_name()?)))
+        }
+    }
+}

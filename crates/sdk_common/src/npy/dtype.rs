@@ -1,0 +1,96 @@
+//! The type of an array's elements, as a header's `descr` gives it.
+
+use py_literal::Value;
+
+/// What one element is.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Dtype {
+    /// A number, date or fixed string, by NumPy's name: byte order, kind and size, such as `<f4`.
+    Plain(String),
+    /// A record, whose fields follow one another.
+    Record(Vec<Field>),
+}
+
+/// One part of a record.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Field {
+    /// Its name, which is empty for padding.
+    pub name: String,
+    /// The type of its elements.
+    pub dtype: Dtype,
+    /// Its dimensions, of which a single value has none.
+    pub shape: Vec<usize>,
+}
+
+impl Dtype {
+    /// The bytes in an element, or `usize::MAX` if they are past counting.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Plain(name) => plain_bytes(name).unwrap_or(usize::MAX),
+            Self::Record(fields) => fields.iter().map(Field::bytes).fold(0, usize::saturating_add),
+        }
+    }
+
+    pub(super) fn parse(descr: &Value) -> Result<Self, String> {
+        match descr {
+            Value::String(name) if name.get(1..2) == Some("O") => {
+                Err("the elements are Python objects, not numbers".into())
+            }
+            Value::String(name) if plain_bytes(name).is_some() => Ok(Self::Plain(name.clone())),
+            Value::List(fields) => fields.iter().map(Field::parse).collect::<Result<_, _>>().map(Self::Record),
+            _ => Err(format!("the type {descr} is not one of NumPy's")),
+        }
+    }
+
+    pub(super) fn descr(&self) -> Value {
+        match self {
+            Self::Plain(name) => Value::String(name.clone()),
+            Self::Record(fields) => Value::List(fields.iter().map(Field::descr).collect()),
+        }
+    }
+}
+
+impl Field {
+    /// The bytes that it takes in a record.
+    pub fn bytes(&self) -> usize {
+        self.shape.iter().copied().fold(self.dtype.bytes(), usize::saturating_mul)
+    }
+
+    /// From `(name, type)` or `(name, type, shape)`. A name may be `(title, name)`.
+    fn parse(descr: &Value) -> Result<Self, String> {
+        let malformed = || format!("the field {descr} is malformed");
+        let (name, dtype, shape) = match descr.as_tuple().map(Vec::as_slice) {
+            Some([name, dtype]) => (name, dtype, Vec::new()),
+            Some([name, dtype, shape]) => (name, dtype, parse_shape(shape).ok_or_else(malformed)?),
+            _ => return Err(malformed()),
+        };
+        let name = name.as_tuple().and_then(|pair| pair.last()).unwrap_or(name);
+        let name = name.as_string().ok_or_else(malformed)?.clone();
+        let dtype = Dtype::parse(dtype).map_err(|cause| format!("in the field {name:?}, {cause}"))?;
+        Ok(Self { name, dtype, shape })
+    }
+
+    fn descr(&self) -> Value {
+        let mut parts = vec![Value::String(self.name.clone()), self.dtype.descr()];
+        parts.extend((!self.shape.is_empty()).then(|| shape_value(&self.shape)));
+        Value::Tuple(parts)
+    }
+}
+
+pub(super) fn parse_shape(shape: &Value) -> Option<Vec<usize>> {
+    shape.as_tuple()?.iter().map(|side| side.as_integer()?.try_into().ok()).collect()
+}
+
+pub(super) fn shape_value(shape: &[usize]) -> Value {
+    Value::Tuple(shape.iter().map(|&side| Value::Integer(side.into())).collect())
+}
+
+/// A date or a duration has its unit after its size, as in `<M8[25s]`.
+fn plain_bytes(name: &str) -> Option<usize> {
+    let (kind, rest) = name.strip_prefix(['<', '>', '|', '='])?.split_at_checked(1)?;
+    let count: usize = rest.split('[').next()?.parse().ok()?;
+    match kind {
+        "U" => count.checked_mul(4),
+        _ => "biufcmMSaV".contains(kind).then_some(count),
+    }
+}

@@ -1,0 +1,30 @@
+// The first rung: one work-item for each output, and a double loop.
+//
+//     output[y][x] = sum over (j, i) of filter[j][i] * input[y + j][x + i]
+//
+// Width and height are the output's. The input is larger by the filter's size minus 1 each way.
+// A pitch is the distance from one row to the next, in floats.
+//
+// Limited by loads: each multiply-add fetches both of its operands.
+
+kernel void convolve(global const float *restrict input, uint input_pitch,
+                     global float *restrict output, uint output_pitch, uint width, uint height,
+                     uint filter_width, uint filter_height, constant float *restrict filter)
+{
+    // The launch is rounded up to whole work-groups, so some work-items have no output.
+    size_t x = get_global_id(0), y = get_global_id(1);
+    if (x >= width || y >= height)
+        return;
+
+    // Summing row by row keeps each sum short, and so keeps its rounding small.
+    float sum = 0;
+    for (uint j = 0; j < filter_height; j++) {
+        global const float *pixels = input + (y + j) * input_pitch + x;
+        constant float *weights = filter + j * filter_width;
+        float row_sum = 0;
+        for (uint i = 0; i < filter_width; i++)
+            row_sum += weights[i] * pixels[i];
+        sum += row_sum;
+    }
+    output[y * output_pitch + x] = sum;
+}
