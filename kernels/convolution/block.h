@@ -19,10 +19,19 @@
 #define TILE (TILE_WIDTH * TILE_HEIGHT)
 #define LOAD_ROWS (GROUP >= TILE_WIDTH ? GROUP / TILE_WIDTH : 1) // the rows copied at a time
 
+// A border shifts the tile by half the filter, after which its quads are no longer aligned.
+INLINE float4 load_quad(global const float *place)
+{
+#ifdef BORDER_VALID
+    return *(global const float4 *)place;
+#else
+    return vload4(0, place);
+#endif
+}
+
 // Copies a tile that lies wholly inside the image, from its corner on. A work-item keeps to one
 // column, and its loop is unrolled, so that all its loads are in flight together.
-INLINE void load_inner_tile(local float4 *tile, global const float *corner, uint pitch, uint item,
-                            bool is_aligned)
+INLINE void load_inner_tile(local float4 *tile, global const float *corner, uint pitch, uint item)
 {
     uint x = item % TILE_WIDTH, y = item / TILE_WIDTH;
     if (y >= LOAD_ROWS)
@@ -31,8 +40,7 @@ INLINE void load_inner_tile(local float4 *tile, global const float *corner, uint
 #pragma unroll
     for (uint row = 0; row < TILE_HEIGHT; row += LOAD_ROWS, from += pitch * LOAD_ROWS)
         if (row + LOAD_ROWS <= TILE_HEIGHT || row + y < TILE_HEIGHT)
-            tile[row * TILE_WIDTH + item] =
-                is_aligned ? *(global const float4 *)from : vload4(0, from);
+            tile[row * TILE_WIDTH + item] = load_quad(from);
 }
 
 // Copies the tile whose corner is at pixel `at` of the image.
@@ -42,16 +50,12 @@ INLINE void load_tile(local float4 *tile, global const float *input, uint pitch,
     int columns = size.x;
 #ifdef BORDER_VALID
     // The gap after a row may be read too, since it only feeds outputs that are never stored.
-    columns = min((uint)(columns + 3) / 4 * 4, pitch);
+    columns = pitch % 4 == 0 ? (columns + 3) / 4 * 4 : 0;
 #endif
     bool is_inside = at.x >= 0 && at.x <= columns - 4 * TILE_WIDTH && //
                      at.y >= 0 && at.y <= size.y - TILE_HEIGHT;
     if (GROUP >= TILE_WIDTH && is_inside) {
-        global const float *corner = input + (size_t)at.y * pitch + at.x;
-        if (pitch % 4 == 0 && at.x % 4 == 0)
-            load_inner_tile(tile, corner, pitch, item, true);
-        else
-            load_inner_tile(tile, corner, pitch, item, false);
+        load_inner_tile(tile, input + (size_t)at.y * pitch + at.x, pitch, item);
         return;
     }
 #pragma unroll 8
@@ -75,8 +79,10 @@ kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
 convolve(IMAGES, PLACE, Weights weights)
 {
     local float4 tile[TILE];
-    uint x = get_global_id(0) * 4, y = get_global_id(1) * ROWS;
-    int2 group_corner = (int2)(x - get_local_id(0) * 4, y - get_local_id(1) * ROWS);
+    // A long job is several launches, each with an offset.
+    int2 first_item = (int2)(get_global_offset(0), get_global_offset(1));
+    int2 group = (int2)(get_group_id(0), get_group_id(1));
+    int2 group_corner = (first_item + group * (int2)(GROUP_X, GROUP_Y)) * (int2)(4, ROWS);
     load_tile(tile, input, input_pitch, input_size, origin + group_corner);
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -104,6 +110,7 @@ convolve(IMAGES, PLACE, Weights weights)
             sums[row] += totals[row];
     finish_sums(sums);
 
+    uint x = get_global_id(0) * 4, y = get_global_id(1) * ROWS;
     output += (size_t)(first_row + y) * output_pitch + x;
     if (output_pitch % 4 == 0 && x + 4 <= width && y + ROWS <= height) {
 #pragma unroll

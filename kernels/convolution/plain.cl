@@ -16,15 +16,12 @@ kernel void convolve(global const float *restrict input, uint input_pitch,
     if (x >= width || y >= height)
         return;
 
-    // Summing row by row keeps each sum short, and so keeps its rounding small.
     float sum = 0;
     for (uint j = 0; j < filter_height; j++) {
         global const float *pixels = input + (y + j) * input_pitch + x;
         constant float *weights = filter + j * filter_width;
-        float row_sum = 0;
         for (uint i = 0; i < filter_width; i++)
-            row_sum += weights[i] * pixels[i];
-        sum += row_sum;
+            sum += weights[i] * pixels[i];
     }
     output[y * output_pitch + x] = sum;
 }

@@ -21,32 +21,39 @@
 #define LINE ((RUN + FILTER_WIDTH - 1) / SPAN * SPAN + 2 * SPAN)
 
 // Fills a span of each line from place i on, out of the image's columns from x on.
-INLINE void filter_columns(float lines[ROWS][LINE], int i, global const float *input, uint pitch,
-                           const int *rows, int x, FILTER_SPACE float *weights)
+INLINE void filter_columns(Vector lines[ROWS][LINE / LANES], int i, global const float *input,
+                           uint pitch, const int *rows, int x, FILTER_SPACE float *weights)
 {
-    Vector sums[ROWS][DEPTH] = {{0}};
-#pragma unroll
+    // A window of ROWS input rows slides down, so that each is read once. Left as a loop: unrolled,
+    // compilers make one sum after the other, and each multiply-add waits for the last.
+    Vector sums[ROWS][DEPTH] = {{0}}, window[ROWS][DEPTH] = {{0}};
+#pragma unroll 1
     for (int j = 0; j < INPUT_ROWS; j++) {
+        global const float *pixels = input + (size_t)rows[j] * pitch + x;
 #pragma unroll
         for (int v = 0; v < DEPTH; v++) {
-            Vector values = 0;
-            if (!is_zero(rows[j]))
-                values = VECTOR_AT(global const, input + (size_t)rows[j] * pitch + x + v * LANES);
 #pragma unroll
-            for (int k = 0; k < ROWS; k++)
-                if (j >= k && j - k < FILTER_HEIGHT)
-                    sums[k][v] += PRODUCT(weights[j - k], values);
+            for (int k = 1; k < ROWS; k++)
+                window[k - 1][v] = window[k][v];
+            window[ROWS - 1][v] = is_zero(rows[j]) ? 0 : VECTOR_AT(global const, pixels + v * LANES);
         }
+        if (j < ROWS - 1)
+            continue;
+#pragma unroll
+        for (int k = 0; k < ROWS; k++)
+#pragma unroll
+            for (int v = 0; v < DEPTH; v++)
+                sums[k][v] += PRODUCT(weights[j - (ROWS - 1)], window[k][v]);
     }
 #pragma unroll
     for (int k = 0; k < ROWS; k++)
 #pragma unroll
         for (int v = 0; v < DEPTH; v++)
-            VECTOR_AT(private, &lines[k][i + v * LANES]) = sums[k][v];
+            lines[k][i / LANES + v] = sums[k][v];
 }
 
 // The same for a span that crosses the edge of the image.
-INLINE void filter_edge_columns(float lines[ROWS][LINE], int i, global const float *input,
+INLINE void filter_edge_columns(Vector lines[ROWS][LINE / LANES], int i, global const float *input,
                                 uint pitch, const int *rows, int x, int len,
                                 FILTER_SPACE float *weights)
 {
@@ -61,7 +68,7 @@ INLINE void filter_edge_columns(float lines[ROWS][LINE], int i, global const flo
             Vector sum = 0;
             for (int j = 0; j < FILTER_HEIGHT; j++)
                 sum += PRODUCT(weights[j], column[k + j]);
-            VECTOR_AT(private, &lines[k][i + v * LANES]) = sum;
+            lines[k][i / LANES + v] = sum;
         }
     }
 }
@@ -77,8 +84,7 @@ kernel void convolve(IMAGES, PLACE, FILTER_SPACE float *restrict weights)
     for (int j = 0; j < INPUT_ROWS; j++)
         rows[j] = source(origin.y + (int)top + j, input_size.y);
 
-    Vector storage[ROWS][LINE / LANES];
-    float(*lines)[LINE] = (float(*)[LINE])storage;
+    Vector lines[ROWS][LINE / LANES];
     int needed = (run + SPAN - 1) / SPAN * SPAN + FILTER_WIDTH - 1;
     for (int i = 0; i < needed; i += SPAN) {
         int x = origin.x + (int)left + i;
@@ -98,8 +104,8 @@ kernel void convolve(IMAGES, PLACE, FILTER_SPACE float *restrict weights)
             for (int k = 0; k < ROWS; k++)
 #pragma unroll
                 for (int v = 0; v < DEPTH; v++)
-                    sums[k][v] +=
-                        PRODUCT(weights[i], VECTOR_AT(private, &lines[k][x + i + v * LANES]));
+                    sums[k][v] += PRODUCT(
+                        weights[i], VECTOR_AT(private, (float *)lines[k] + x + i + v * LANES));
 #pragma unroll
         for (int k = 0; k < ROWS; k++)
 #pragma unroll

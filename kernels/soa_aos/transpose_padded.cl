@@ -4,7 +4,7 @@
 // and is read in one step. Limited by memory, and by a tile that is mostly empty when a record has
 // few fields.
 //
-// The host defines Element, ROWS, COLUMNS and TILE. A group is TILE work-items wide.
+// The host defines Element, ROWS, COLUMNS, TILE and GROUP_HEIGHT. A group is TILE work-items wide.
 
 kernel void transpose(global const Element *restrict input, global Element *restrict output)
 {
@@ -13,14 +13,14 @@ kernel void transpose(global const Element *restrict input, global Element *rest
     uint x = get_local_id(0);
 
     // Neighbouring work-items read neighbouring columns of the input.
-    for (uint y = get_local_id(1); y < TILE; y += get_local_size(1))
+    for (uint y = get_local_id(1); y < TILE; y += GROUP_HEIGHT)
         if (top + y < ROWS && left + x < COLUMNS)
             tile[y][x] = input[(top + y) * COLUMNS + left + x];
 
     barrier(CLK_LOCAL_MEM_FENCE);
 
     // Now they write neighbouring columns of the output, which were rows of the input.
-    for (uint y = get_local_id(1); y < TILE; y += get_local_size(1))
+    for (uint y = get_local_id(1); y < TILE; y += GROUP_HEIGHT)
         if (left + y < COLUMNS && top + x < ROWS)
             output[(left + y) * ROWS + top + x] = tile[x][y];
 }

@@ -6,7 +6,7 @@
 // Limited by bank conflicts. A GPU's local memory has 32 banks, with word i in bank i % 32. A
 // column of a tile that is 32 words wide lies in one bank, so its reads go one at a time.
 //
-// The host defines Element, ROWS, COLUMNS and TILE. A group is TILE work-items wide.
+// The host defines Element, ROWS, COLUMNS, TILE and GROUP_HEIGHT. A group is TILE work-items wide.
 
 kernel void transpose(global const Element *restrict input, global Element *restrict output)
 {
@@ -15,14 +15,14 @@ kernel void transpose(global const Element *restrict input, global Element *rest
     uint x = get_local_id(0);
 
     // Neighbouring work-items read neighbouring columns of the input.
-    for (uint y = get_local_id(1); y < TILE; y += get_local_size(1))
+    for (uint y = get_local_id(1); y < TILE; y += GROUP_HEIGHT)
         if (top + y < ROWS && left + x < COLUMNS)
             tile[y][x] = input[(top + y) * COLUMNS + left + x];
 
     barrier(CLK_LOCAL_MEM_FENCE);
 
     // Now they write neighbouring columns of the output, which were rows of the input.
-    for (uint y = get_local_id(1); y < TILE; y += get_local_size(1))
+    for (uint y = get_local_id(1); y < TILE; y += GROUP_HEIGHT)
         if (left + y < COLUMNS && top + x < ROWS)
             output[(left + y) * ROWS + top + x] = tile[x][y];
 }

@@ -1,4 +1,4 @@
-"""OpenCV and scipy on a CPU; NPP, cuDNN and CuPy on a GPU. All make the valid region in f32."""
+"""OpenCV and scipy on a CPU; NPP, cuDNN, CuPy and VkFFT on a GPU. All work in f32."""
 
 import ctypes
 import ctypes.util
@@ -39,13 +39,14 @@ def run(harness: Harness) -> None:
     ours = np.load(harness.folder / "out.npy")
 
     def report(name: str, times: list[float], result: Floats) -> None:
-        # Peers that keep the image's size have the valid region in their middle.
-        start = 0 if result.shape == ours.shape else width // 2
-        valid = result[start : start + side, start : start + side]
-        harness.report(name, times, bool(np.abs(valid - ours).max() < TOLERANCE))
+        # Peers that keep the input's size have the valid region in their middle.
+        start = width // 2 if len(result) > side else 0
+        rows, columns = (min(side, len - start) for len in result.shape)
+        valid = result[start : start + rows, start : start + columns]
+        harness.report(name, times, bool(np.abs(valid - ours[:rows, :columns]).max() < TOLERANCE))
 
     factor = line.astype(np.float32) if harness.work["separable"] else None
-    for peer in (opencv, scipy) if harness.device == "cpu" else (cupy, cudnn):
+    for peer in (opencv, scipy) if harness.device == "cpu" else (cupy, cudnn, vkfft):
         peer(image, weights.astype(np.float32), factor, report)
 
 
@@ -98,6 +99,35 @@ def cupy(host_image: Floats, host_weights: Floats, line: Floats | None, report: 
         report(name, on_gpu(cp.cuda, peer), peer().get())
     if len(weights) <= MAX_DIRECT_ON_GPU:
         npp(cp, image, flipped, line, report)
+
+
+def vkfft(host_image: Floats, host_weights: Floats, line: Floats | None, report: Report) -> None:
+    """A circular convolution in place, of an image that has the size of our output.
+
+    pyvkfft does not offer VkFFT's fused convolution, so the product is a pass of its own.
+
+    Its last rows and columns wrap round, so it is let off a little of the work that we do.
+    """
+    width, side = len(host_weights), len(host_image) - len(host_weights) + 1
+    if width <= MAX_DIRECT_ON_CPU or line is not None:
+        return
+    cp, library = load("cupy"), load("pyvkfft.cuda")
+    if not cp or not library:
+        return
+    # A real transform in place needs two more columns.
+    image = cp.zeros((side, side + 2), np.float32)
+    spectrum = cp.conj(cp.fft.rfft2(cp.asarray(host_weights), (side, side))).astype(np.complex64)
+    app = library.VkFFTApp(image.shape, np.float32, ndim=2, inplace=True, r2c=True)
+
+    def peer() -> None:
+        transformed = app.fft(image)
+        transformed *= spectrum
+        app.ifft(transformed)
+
+    image[:, :side] = cp.asarray(host_image[:side, :side])
+    peer()
+    result = image[: side - width + 1, : side - width + 1].get()
+    report("VkFFT", on_gpu(cp.cuda, peer), result)
 
 
 class Pair(ctypes.Structure):

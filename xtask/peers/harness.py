@@ -39,7 +39,13 @@ class Harness:
         return fits
 
     def report(
-        self, name: str, times: list[float], equal: bool, operation: str = "", role: str = "peer"
+        self,
+        name: str,
+        times: list[float],
+        equal: bool,
+        operation: str = "",
+        role: str = "peer",
+        **sizes: int,
     ) -> None:
         """A time counts only if the output was equal to ours."""
         if not equal:
@@ -47,7 +53,7 @@ class Harness:
             return
         entry = {"work": self.work, "operation": operation, "name": name, "role": role}
         seconds = {"seconds": statistics.median(times), "min_seconds": min(times)}
-        send("entry", {**entry, **seconds, "bytes": self.work.get("bytes", 0)})
+        send("entry", {**entry, **seconds, "bytes": self.work.get("bytes", 0), **sizes})
 
 
 def send(kind: str, value: object) -> None:

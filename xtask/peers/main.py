@@ -18,12 +18,15 @@ def main() -> None:
     import aes_peers
     import convolution_peers
     import layout_peers
+    import whole_job_peers
     from harness import Harness
 
     runners = {
         "aes": aes_peers.in_memory,
         "aes_file": aes_peers.file_to_file,
         "convolution": convolution_peers.run,
+        "convolution_call": whole_job_peers.call,
+        "convolution_files": whole_job_peers.files,
         "layout": layout_peers.run,
     }
     job = json.loads(sys.argv[1])

@@ -42,7 +42,14 @@ impl Careful {
         let group_cost = group * CELL[0] * CELL[1] * filter_width * rows_per_launch;
         let groups = tuning::per_launch(group_cost, tuning::TUNED_RATE, &site.device.limits);
         let cells_per_launch = groups.saturating_mul(group);
-        Ok(Self { kernel, group, filter_height, rows_per_launch, cells_per_launch, _weights: weights })
+        Ok(Self {
+            kernel,
+            group,
+            filter_height,
+            rows_per_launch,
+            cells_per_launch,
+            _weights: weights,
+        })
     }
 
     /// Makes the first `count` cells that `list` names, or with no list those of the whole region.
@@ -66,8 +73,9 @@ impl Careful {
             for first in (0..count).step_by(self.cells_per_launch) {
                 let cells = self.cells_per_launch.min(count - first);
                 // SAFETY: each cell is one of the region's, and the kernel stays within the planes.
-                let event =
-                    unsafe { site::launch("careful", &self.kernel, [first], [cells], [self.group])? };
+                let event = unsafe {
+                    site::launch("careful", &self.kernel, [first], [cells], [self.group])?
+                };
                 events.push(event);
             }
         }

@@ -73,7 +73,8 @@ impl Convolver {
     pub fn prepare(&mut self, size: Size, values: Values) -> Result<Rung> {
         let mut rungs: Vec<_> = self.plans(size, values)?.iter().map(Plan::rung).collect();
         let order = self.order::<f32, f32>(Layout::new(size, 1), Allowed::by(values).fft);
-        rungs.push(Self::chain::<f32, f32>(&mut self.chain, &self.site, &self.steps, order)?.rung());
+        rungs
+            .push(Self::chain::<f32, f32>(&mut self.chain, &self.site, &self.steps, order)?.rung());
         Ok(rungs.iter().copied().find(|rung| rung.is_fft()).unwrap_or(rungs[0]))
     }
 
@@ -152,8 +153,10 @@ impl Convolver {
             Some((key, kept)) if key == (size, values) => plans = kept,
             _ => {
                 let mut allowed = Allowed::by(values);
-                for (filter, &size) in self.steps.filters.iter().zip(&self.steps.sizes(size)?[1..]) {
-                    let tuning = Tuning { values, border: self.steps.border, size, ..Tuning::default() };
+                for (filter, &size) in self.steps.filters.iter().zip(&self.steps.sizes(size)?[1..])
+                {
+                    let tuning =
+                        Tuning { values, border: self.steps.border, size, ..Tuning::default() };
                     plans.push(match self.rung {
                         Some(rung) => Plan::named(&self.site, filter, rung, tuning)?,
                         None => Plan::best(&self.site, filter, tuning, allowed, Promise::Relative)?,
@@ -196,7 +199,8 @@ impl Convolver {
         output: &mut [O],
     ) -> Result<Applied> {
         self.require_slices(input, order.layout, output)?;
-        if let Some(rung) = self.rung.filter(|rung| rung.needs_finite_values() && I::TOP.is_none()) {
+        if let Some(rung) = self.rung.filter(|rung| rung.needs_finite_values() && I::TOP.is_none())
+        {
             rung.require_values(Values::of(bytemuck::cast_slice(input)))?;
         }
         let whole = reach::whole(self.output_size(order.layout.size)?);

@@ -44,7 +44,8 @@ impl ExactTrial {
         let outputs = [0, 1].map(|axis| outputs[axis].min(MOST_OUTPUTS[axis]));
         let inputs = outputs.map(|len| if border == Border::Valid { len + side - 1 } else { len });
         let lit = (MOST_LIT_PIXELS / (side * side) as f64).min(0.5);
-        let image: Vec<f32> = (0..inputs[0] * inputs[1]).map(|_| random.random_bool(lit).into()).collect();
+        let image: Vec<f32> =
+            (0..inputs[0] * inputs[1]).map(|_| random.random_bool(lit).into()).collect();
         let expected = reference::expect(&image, inputs, &filter, border)?;
         Ok(Self { filter, image, sizes: [inputs, outputs], expected })
     }
@@ -58,7 +59,8 @@ impl ExactTrial {
         // The FFT has no products to lose, and rounds even whole numbers.
         Ok(match plan.rung() {
             rung if rung.is_fft() => self.expected.check(&actual, rung),
-            _ => verify::within(&actual, self.expected.values(), |_| 0.0),
+            // The reference may have come by a transform of its own, in `f64`.
+            _ => verify::within(&actual, self.expected.values(), |_| 1e-6),
         })
     }
 }

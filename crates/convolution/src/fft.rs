@@ -74,7 +74,8 @@ impl Fft {
             kernels.push(builder.arg_named("output_notes", None::<&Buffer<u32>>).build()?);
         }
 
-        let wanted = if site.is_cpu() { FFT_SCRATCH_BYTES_ON_CPU } else { FFT_SCRATCH_BYTES_ON_GPU };
+        let wanted =
+            if site.is_cpu() { FFT_SCRATCH_BYTES_ON_CPU } else { FFT_SCRATCH_BYTES_ON_GPU };
         let scratch_bytes = wanted.min(limits.buffer_bytes).min(limits.memory_bytes / 8);
         let mut pairs_in_scratch = scratch_bytes / (4 * pair_floats(side));
         let pair_cost = 2 * side * side * tuning::FFT_COSTS_ON_GPU[0].1 as usize;

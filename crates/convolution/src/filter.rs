@@ -142,13 +142,19 @@ impl Filter {
         // A row and a column swap roles, and the row still comes first.
         let turn = |matrices: &[Matrix]| matrices.iter().rev().map(Matrix::transposed).collect();
         let ([width, height], [x, y]) = (self.size, self.centre);
-        Self { size: [height, width], centre: [y, x], given: turn(&self.given), passes: turn(&self.passes) }
+        Self {
+            size: [height, width],
+            centre: [y, x],
+            given: turn(&self.given),
+            passes: turn(&self.passes),
+        }
     }
 
     /// A filter that changes no value, but loses the same edges to [`Border::Valid`](crate::Border).
     pub(crate) fn identity_of_its_size(&self) -> Self {
         let [width, height] = self.size;
-        let line = |axis: usize| (0..self.size[axis]).map(move |i| f64::from(i == self.centre[axis]));
+        let line =
+            |axis: usize| (0..self.size[axis]).map(move |i| f64::from(i == self.centre[axis]));
         let given = vec![Matrix::new([width, 1], line(0)), Matrix::new([1, height], line(1))];
         Self { passes: given.clone(), given, ..*self }
     }

@@ -107,8 +107,14 @@ impl Guarded {
         if self.promise == Promise::Relative && !doubted.is_empty() {
             (judged, first_row) = (self.magnitudes.plane(region.size)?, 0);
             let list = self.doubted.holding(&doubted)?;
-            let extras = Extras { only: Some((&list, doubted.len())), of_magnitudes: true, notes: None };
-            events.extend(self.fft.enqueue(input, &judged, Region { first_row, ..region }, extras)?);
+            let extras =
+                Extras { only: Some((&list, doubted.len())), of_magnitudes: true, notes: None };
+            events.extend(self.fft.enqueue(
+                input,
+                &judged,
+                Region { first_row, ..region },
+                extras,
+            )?);
         }
 
         // 4. List the cells that are too faint, and redo them.
@@ -123,7 +129,9 @@ impl Guarded {
         self.judge.set_arg("cells", &cells)?;
         self.judge.set_arg("count", &counter)?;
         // SAFETY: there is a limit for each pair of tiles, and room to list every cell.
-        events.push(unsafe { site::launch("judge", &self.judge, [0], [all_cells], [self.judge_group])? });
+        events.push(unsafe {
+            site::launch("judge", &self.judge, [0], [all_cells], [self.judge_group])?
+        });
         let count = memory::download(&counter)?[0] as usize;
         events.extend(self.careful.enqueue(input, output, region, Some((&cells, count)))?);
         Ok(events)

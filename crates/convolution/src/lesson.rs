@@ -1,6 +1,8 @@
 //! The lesson: one random image through every rung of the ladder.
 
-use convolution::{Border, Convolver, Filter, Layout, Plan, Plane, Rung, Size, Tuning, Values, reference};
+use convolution::{
+    Border, Convolver, Filter, Layout, Plan, Plane, Rung, Size, Tuning, Values, reference,
+};
 use rand::{Rng, RngExt};
 use sdk_common::timing::{self, Timing};
 use sdk_common::{Compiler, Error, Options, Pick, Report, Result, Row, count_up_to, memory};
@@ -110,7 +112,18 @@ impl Lesson {
         let image: Vec<f32> = (&mut random).random_iter().take(pixels).collect();
         let expect = || reference::expect(&image, input_size, &filter, self.border);
         let expected = options.verify.then(expect).transpose()?;
-        let trial = options.verify.then(|| ExactTrial::new(output_size, self.filter_width, self.separable, self.border, &mut random)).transpose()?;
+        let trial = options
+            .verify
+            .then(|| {
+                ExactTrial::new(
+                    output_size,
+                    self.filter_width,
+                    self.separable,
+                    self.border,
+                    &mut random,
+                )
+            })
+            .transpose()?;
         let input = Plane::upload(&queue, &image, input_size)?;
         let output = Plane::new(&queue, output_size)?;
 
@@ -169,7 +182,8 @@ impl Lesson {
         if pick == Pick::All {
             return Err(Error::Input("--from-host runs one rung; name it, or use auto".into()));
         }
-        let (mut convolver, layout) = (convolver.with_rung(pick.named()), Layout::new(self.input_size(), 1));
+        let (mut convolver, layout) =
+            (convolver.with_rung(pick.named()), Layout::new(self.input_size(), 1));
         convolver.prepare_for::<f32, f32>(layout)?;
         if compiler.dump(report)? {
             return Ok(());

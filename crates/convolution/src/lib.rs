@@ -45,9 +45,9 @@ pub use convolver::Convolver;
 pub use filter::Filter;
 pub use pixels::{Applied, Layout, Sample};
 pub use plan::Plan;
-pub use tuning::Tuning;
 pub use plane::Plane;
 pub use rung::Rung;
+pub use tuning::Tuning;
 pub use values::Values;
 
 /// Width, then height.

@@ -137,7 +137,8 @@ impl Plan {
         // has, it makes just the image's, and the column pass finds the border's among them.
         let ([left, top], [width, height]) = (region.origin, region.size);
         let (needed_rows, image_rows) = (height + self.filter.size()[1] - 1, input.size()[1]);
-        let (first, rows) = if needed_rows <= image_rows { (top, needed_rows) } else { (0, image_rows) };
+        let (first, rows) =
+            if needed_rows <= image_rows { (top, needed_rows) } else { (0, image_rows) };
 
         let between = self.between.plane([width, rows])?;
         let row_region = Region { origin: [left, first], size: [width, rows], first_row: 0 };

@@ -46,7 +46,10 @@ impl Plane {
     pub fn upload(queue: &Queue, pixels: &[f32], size: Size) -> Result<Self> {
         if size[0].checked_mul(size[1]) != Some(pixels.len()) {
             let [width, height] = size;
-            return Err(Error::Input(format!("{} pixels are not {width} x {height}", pixels.len())));
+            return Err(Error::Input(format!(
+                "{} pixels are not {width} x {height}",
+                pixels.len()
+            )));
         }
         let (plane, mut event) = (Self::new(queue, size)?, Event::empty());
         // SAFETY: the buffer is new, so this is its only mapping and no command uses it.

@@ -33,7 +33,7 @@ impl Tiling {
         let mut best = Self::with_side(smallest, point_cost, filter, size);
         for &(side, point_cost) in costs.iter().filter(|(side, _)| require(*side).is_ok()) {
             let other = Self::with_side(side, point_cost, filter, size);
-            if other.cost < best.cost && tuning::knob("S", 0) == 0 || tuning::knob("S", 0) == side {
+            if other.cost < best.cost {
                 best = other;
             }
         }
@@ -44,9 +44,8 @@ impl Tiling {
         // Smaller parts leave more outputs in each tile, but each part takes a pass of its own.
         let part = [0, 1].map(|axis| {
             let lengths = (1..=MAX_PARTS).map(|parts| filter[axis].div_ceil(parts));
-            let tiles_for_all_parts = |len: &usize| {
-                filter[axis].div_ceil(*len) * size[axis].div_ceil(side + 1 - len)
-            };
+            let tiles_for_all_parts =
+                |len: &usize| filter[axis].div_ceil(*len) * size[axis].div_ceil(side + 1 - len);
             lengths.filter(|&len| len <= side).min_by_key(tiles_for_all_parts).unwrap_or(side / 2)
         });
         let mut tiling = Self { side, part, cost: 0.0 };

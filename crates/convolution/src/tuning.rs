@@ -29,8 +29,8 @@ impl Default for Tuning {
 
 /// Each side that an FFT tile may have, and what one point of it costs in direct multiply-adds.
 pub(crate) const FFT_COSTS_ON_GPU: &[(usize, f64)] =
-    &[(256, 235.0), (512, 245.0), (1024, 270.0), (2048, 400.0)];
-pub(crate) const FFT_COSTS_ON_CPU: &[(usize, f64)] = &[(256, 145.0), (512, 190.0), (1024, 260.0)];
+    &[(256, 235.0), (512, 245.0), (1024, 270.0), (2048, 330.0)];
+pub(crate) const FFT_COSTS_ON_CPU: &[(usize, f64)] = &[(256, 145.0), (512, 240.0), (1024, 430.0)];
 
 /// What a multiply-add of `careful.cl` costs on a GPU, in those of `blocked.cl`.
 pub(crate) const CAREFUL_COST: f64 = 6.0;
@@ -51,7 +51,7 @@ pub(crate) const BAND_PIXELS_PER_CORE: usize = 1 << 19;
 pub(crate) const MOST_BAND_PIXELS: usize = 1 << 22;
 
 /// What a thread carries to or from a GPU at a time, and the most threads each way.
-pub(crate) const CHUNK_BYTES: usize = 2 << 20;
+pub(crate) const CHUNK_BYTES: usize = 4 << 20;
 pub(crate) const MOST_LANES: usize = 7;
 
 /// An image narrower than this is turned on its side, so that its rows fill a vector.
@@ -225,7 +225,12 @@ pub(crate) fn registers(task: &Task, limits: &Limits) -> Result<Shape> {
 }
 
 /// The weights take `quads` of four floats.
-pub(crate) fn blocked(task: &Task, is_paired: bool, quads: usize, limits: &Limits) -> Result<Shape> {
+pub(crate) fn blocked(
+    task: &Task,
+    is_paired: bool,
+    quads: usize,
+    limits: &Limits,
+) -> Result<Shape> {
     task.require_unrollable()?;
     let [width, height] = task.filter;
     let (fastest_group, mut rows) = match (width, height) {
@@ -263,14 +268,14 @@ pub(crate) fn blocked(task: &Task, is_paired: bool, quads: usize, limits: &Limit
 pub(crate) fn separable(task: &Task, quads: usize, limits: &Limits) -> Result<Shape> {
     task.require_one_pass()?;
     let [width, height] = task.filter;
-    let group @ [items, lines] = task.group([knob("G", 256), 1], limits);
+    let group @ [items, lines] = task.group([256, 1], limits);
     // Each group writes whole 32-byte sectors, and no more than half of its work is apron.
     let outputs = (items + 1).saturating_sub(width) / 8 * 8;
     if lines > 1 || items % 4 != 0 || 2 * outputs < items {
         return refuse(format!("one pass needs a longer row of work-items than {group:?}"));
     }
     // Taller blocks read less apron, but hold more pixels in registers.
-    let rows = knob("R", if height <= 13 { 16 } else { 24 });
+    let rows = if height <= 5 { 8 } else { 24 };
     limits.require_group(&group, 4 * (rows * items + rows + height))?;
 
     let shape = task.tuned_shape("separable.cl", group, [1, rows], limits);
@@ -291,8 +296,8 @@ pub(crate) fn rows(task: &Task, limits: &Limits) -> Shape {
 
 pub(crate) fn separable_cpu(task: &Task, limits: &Limits) -> Result<Shape> {
     task.require_one_pass()?;
-    let block @ [run, rows] = [knob("RUN", 1024), knob("R", 4)];
-    let shape = task.tuned_shape("separable_cpu.cl", task.group([1, knob("G", 8)], limits), block, limits);
+    let block @ [run, rows] = [1024, 4];
+    let shape = task.tuned_shape("separable_cpu.cl", task.group([1, 8], limits), block, limits);
     Ok(shape.with(&format!("-D RUN={run} -D ROWS={rows} {}", lanes_option(limits))))
 }
 
@@ -345,7 +350,7 @@ pub(crate) fn fft(side: usize, border: Border, limits: &Limits) -> Result<Recipe
         limits.require_group(&[parts, lines], local_bytes)?;
         limits.require_group(&[lines, parts], local_bytes)
     };
-    let mut lines = knob("L", 256 / parts);
+    let mut lines = 256 / parts;
     while lines > 1 && require(lines).is_err() {
         lines /= 2;
     }
@@ -353,10 +358,6 @@ pub(crate) fn fft(side: usize, border: Border, limits: &Limits) -> Result<Recipe
     let kernels = &["make_spectrum", "forward_rows", "filter_columns", "inverse_rows"];
     let options = format!("-D SIZE={side} -D LINES={lines} {}", border_option(border));
     Ok(Recipe { file: "fft.cl", kernels, options, group: [parts, lines] })
-}
-
-pub(crate) fn knob(name: &str, default: usize) -> usize {
-    std::env::var(format!("K_{name}")).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
 }
 
 #[cfg(test)]

@@ -46,7 +46,11 @@ fn every_rung_takes_a_filter_of_127() {
 fn all_that_auto_gives_a_gpu_is_right() {
     let dense = [[3, 3], [9, 1], [1, 9], [7, 7], [15, 15], [5, 17], [3, 21]];
     let mut filters = Vec::from(dense.map(|size| filter(size, 1)));
-    filters.extend([filter([31, 30], 1), Filter::gaussian(1.0).unwrap(), Filter::gaussian(3.0).unwrap()]);
+    filters.extend([
+        filter([31, 30], 1),
+        Filter::gaussian(1.0).unwrap(),
+        Filter::gaussian(3.0).unwrap(),
+    ]);
     // `paired` is chosen only for weights of like size.
     filters.extend([11, 14].map(|side| {
         let weights = image([side, side], 3).into_iter().map(|weight| f64::from(weight) + 1.0);

@@ -8,9 +8,12 @@
 //! kernel n     waits for  upload n, download n - 2   which read the slot's output
 //! download n   waits for  kernel n
 //! ```
+//!
+//! A GPU copies beside a kernel only to and from pinned memory, so the part passes through that.
 
 use ocl::{Buffer, Event, EventList, Kernel, Queue};
-use sdk_common::{Compiler, DeviceInfo, Error, Result, memory, timeline, timing};
+use sdk_common::memory::{self, Pinned};
+use sdk_common::{Compiler, DeviceInfo, Error, Result, timeline, timing};
 
 use crate::tuning::{GROUP, PIECES};
 use crate::{Input, Job, Outcome};
@@ -20,6 +23,8 @@ pub struct Pipeline {
     uploads: Queue,
     kernels: Queue,
     downloads: Queue,
+    pinned_input: Pinned,
+    pinned_output: Pinned,
     slots: [Slot; 2],
     kernel: Kernel,
     group: usize,
@@ -34,7 +39,7 @@ struct Slot {
 }
 
 impl Pipeline {
-    /// Builds the kernel, and makes queues and buffers for parts of about `capacity` elements.
+    /// Builds the kernel, and makes queues and buffers for parts of up to `capacity` elements.
     pub fn new(compiler: &Compiler, info: &DeviceInfo, job: Job, capacity: usize) -> Result<Self> {
         let (uploads, kernels, downloads) = (info.open()?, info.open()?, info.open()?);
         let program =
@@ -57,23 +62,33 @@ impl Pipeline {
             memory::poison(&output)?;
             Ok(Slot { input, output, computed: None, downloaded: None })
         };
-        Ok(Self { slots: [slot()?, slot()?], uploads, kernels, downloads, kernel, group })
+        let slots = [slot()?, slot()?];
+        let pinned_input = Pinned::new(&uploads, capacity * size_of::<Input>())?;
+        let pinned_output = Pinned::new(&downloads, capacity * size_of::<f32>())?;
+        Ok(Self { uploads, kernels, downloads, pinned_input, pinned_output, slots, kernel, group })
     }
 
     /// Enqueues every command for `part`, waits for none, and returns them all.
     ///
     /// # Safety
     ///
-    /// Neither slice may be touched or dropped until [`finish`](Self::finish) has returned.
-    unsafe fn start(&mut self, part: &[Input], results: &mut [f32]) -> Result<Vec<[Event; 3]>> {
+    /// [`finish`](Self::finish) must come next, whatever this returns.
+    unsafe fn start(&mut self, part: &[Input]) -> Result<Vec<[Event; 3]>> {
+        let pinned = bytemuck::cast_slice_mut(&mut self.pinned_input).get_mut(..part.len());
+        let pinned: &mut [Input] =
+            pinned.ok_or(Error::Input("the part does not fit the buffers".into()))?;
+        pinned.copy_from_slice(part);
+        let results: &mut [f32] =
+            &mut bytemuck::cast_slice_mut(&mut self.pinned_output)[..part.len()];
+
         let piece_len = part.len().div_ceil(PIECES).clamp(1, self.slots[0].input.len());
         let mut commands = Vec::new();
-        for (piece, results) in part.chunks(piece_len).zip(results.chunks_mut(piece_len)) {
+        for (piece, results) in pinned.chunks(piece_len).zip(results.chunks_mut(piece_len)) {
             let slot = &mut self.slots[commands.len() % 2];
 
             let mut uploaded = Event::empty();
             let upload = slot.input.write(piece).ewait(slot.computed.as_ref());
-            // SAFETY: the caller keeps `part`.
+            // SAFETY: nothing touches the pinned memory until the queues are finished.
             unsafe { upload.block(false).enew(&mut uploaded).enq()? };
             timeline::transfer("upload", &uploaded);
 
@@ -94,13 +109,14 @@ impl Pipeline {
 
             let mut downloaded = Event::empty();
             let download = slot.output.read(results).ewait(&computed);
-            // SAFETY: the caller keeps `results`.
+            // SAFETY: as for the upload.
             unsafe { download.block(false).enew(&mut downloaded).enq()? };
             timeline::transfer("download", &downloaded);
 
             // A queue may wait for ever on a command that another has not yet sent to the device.
-            self.queues().into_iter().try_for_each(Queue::flush)?;
-            let slot = &mut self.slots[commands.len() % 2];
+            [&self.uploads, &self.kernels, &self.downloads]
+                .into_iter()
+                .try_for_each(Queue::flush)?;
             (slot.computed, slot.downloaded) = (Some(computed.clone()), Some(downloaded.clone()));
             commands.push([uploaded, computed, downloaded]);
         }
@@ -109,12 +125,8 @@ impl Pipeline {
 
     /// Waits for all three queues, even if one of them fails.
     fn finish(&self) -> Result<()> {
-        let outcomes = self.queues().map(Queue::finish);
+        let outcomes = [&self.uploads, &self.kernels, &self.downloads].map(Queue::finish);
         Ok(outcomes.into_iter().collect::<ocl::Result<()>>()?)
-    }
-
-    fn queues(&self) -> [&Queue; 3] {
-        [&self.uploads, &self.kernels, &self.downloads]
     }
 }
 
@@ -123,26 +135,23 @@ pub fn pipelined(pipelines: &mut [Pipeline], parts: &[&[Input]]) -> Result<Vec<O
     if pipelines.len() != parts.len() {
         return Err(Error::Input("give one part for each device".into()));
     }
-    let mut outcomes = Vec::new();
-    for part in parts {
-        outcomes.push(Outcome { output: memory::zeros(part.len())?, seconds: None });
-    }
-
     // An early return would free memory that a device is still writing, so errors wait too.
     let mut started = Vec::new();
-    for ((pipeline, part), outcome) in pipelines.iter_mut().zip(parts).zip(&mut outcomes) {
+    for (pipeline, part) in pipelines.iter_mut().zip(parts) {
         // SAFETY: every pipeline is finished just below.
-        started.push(unsafe { pipeline.start(part, &mut outcome.output) });
+        started.push(unsafe { pipeline.start(part) });
     }
     let finished: Vec<_> = pipelines.iter().map(Pipeline::finish).collect();
+    finished.into_iter().collect::<Result<()>>()?;
 
-    for ((commands, finished), outcome) in started.into_iter().zip(finished).zip(&mut outcomes) {
+    let mut outcomes = Vec::new();
+    for ((commands, pipeline), part) in started.into_iter().zip(pipelines).zip(parts) {
         let commands = commands?;
-        finished?;
         // Waiting for each command shows a failed one, which finishing its queue does not.
         commands.iter().flatten().try_for_each(|event| event.wait_for())?;
         let kernels: Vec<_> = commands.into_iter().map(|[_, computed, _]| computed).collect();
-        outcome.seconds = timing::device_seconds(&kernels);
+        let output = bytemuck::cast_slice(&pipeline.pinned_output)[..part.len()].to_vec();
+        outcomes.push(Outcome { output, seconds: timing::device_seconds(&kernels) });
     }
     Ok(outcomes)
 }

@@ -143,8 +143,8 @@ pub(crate) fn transpose<T: Element>(
             let is_padded = rung == Rung::Padded;
             recipe.file = if is_padded { "transpose_padded.cl" } else { "transpose_tiled.cl" };
             recipe.group = limits.fit_group(SQUARE_TILE_GROUP);
-            let [side, _] = recipe.group;
-            recipe.options += &format!(" -D TILE={side}");
+            let [side, height] = recipe.group;
+            recipe.options += &format!(" -D TILE={side} -D GROUP_HEIGHT={height}");
             return Plan { recipe, groups: [columns.div_ceil(side), rows.div_ceil(side)] };
         }
         Rung::Cpu => {

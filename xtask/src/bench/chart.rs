@@ -31,7 +31,8 @@ fn line(from: (f64, f64), to: (f64, f64), colour: &str) -> String {
 /// How many times as fast as the best peer `auto` is, on a selection of the work.
 pub fn headline(results: &Results) -> String {
     let is_shown = |entry: &&Entry| match entry.work {
-        Work::Convolution { width, .. } => [3, 7, 17, 31, 63].contains(&width),
+        Work::Convolution { width, .. } => [3, 7, 31, 127].contains(&width),
+        Work::ConvolutionCall { width, .. } => [3, 31].contains(&width),
         Work::Layout { fields, .. } => [3, 1024].contains(&fields),
         _ => true,
     };
@@ -48,7 +49,10 @@ pub fn headline(results: &Results) -> String {
         22.0,
         "start",
         "#222",
-        &format!("Times as fast as the best other library, on {}", results.device),
+        &format!(
+            "Times as fast as the fastest peer that ran, named by each bar, on {}",
+            results.device
+        ),
     );
     for (index, (ours, peer, factor)) in bars.iter().enumerate() {
         let (y, length) = (40.0 + 22.0 * index as f64, unit * factor);
@@ -80,7 +84,7 @@ pub fn convolution(results: &Results) -> Option<String> {
         Some(curve) => curve.1.push((width as f64, seconds)),
         None => curves.push((name.into(), vec![(width as f64, seconds)])),
     };
-    for entry in &results.entries {
+    for entry in results.entries.iter().filter(|entry| entry.operation.is_empty()) {
         match (&entry.work, entry.role) {
             (&Work::Convolution { width, separable: false, .. }, Role::Auto) => {
                 add("ours, auto", width, entry.seconds);
@@ -109,8 +113,9 @@ pub fn convolution(results: &Results) -> Option<String> {
         body += &line((80.0, level), (640.0, level), "#ddd");
         body += &text(72.0, level + 4.0, "end", "#222", &format!("{} ms", 10_f64.powi(power + 3)));
     }
-    for width in
-        [3.0, 5.0, 7.0, 11.0, 17.0, 31.0, 63.0, 127.0].into_iter().filter(|&width| width <= widest)
+    for width in [3.0, 5.0, 7.0, 11.0, 17.0, 31.0, 63.0, 127.0, 255.0, 1023.0]
+        .into_iter()
+        .filter(|&width| width <= widest)
     {
         body += &line((x(width), 20.0), (x(width), 340.0), "#eee");
         body += &text(x(width), 358.0, "middle", "#222", &width.to_string());

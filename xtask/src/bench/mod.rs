@@ -38,7 +38,7 @@ pub struct Bench {
     #[structopt(long, value_name = "KIND", possible_values = &["cpu", "gpu"])]
     device: Option<String>,
     /// Run one part only
-    #[structopt(long, value_name = "PART", possible_values = &["ceilings", "aes", "convolution", "layout"])]
+    #[structopt(long, value_name = "PART", possible_values = &["ceilings", "aes", "convolution", "whole-job", "layout"])]
     only: Option<String>,
     /// Use tiny sizes: a check that the benchmark works, not a measurement
     #[structopt(long)]
@@ -80,11 +80,12 @@ impl Bench {
         {
             measure(&programs, kind, case, &mut results)?;
             self.save(&mut results)?;
-            works.extend(Some(case.work.clone()).filter(Work::is_for_peers));
+            if case.work.is_for_peers() && !works.contains(&case.work) {
+                works.push(case.work.clone());
+            }
         }
         if self.peers {
-            works.extend(Some(scale.file_work()).filter(is_wanted));
-            works.dedup();
+            works.extend(scale.file_works().into_iter().filter(is_wanted));
             peers::measure(
                 &programs,
                 kind,
@@ -173,6 +174,13 @@ fn entry(Case { work, args, .. }: &Case, row: &Value) -> Option<Entry> {
             let (operation, rung) = name.rsplit_once('-')?;
             (operation, rung.into(), rung != "plain")
         }
+        Work::ConvolutionCall { .. } if last_word == "cpu" => {
+            ("", format!("{name}, CPU device"), false)
+        }
+        Work::ConvolutionCall { .. } => ("", name.into(), name == "slices"),
+        Work::Convolution { .. } if args.contains("--border") => {
+            ("with a border", name.into(), true)
+        }
         Work::Convolution { .. } => {
             ("", name.into(), row["headline"] == true && ["all", "auto"].contains(&last_word))
         }
@@ -189,6 +197,7 @@ fn entry(Case { work, args, .. }: &Case, row: &Value) -> Option<Entry> {
         bytes: row["bytes"].as_f64()?,
         flops: row["flops"].as_f64(),
         share_of_ceiling: row["metrics"]["share_of_copy"].as_f64(),
+        file_bytes: None,
         change: None,
     })
 }

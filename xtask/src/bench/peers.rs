@@ -12,11 +12,12 @@ use super::plan::Work;
 use super::results::{Entry, Results};
 use crate::workspace::Programs;
 
-const SCRIPTS: [(&str, &str); 5] = [
+const SCRIPTS: [(&str, &str); 6] = [
     ("main.py", include_str!("../../peers/main.py")),
     ("harness.py", include_str!("../../peers/harness.py")),
     ("aes_peers.py", include_str!("../../peers/aes_peers.py")),
     ("convolution_peers.py", include_str!("../../peers/convolution_peers.py")),
+    ("whole_job_peers.py", include_str!("../../peers/whole_job_peers.py")),
     ("layout_peers.py", include_str!("../../peers/layout_peers.py")),
 ];
 

@@ -35,6 +35,17 @@ pub enum Work {
         width: usize,
         separable: bool,
     },
+    /// A call from a slice to a slice, with a reflected border.
+    ConvolutionCall {
+        side: usize,
+        width: usize,
+    },
+    /// Files to files, as whole processes. Only the peer script runs it, ours included.
+    ConvolutionFiles {
+        format: String,
+        count: usize,
+        size: [usize; 2],
+    },
     Layout {
         records: usize,
         fields: usize,
@@ -54,6 +65,7 @@ impl Work {
         match self {
             Self::Ceilings { .. } => "ceilings",
             Self::Convolution { .. } => "convolution",
+            Self::ConvolutionCall { .. } | Self::ConvolutionFiles { .. } => "whole-job",
             Self::Layout { .. } => "layout",
             _ => "aes",
         }
@@ -62,7 +74,9 @@ impl Work {
     /// Peers take long to set up, so they run on a selection.
     pub fn is_for_peers(&self) -> bool {
         match self {
-            Self::Convolution { width, .. } => [3, 5, 7, 11, 17, 31, 63, 127].contains(width),
+            Self::Convolution { width, .. } => {
+                [3, 5, 7, 11, 17, 31, 63, 127, 255, 1023].contains(width)
+            }
             Self::Layout { fields, .. } => [3, 16, 1024].contains(fields),
             _ => true,
         }
@@ -85,7 +99,17 @@ impl Work {
                 let kind = if *separable { "Separable Gaussian" } else { "Convolution" };
                 format!("{kind} {width} x {width}, on {side} x {side}")
             }
-            Self::Layout { records, fields } => format!("{records} records of {fields} fields"),
+            Self::ConvolutionCall { side, width } => {
+                format!("Slice to slice {width} x {width}, on {side} x {side}")
+            }
+            Self::ConvolutionFiles { format, count, size: [width, height] } => {
+                let files = if *count == 1 { "One file".into() } else { format!("{count} files") };
+                format!("{files}, .{format} of {width} x {height}")
+            }
+            Self::Layout { records, fields } => {
+                // The records fall just short of a round size where the fields do not divide it.
+                format!("{} in records of {fields} fields", size(&(4 * (records + 1) * fields)))
+            }
         }
     }
 }
@@ -99,8 +123,23 @@ impl Scale {
         }
     }
 
-    pub fn file_work(self) -> Work {
-        Work::AesFile { bytes: self.pick(8 << 30, 1 << 30, 1 << 20) }
+    /// The work that is timed as whole processes.
+    pub fn file_works(self) -> Vec<Work> {
+        let (photo, array) =
+            (self.pick([6000, 4000], [6000, 4000], [60, 40]), self.pick(8192, 8192, 64));
+        let files = |format: &str, count, size| Work::ConvolutionFiles {
+            format: format.into(),
+            count,
+            size,
+        };
+        vec![
+            Work::AesFile { bytes: self.pick(4 << 30, 1 << 30, 1 << 20) },
+            files("npy", 1, [array; 2]),
+            files("jpg", 1, photo),
+            files("png", 1, photo),
+            files("tif", 1, photo),
+            files("jpg", self.pick(30, 30, 3), photo),
+        ]
     }
 
     pub fn cases(self, has_cpu_too: bool) -> Vec<Case> {
@@ -142,7 +181,7 @@ impl Scale {
         }
 
         let side = self.pick(8192, 2048, 64);
-        let gpu_widths: Vec<_> = (3..=31).chain([63, 127]).collect();
+        let gpu_widths: Vec<_> = (3..=17).chain([31, 63, 127, 255, 1023]).collect();
         for &width in self.pick(&gpu_widths[..], &[3, 5, 7, 11, 17, 31, 63], &[3, 7]) {
             // The slow rungs would take minutes at every width. The rest of the time, `auto` meets
             // the rungs that could beat it.
@@ -158,8 +197,23 @@ impl Scale {
                 add(&Work::Convolution { side, width, separable: false }, "convolution", args);
             }
         }
-        let args = format!("-x {side} -y {side} -f 31 --separable --kernel auto");
-        add(&Work::Convolution { side, width: 31, separable: true }, "convolution", args);
+        for &width in self.pick(&[3, 7, 11, 31][..], &[3, 11], &[3]) {
+            let args = format!("-x {side} -y {side} -f {width} --border reflect --kernel auto");
+            add(&Work::Convolution { side, width, separable: false }, "convolution", args);
+        }
+        for &width in self.pick(&[5, 13, 31][..], &[5, 31], &[31]) {
+            let args = format!("-x {side} -y {side} -f {width} --separable --kernel auto");
+            add(&Work::Convolution { side, width, separable: true }, "convolution", args);
+        }
+
+        let side = self.pick(8192, 4096, 64);
+        for &width in self.pick(&[3, 11, 31, 63][..], &[3, 11, 31], &[3]) {
+            let args = format!("-x {side} -y {side} -f {width} -i 9 --border reflect --from-host");
+            add(&Work::ConvolutionCall { side, width }, "convolution", args.clone());
+            if self.is_gpu && has_cpu_too && width <= 31 {
+                add(&Work::ConvolutionCall { side, width }, "convolution", args + " --device cpu");
+            }
+        }
 
         let words = self.pick(1 << 28, 1 << 24, 1 << 12);
         for &fields in self.pick(&[2, 3, 7, 16, 33, 100, 255, 1021, 1024][..], &[3, 16, 1024], &[3])

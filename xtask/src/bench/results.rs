@@ -34,6 +34,9 @@ pub struct Entry {
     pub flops: Option<f64>,
     /// The least time that the measured ceilings allow, over `seconds`.
     pub share_of_ceiling: Option<f64>,
+    /// The size of the files that were written, where that depends on who wrote them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file_bytes: Option<u64>,
     /// `seconds` over the baseline's, if they differ by more than the noise.
     pub change: Option<f64>,
 }

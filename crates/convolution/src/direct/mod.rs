@@ -50,7 +50,9 @@ impl Direct {
         site::declare_images(&mut builder);
         match between {
             Between::Nothing => {}
-            Between::FilterSize => _ = builder.arg(task.filter[0] as u32).arg(task.filter[1] as u32),
+            Between::FilterSize => {
+                _ = builder.arg(task.filter[0] as u32).arg(task.filter[1] as u32)
+            }
             Between::Place => site::declare_place(&mut builder),
         }
         // SAFETY: a typedef hides the weights' type from `ocl`. They are floats throughout.
@@ -84,7 +86,8 @@ impl Direct {
 
         // Nearly always one launch does it all. A long job is cut into rectangles of groups.
         let group = self.shape.recipe.group;
-        let [across, down] = [0, 1].map(|axis| region.size[axis].div_ceil(self.shape.outputs[axis]));
+        let [across, down] =
+            [0, 1].map(|axis| region.size[axis].div_ceil(self.shape.outputs[axis]));
         let most_across = across.min(self.groups_per_launch);
         let most_down = self.groups_per_launch / most_across;
         for top in (0..down).step_by(most_down) {
@@ -93,7 +96,8 @@ impl Direct {
                 let first = [left * group[0], top * group[1]];
                 let items = [groups[0] * group[0], groups[1] * group[1]];
                 // SAFETY: the kernels stay within the two planes, which the plan has checked.
-                events.push(unsafe { site::launch("convolve", &self.kernel, first, items, group)? });
+                events
+                    .push(unsafe { site::launch("convolve", &self.kernel, first, items, group)? });
             }
         }
         Ok(events)

@@ -15,5 +15,7 @@ pub fn build(site: &Site, task: &Task, matrix: &Matrix) -> Result<Direct> {
 
 pub fn build_separable(site: &Site, task: &Task, row: &Matrix, column: &Matrix) -> Result<Direct> {
     let weights = [&row.weights[..], &column.weights].concat();
-    Direct::build(site, task, &weights, Between::Place, |limits| tuning::separable_cpu(task, limits))
+    Direct::build(site, task, &weights, Between::Place, |limits| {
+        tuning::separable_cpu(task, limits)
+    })
 }

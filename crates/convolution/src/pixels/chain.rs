@@ -73,7 +73,8 @@ impl Chain {
             promise = promise.before(filter.gain());
         }
 
-        let is_plane = I::TOP.is_none() && O::TOP.is_none() && layout == Layout::new(layout.size, 1);
+        let is_plane =
+            I::TOP.is_none() && O::TOP.is_none() && layout == Layout::new(layout.size, 1);
         // A slice on a CPU is used where it lies, which may not be where a quad can be read.
         let suits = |rung: Rung| rung.knows_borders() && !(site.is_cpu() && rung.reads_quads());
         let convert = match &plans[..] {
@@ -184,7 +185,11 @@ impl Chain {
                 let origin = origin_of(&steps.filters[index], &rects[index + 1], &rects[index]);
                 let (origin, size) = (convert.turn(origin), plane_size(&rects[index + 1]));
                 let next = planes[(index + 1) % 2].plane(size)?;
-                events.extend(plan.enqueue_region(&plane, &next, Region { origin, size, first_row: 0 })?);
+                events.extend(plan.enqueue_region(
+                    &plane,
+                    &next,
+                    Region { origin, size, first_row: 0 },
+                )?);
                 plane = next;
             }
             events.extend(convert.pack(output, channel, &in_output, &plane)?);

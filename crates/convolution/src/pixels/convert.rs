@@ -42,7 +42,8 @@ impl Convert {
         let [_, run] = tuning::convert_shape(site.is_cpu(), &site.device.limits);
 
         let clipped = memory::upload(&site.queue, &[0])?;
-        let (mut unpack, mut pack) = (site.kernel(&program, "unpack"), site.kernel(&program, "pack"));
+        let (mut unpack, mut pack) =
+            (site.kernel(&program, "unpack"), site.kernel(&program, "pack"));
         unpack.arg_named("stored", None::<&Buffer<I>>);
         pack.arg_named("stored", None::<&Buffer<O>>);
         for builder in [&mut unpack, &mut pack] {

@@ -81,7 +81,9 @@ impl Layout {
         let (len, channels) = (values.len(), self.channels);
         match width.checked_mul(height).and_then(|pixels| pixels.checked_mul(channels)) {
             Some(needed) if needed == len => Ok(()),
-            _ if channels == 1 => Err(Error::Input(format!("{len} pixels are not {width} x {height}"))),
+            _ if channels == 1 => {
+                Err(Error::Input(format!("{len} pixels are not {width} x {height}")))
+            }
             _ => Err(Error::Input(format!("{len} values are not {width} x {height} x {channels}"))),
         }
     }

@@ -23,7 +23,8 @@ pub(crate) fn run<I: Sample, O: Sample>(
     let Layout { size, channels, .. } = chain.order.layout;
     let limits = &chain.site.device.limits;
     let buffer_bytes = limits.buffer_bytes.min(limits.memory_bytes / 4);
-    let most_pixels = (buffer_bytes / size_of::<I>().max(size_of::<O>())).min(MAX_VALUES) / channels;
+    let most_pixels =
+        (buffer_bytes / size_of::<I>().max(size_of::<O>())).min(MAX_VALUES) / channels;
     if Plane::floats_for(size) <= most_pixels {
         return chain.run(transport, (input, size), (output, whole));
     }

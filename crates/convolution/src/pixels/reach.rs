@@ -94,7 +94,8 @@ impl Steps {
     ) -> Result<Vec<Rect>> {
         let (apron, [whole_width, whole_height]) = (self.apron(), size_of(output));
         // A part that is not several times its apron each way would be mostly overlap.
-        let [least_width, least_height] = [(3 * apron[0]).max(32 * NARROW), (3 * apron[1]).max(step)];
+        let [least_width, least_height] =
+            [(3 * apron[0]).max(32 * NARROW), (3 * apron[1]).max(step)];
         let pitch = |width: usize| Plane::floats_for([(width + apron[0]).min(bounds[0]), 1]);
         let room = (pitch(least_width) * (least_height + apron[1])).max(wanted).min(most);
         let rows_that_fit = |width: usize| match room / pitch(width) {
@@ -122,7 +123,8 @@ impl Steps {
             let end = output[axis].end;
             output[axis].clone().step_by(len).map(move |start| start..end.min(start + len as isize))
         };
-        let parts_of = |rows: Range<isize>| cuts(0, width).map(move |columns| [columns, rows.clone()]);
+        let parts_of =
+            |rows: Range<isize>| cuts(0, width).map(move |columns| [columns, rows.clone()]);
         Ok(cuts(1, height).flat_map(parts_of).collect())
     }
 }

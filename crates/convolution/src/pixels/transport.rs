@@ -3,14 +3,16 @@
 //! A CPU device works on the slices themselves. For a GPU, three sets of threads form a pipeline:
 //!
 //! ```text
-//! up lanes     slice -> pinned memory -> the lane's buffer -> the whole input
+//! up lanes     slice -> pinned memory -> the whole input, on the device
 //! the caller   starts each band's kernels once its input has arrived
-//! down lanes   the whole output -> the lane's buffer -> pinned memory -> slice
+//! down lanes   the whole output -> pinned memory -> slice
 //! ```
 //!
-//! OpenCL does not let two queues use a buffer at once if either writes it. That is why each lane
-//! has a buffer of its own, and only the caller's queue touches the whole images.
+//! The host's copies are the slow part, and they run beside everything else. All commands go to one
+//! queue, since OpenCL does not let two use a buffer while either writes it. A lane enqueues and
+//! then waits: a blocking transfer would hold the other lanes up, and take twice as long in all.
 
+use std::marker::PhantomData;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
@@ -59,7 +61,7 @@ impl<I: Sample, O: Sample> Transport<I, O> {
         }
         let whole_input = self.input.buffer(input.len())?;
         let whole_output = self.output.buffer(output.len())?;
-        if size_of_val(input).max(size_of_val(output)) <= 2 * CHUNK_BYTES {
+        if size_of_val(input).max(size_of_val(output)) <= CHUNK_BYTES {
             // Too little to be worth a thread.
             memory::write(&whole_input, input)?;
             run_all(bands.len(), &whole_input, &whole_output, work)?;
@@ -99,9 +101,9 @@ impl<I: Sample, O: Sample> Transport<I, O> {
         bands: &[Progress],
         start_band: impl FnMut(usize) -> Result<Vec<Event>>,
     ) -> Result<()> {
-        Lane::provide(&mut self.up_lanes, &self.site, input.len())?;
-        Lane::provide(&mut self.down_lanes, &self.site, output.len())?;
-        let to_upload = &Mutex::new(input.chunks(Lane::<I>::len()).enumerate());
+        Lane::provide(&mut self.up_lanes, &self.site.queue, input.len())?;
+        Lane::provide(&mut self.down_lanes, &self.site.queue, output.len())?;
+        let to_upload = &Mutex::new(input.chunks(Lane::<I>::LEN).enumerate());
         let (arrivals, arrived) = mpsc::channel();
         let (finished, to_download) = mpsc::channel();
         let to_download = &Mutex::new(to_download.into_iter());
@@ -149,10 +151,10 @@ fn direct<'a, I: Sample, O: Sample>(
 ) -> Result<()> {
     // Chunks arrive in any order. Those that come early wait here.
     let (mut in_order, mut early) = (0, Vec::new());
-    let mut chunks = output.chunks_mut(Lane::<O>::len()).enumerate().peekable();
+    let mut chunks = output.chunks_mut(Lane::<O>::LEN).enumerate().peekable();
     let mut events = Vec::new();
     for (band, progress) in bands.iter().enumerate() {
-        while in_order * Lane::<I>::len() < progress.input_needed {
+        while in_order * Lane::<I>::LEN < progress.input_needed {
             if early.contains(&in_order) {
                 early.retain(|&number| number != in_order);
                 in_order += 1;
@@ -164,7 +166,7 @@ fn direct<'a, I: Sample, O: Sample>(
         }
         events.extend(start_band(band)?);
         let is_done = |(number, chunk): &(usize, &mut [O])| {
-            number * Lane::<O>::len() + chunk.len() <= progress.output_done
+            number * Lane::<O>::LEN + chunk.len() <= progress.output_done
         };
         while let Some(chunk) = chunks.next_if(is_done) {
             let _ = finished.send(chunk);
@@ -203,53 +205,43 @@ unsafe fn lend<T: Sample>(queue: &Queue, values: &[T], flags: MemFlags) -> Resul
     Ok(unsafe { builder.use_host_slice(values) }.build()?)
 }
 
-/// What one thread needs to carry a chunk at a time.
-struct Lane<T: Sample> {
-    pinned: Pinned,
-    /// On a queue of its own.
-    buffer: Buffer<T>,
-    main_queue: Queue,
-}
+/// The pinned memory through which one thread carries a chunk at a time.
+struct Lane<T>(Pinned, PhantomData<T>);
 
 impl<T: Sample> Lane<T> {
     /// The values in a chunk.
-    fn len() -> usize {
-        crate::tuning::knob("C", CHUNK_BYTES) / size_of::<T>()
-    }
+    const LEN: usize = CHUNK_BYTES / size_of::<T>();
 
     /// Adds lanes until there are enough for `values`. Pinning is slow, so they are kept.
-    fn provide(lanes: &mut Vec<Self>, site: &Site, values: usize) -> Result<()> {
+    fn provide(lanes: &mut Vec<Self>, queue: &Queue, values: usize) -> Result<()> {
         let cores = thread::available_parallelism().map_or(1, usize::from);
-        let chunks = values.div_ceil(Self::len());
-        while lanes.len() < (cores / 2).min(chunks / 4).clamp(1, crate::tuning::knob("N", MOST_LANES)) {
-            let queue = site.device.queue(&site.queue.context())?;
-            let pinned = Pinned::new(&queue, Self::len() * size_of::<T>())?;
-            let buffer = memory::buffer(&queue, Self::len())?;
-            lanes.push(Self { pinned, buffer, main_queue: site.queue.clone() });
+        let chunks = values.div_ceil(Self::LEN);
+        while lanes.len() < (cores / 2).min(chunks / 8).clamp(1, MOST_LANES) {
+            lanes.push(Self(Pinned::new(queue, CHUNK_BYTES)?, PhantomData));
         }
         Ok(())
     }
 
     fn upload(&mut self, number: usize, chunk: &[T], whole: &Buffer<T>) -> Result<()> {
-        let pinned = &mut bytemuck::cast_slice_mut(&mut self.pinned)[..chunk.len()];
+        let pinned = &mut bytemuck::cast_slice_mut(&mut self.0)[..chunk.len()];
         pinned.copy_from_slice(chunk);
-        memory::write(&self.buffer, pinned)?;
-        self.copy((&self.buffer, 0), (whole, number * Self::len()), chunk.len())
+        let mut event = Event::empty();
+        let write = whole.write(&*pinned).offset(number * Self::LEN);
+        // SAFETY: the pinned memory is left alone until the wait has ended.
+        unsafe { write.block(false).enew(&mut event).enq()? };
+        timeline::transfer("upload", &event);
+        Ok(event.wait_for()?)
     }
 
     fn download(&mut self, number: usize, chunk: &mut [T], whole: &Buffer<T>) -> Result<()> {
-        self.copy((whole, number * Self::len()), (&self.buffer, 0), chunk.len())?;
-        let pinned = &mut bytemuck::cast_slice_mut(&mut self.pinned)[..chunk.len()];
-        memory::read(&self.buffer, pinned)?;
+        let pinned = &mut bytemuck::cast_slice_mut(&mut self.0)[..chunk.len()];
+        let mut event = Event::empty();
+        let read = whole.read(&mut *pinned).offset(number * Self::LEN);
+        // SAFETY: as for the upload.
+        unsafe { read.block(false).enew(&mut event).enq()? };
+        timeline::transfer("download", &event);
+        event.wait_for()?;
         chunk.copy_from_slice(pinned);
         Ok(())
-    }
-
-    /// Copies on the device, in order with the kernels, and waits.
-    fn copy(&self, from: (&Buffer<T>, usize), to: (&Buffer<T>, usize), len: usize) -> Result<()> {
-        let mut event = Event::empty();
-        let command = from.0.cmd().queue(&self.main_queue).offset(from.1);
-        command.copy(to.0, Some(to.1), Some(len)).enew(&mut event).enq()?;
-        Ok(event.wait_for()?)
     }
 }

@@ -2,6 +2,7 @@
 //! It shares nothing with the device's path: not the borders, and not the separation.
 
 mod sums;
+mod transform;
 
 use std::ops::Range;
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use sdk_common::{Result, memory};
 
+use super::transform;
 use crate::{Border, Filter, Size};
 
 /// Outputs at a time, few enough to stay in the first-level cache.
@@ -12,6 +13,10 @@ const STRETCH: usize = 1024;
 
 /// An image narrower than this is turned on its side, so that the inner loops are long.
 const NARROW: usize = 32;
+
+/// A pass with more weights than this, and more products in all than that, takes the transform.
+const MANY_WEIGHTS: usize = 1500;
+const MANY_PRODUCTS: usize = 1 << 32;
 
 pub struct Problem<'a> {
     pub filters: &'a [Filter],
@@ -140,18 +145,48 @@ impl Problem<'_> {
             };
             add_products(sums, pixels, &pass.terms[j]);
             for &(x, weight) in &pass.tiny_terms[j] {
-                let finite = sums.iter_mut().zip(&pixels[x..]).filter(|(_, pixel)| pixel.is_finite());
+                let finite =
+                    sums.iter_mut().zip(&pixels[x..]).filter(|(_, pixel)| pixel.is_finite());
                 finite.for_each(|(sum, pixel)| *sum += weight * pixel);
             }
         };
 
         let mut output = memory::zeros(numbers.len() * output_width)?;
+        let find_row = |y| input.numbers.binary_search(&row_at(y)?).ok();
+        let weights = pass.size[0] * pass.size[1];
+        let is_unbroken = numbers[numbers.len() - 1] - numbers[0] + 1 == numbers.len();
+        // The transform's error is 1e-15 of the largest possible sum. One that is not far above
+        // that is made again from its definition.
+        let mut trusted_from = f64::INFINITY;
+        if weights > MANY_WEIGHTS
+            && weights * output.len() > MANY_PRODUCTS
+            && pass.size[0].min(pass.size[1]) > 1
+            && is_unbroken
+            && input.values.par_iter().all(|value| value.is_finite())
+        {
+            let rows: Vec<_> =
+                (numbers[0]..numbers[0] + numbers.len() + pass.size[1] - 1).map(find_row).collect();
+            let pixel = |x, y: usize| {
+                rows[y].zip(column_at(x)).map_or(0.0, |(y, x)| input.values[y * width + x])
+            };
+            let terms = || {
+                let rows = pass.terms.iter().enumerate().chain(pass.tiny_terms.iter().enumerate());
+                rows.flat_map(|(y, row)| row.iter().map(move |&(x, weight)| (x, y, weight)))
+            };
+            transform::correlate(pixel, terms(), pass.size, &mut output, output_width)?;
+            let largest = input.values.par_iter().map(|value| value.abs()).reduce(|| 0.0, f64::max);
+            trusted_from = 1e-9 * largest * terms().map(|(_, _, weight)| weight.abs()).sum::<f64>();
+        }
+
         output.par_chunks_mut(output_width).zip(numbers).for_each(|(sums, &y)| {
-            let find = |j| input.numbers.binary_search(&row_at(y + j)?).ok();
-            let rows: Vec<_> = (0..pass.size[1]).filter_map(|j| Some((j, find(j)?))).collect();
+            let rows: Vec<_> =
+                (0..pass.size[1]).filter_map(|j| Some((j, find_row(y + j)?))).collect();
             sums.par_chunks_mut(STRETCH).enumerate().for_each(|(index, sums)| {
-                for &(j, row) in &rows {
-                    add_row(sums, index * STRETCH, &input.values[row * width..][..width], j);
+                if sums.iter().any(|sum| sum.abs() < trusted_from) {
+                    sums.fill(0.0);
+                    for &(j, row) in &rows {
+                        add_row(sums, index * STRETCH, &input.values[row * width..][..width], j);
+                    }
                 }
             });
         });
@@ -159,7 +194,12 @@ impl Problem<'_> {
     }
 
     /// Tells the pixel, if any, at each place of an axis that has its border added at both ends.
-    fn axis(&self, len: usize, side: usize, centre: usize) -> impl Fn(usize) -> Option<usize> + use<> {
+    fn axis(
+        &self,
+        len: usize,
+        side: usize,
+        centre: usize,
+    ) -> impl Fn(usize) -> Option<usize> + use<> {
         let inside = |place: isize| step_inside(place, len, self.border);
         let before: Vec<_> = (-(centre as isize)..0).map(inside).collect();
         let after: Vec<_> = (len..len + side).map(|place| inside(place as isize)).collect();

@@ -20,14 +20,17 @@ pub fn run(
 ) -> Result<()> {
     let (next, (sender, receiver)) = (AtomicUsize::new(0), mpsc::channel());
     let work = |sender: mpsc::Sender<_>| {
-        let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < jobs.len());
+        let take =
+            || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < jobs.len());
         while let Some(index) = take() {
             let mut warnings = Vec::new();
             let outcome = jobs[index].run(shared, &mut warnings);
-            let _ = sender.send((index, outcome, warnings));
-            if let Some(None) = shared.device.get() {
-                break;
+            // What is wrong with the device would be wrong for every further file too.
+            let is_devices_fault = outcome.as_ref().is_err_and(|error| !is_files_fault(error));
+            if is_devices_fault || matches!(shared.device.get(), Some(None)) {
+                next.store(jobs.len(), Ordering::Relaxed);
             }
+            let _ = sender.send((index, outcome, warnings));
         }
     };
 
@@ -38,13 +41,15 @@ pub fn run(
             let sender = sender.clone();
             thread::Builder::new().spawn_scoped(scope, || work(sender)).map(drop)
         };
-        let spawned = (0..cores.min(jobs.len())).try_for_each(spawn).map_err(Error::io("start a thread"));
+        let spawned =
+            (0..cores.min(jobs.len())).try_for_each(spawn).map_err(Error::io("start a thread"));
         drop(sender);
 
         // The workers wait for this, so it is set whatever happens.
         let mut release = SetOnDrop(shared, None);
         let started = spawned.and_then(|()| start_device(report));
-        let started = started.map(|(name, convolver)| release.1 = Some((name, Mutex::new(convolver))));
+        let started =
+            started.map(|(name, convolver)| release.1 = Some((name, Mutex::new(convolver))));
         drop(release);
 
         for (done, (index, outcome, mut warnings)) in (1..).zip(receiver) {
@@ -75,6 +80,9 @@ pub fn run(
         return failures.pop().map_or(started, |(_, error)| Err(error));
     }
     started?;
+    if let Some(index) = failures.iter().position(|(_, error)| !is_files_fault(error)) {
+        return Err(failures.swap_remove(index).1);
+    }
     let list: String = failures.iter().map(|(_, error)| format!("\n  {error}")).collect();
     let summary = format!("{} of {} files were not filtered:{list}", failures.len(), jobs.len());
     match failures.iter().all(|(_, error)| matches!(error, Error::Input(_))) {
@@ -82,6 +90,10 @@ pub fn run(
         true => Err(Error::Input(summary)),
         false => Err(Error::io("finish")(io::Error::other(summary))),
     }
+}
+
+fn is_files_fault(error: &Error) -> bool {
+    matches!(error, Error::Input(_) | Error::Io { .. })
 }
 
 struct SetOnDrop<'a>(&'a Shared, Option<(String, Mutex<Convolver>)>);

@@ -53,7 +53,8 @@ fn refuse<T>(format: Format, why: &str) -> Result<T> {
 /// Gives the picture bands that `format` has.
 pub fn bands(picture: &mut Picture, format: Format, warnings: &mut Warnings) -> Result<()> {
     let last = picture.bands - 1;
-    if matches!(format, Format::Png | Format::Bmp) && picture.about.alpha.is_none() && last % 2 == 1 {
+    if matches!(format, Format::Png | Format::Bmp) && picture.about.alpha.is_none() && last % 2 == 1
+    {
         warnings.push(format!("a {} file takes the last band as alpha", format.name()));
         picture.about.alpha = Some(Alpha { band: last, is_premultiplied: false });
     }
@@ -79,7 +80,11 @@ pub fn metadata(
     // A profile names its colour space in these four bytes.
     let space: &[u8] = if picture.bands >= 3 { b"RGB " } else { b"GRAY" };
     let has_profiles = !matches!(format, Format::Npy | Format::Bmp);
-    if about.profile.take_if(|profile| !has_profiles || profile.get(16..20) != Some(space)).is_some() {
+    if about
+        .profile
+        .take_if(|profile| !has_profiles || profile.get(16..20) != Some(space))
+        .is_some()
+    {
         dropped.push("colour profile");
     }
     if format == Format::Npy && about.dots_per_inch.is_some() {
@@ -89,7 +94,9 @@ pub fn metadata(
         Origin::Png { chunks } if format != Format::Png => {
             let texts = chunks.uncompressed_latin1_text.len() + chunks.compressed_latin1_text.len();
             dropped.extend((texts + chunks.utf8_text.len() > 0).then_some("text"));
-            dropped.extend((chunks.srgb.is_none() && chunks.source_gamma.is_some()).then_some("gamma"));
+            dropped.extend(
+                (chunks.srgb.is_none() && chunks.source_gamma.is_some()).then_some("gamma"),
+            );
         }
         Origin::Tiff { tags, .. } => tags.retain(|tag| {
             // ImageJ's description does not repeat the size and the type, but JSON and XML ones do.

@@ -42,7 +42,8 @@ impl Job {
             Error::Input(_) => Error::input(self.input.display())(error),
             other => other,
         };
-        let wishes: Result<Vec<_>> = pages.iter().map(|page| shared.wish(&pages, page, [from, format])).collect();
+        let wishes: Result<Vec<_>> =
+            pages.iter().map(|page| shared.wish(&pages, page, [from, format])).collect();
         let wishes = wishes.map_err(blame)?;
         let output = Output::create(&self.output)?;
 
@@ -67,7 +68,13 @@ impl Job {
         Ok(Some(row))
     }
 
-    fn row(&self, shared: &Shared, device: &str, pages: &[Picture], results: Vec<Filtered>) -> Option<Row> {
+    fn row(
+        &self,
+        shared: &Shared,
+        device: &str,
+        pages: &[Picture],
+        results: Vec<Filtered>,
+    ) -> Option<Row> {
         let Filtered { applied, timing, check } = results.into_iter().reduce(|mut all, page| {
             let seconds = all.timing.seconds + page.timing.seconds;
             (all.timing.seconds, all.timing.wall_seconds) = (seconds, seconds);
@@ -77,7 +84,8 @@ impl Job {
         let channels = |page: &Picture| {
             page.bands - usize::from(page.about.alpha.is_some() && !shared.filters_alpha)
         };
-        let values: usize = pages.iter().map(|page| page.size[0] * page.size[1] * channels(page)).sum();
+        let values: usize =
+            pages.iter().map(|page| page.size[0] * page.size[1] * channels(page)).sum();
         let multiply_adds: usize = shared.filters.iter().map(Filter::multiply_adds).sum();
 
         // Rates count each value as an `f32` that is read and written, as the lesson's do.

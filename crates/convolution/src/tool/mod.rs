@@ -42,7 +42,13 @@ pub struct Apply {
     into: Option<PathBuf>,
     /// gaussian:SIGMA, box:N, sharpen, sobel-x, sobel-y, laplacian, emboss, or a file that holds
     /// a matrix as text or .npy
-    #[structopt(long, value_name = "SPEC", required = true, number_of_values = 1, parse(from_os_str))]
+    #[structopt(
+        long,
+        value_name = "SPEC",
+        required = true,
+        number_of_values = 1,
+        parse(from_os_str)
+    )]
     filter: Vec<PathBuf>,
     /// A further filter, which runs on the result so far. May be repeated
     #[structopt(long, value_name = "SPEC", number_of_values = 1, parse(from_os_str))]
@@ -88,7 +94,8 @@ impl Tool {
         jobs.iter().try_for_each(|job| report.claim(Use::Input, "the input", &job.input))?;
         jobs.iter().try_for_each(|job| report.claim(Use::Output, "the output", &job.output))?;
         if let Some(folder) = &apply.into {
-            fs::create_dir_all(folder).map_err(Error::input(format!("--into {}", folder.display())))?;
+            fs::create_dir_all(folder)
+                .map_err(Error::input(format!("--into {}", folder.display())))?;
         }
 
         batch::run(&jobs, &shared, shared.names_files && !options.quiet, report, |report| {
@@ -109,7 +116,9 @@ impl Apply {
                 let format = Some(Format::named(output)?);
                 Ok(vec![Job { input: input.clone(), output: output.clone(), format }])
             }
-            _ => Err(Error::Input("give IN and OUT, or --into DIR and any number of inputs".into())),
+            _ => {
+                Err(Error::Input("give IN and OUT, or --into DIR and any number of inputs".into()))
+            }
         }
     }
 
@@ -134,7 +143,9 @@ impl Apply {
 fn jobs_into(folder: &Path, inputs: &[PathBuf]) -> Result<Vec<Job>> {
     let mut by_name = HashMap::new();
     let job_for = |input: &PathBuf| {
-        let name = input.file_name().ok_or_else(|| Error::Input(format!("{} is not a file", input.display())))?;
+        let name = input
+            .file_name()
+            .ok_or_else(|| Error::Input(format!("{} is not a file", input.display())))?;
         let output = folder.join(name);
         // Many file systems ignore case.
         if let Some(other) = by_name.insert(name.to_string_lossy().to_lowercase(), input.clone()) {

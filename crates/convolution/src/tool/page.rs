@@ -42,7 +42,8 @@ pub fn filter(
 ) -> Result<Option<Filtered>> {
     let (input_type, alpha, bands) = (picture.samples.kind, picture.about.alpha, picture.bands);
     let multiplies = alpha.filter(|alpha| wish.filters_alpha && !alpha.is_premultiplied);
-    let divides = multiplies.or(alpha.filter(|alpha| alpha.is_premultiplied && !wish.has_premultiplied));
+    let divides =
+        multiplies.or(alpha.filter(|alpha| alpha.is_premultiplied && !wish.has_premultiplied));
     warn_before(picture, wish, warnings);
 
     // 1. Into a type that the device takes.
@@ -87,7 +88,12 @@ pub fn filter(
     // 3. Into the output's type, if the device could not do that.
     if let Some(alpha) = divides {
         let opaque = input_type.top() as f32 / layout.divisor;
-        scale_colours(&mut picture.samples, bands, alpha, |a| if a == 0.0 { 0.0 } else { opaque / a });
+        scale_colours(
+            &mut picture.samples,
+            bands,
+            alpha,
+            |a| if a == 0.0 { 0.0 } else { opaque / a },
+        );
         picture.about.alpha = Some(Alpha { is_premultiplied: false, ..alpha });
     }
     let mut clipped = filtered.applied.clipped;
@@ -104,19 +110,30 @@ pub fn filter(
     Ok(Some(filtered))
 }
 
-fn warn_before(Picture { samples, bands, about, .. }: &Picture, wish: Wish, warnings: &mut Warnings) {
+fn warn_before(
+    Picture { samples, bands, about, .. }: &Picture,
+    wish: Wish,
+    warnings: &mut Warnings,
+) {
     let values = || (0..samples.len()).into_par_iter().map(|i| samples.get(i));
     if (samples.kind, wish.output) == (Type::U16, Type::U8) {
         warnings.push("its 16 bits are narrowed to 8; a .png or .tif file can keep them".into());
     }
-    if samples.kind.letter() == 'f' && wish.output.letter() != 'f' && !values().any(|v| v.abs() > 1.0) {
-        let crushed = (0..samples.len()).into_par_iter().filter(|&i| samples.get(i).fract() != 0.0).count();
-        warnings.extend((crushed > 0).then(|| format!(
-            "{crushed} values between 0 and 1 are crushed to whole numbers; keep them with \
+    if samples.kind.letter() == 'f'
+        && wish.output.letter() != 'f'
+        && !values().any(|v| v.abs() > 1.0)
+    {
+        let crushed =
+            (0..samples.len()).into_par_iter().filter(|&i| samples.get(i).fract() != 0.0).count();
+        warnings.extend((crushed > 0).then(|| {
+            format!(
+                "{crushed} values between 0 and 1 are crushed to whole numbers; keep them with \
              --depth f32 in a .tif or .npy file, or scale them first"
-        )));
+            )
+        }));
     }
-    if let Some(alpha) = about.alpha.filter(|alpha| !wish.filters_alpha && !alpha.is_premultiplied) {
+    if let Some(alpha) = about.alpha.filter(|alpha| !wish.filters_alpha && !alpha.is_premultiplied)
+    {
         let pixels = (0..samples.len() / bands).into_par_iter();
         if pixels.map(|pixel| samples.get(pixel * bands + alpha.band)).any(|alpha| alpha == 0.0) {
             warnings.push(
@@ -129,7 +146,12 @@ fn warn_before(Picture { samples, bands, about, .. }: &Picture, wish: Wish, warn
 }
 
 /// Multiplies every band but alpha by `factor(alpha)`.
-fn scale_colours(floats: &mut Samples, bands: usize, alpha: Alpha, factor: impl Fn(f32) -> f32 + Sync) {
+fn scale_colours(
+    floats: &mut Samples,
+    bands: usize,
+    alpha: Alpha,
+    factor: impl Fn(f32) -> f32 + Sync,
+) {
     floats.values_mut::<f32>().par_chunks_mut(bands).for_each(|pixel| {
         let kept = pixel[alpha.band];
         let factor = factor(kept);
@@ -161,6 +183,7 @@ fn run<I: Sample, O: Sample>(
     }
     let (input, output) = (input.values::<I>(), output.values_mut::<O>());
     let (applied, timing) = timing::stopwatch(|| convolver.apply_into(input, layout, output))?;
-    let check = wish.verify.then(|| convolver.verify(input, layout, output, applied)).transpose()?;
+    let check =
+        wish.verify.then(|| convolver.verify(input, layout, output, applied)).transpose()?;
     Ok(Some(Filtered { applied, timing, check: check.unwrap_or_default() }))
 }

@@ -82,7 +82,8 @@ impl Picture {
     /// A black picture whose bands are grey or RGB, with or without alpha, as in most formats.
     pub fn new(size: Size, bands: usize, kind: Type) -> Result<Self> {
         require_limits([(size, bands)])?;
-        let alpha = matches!(bands, 2 | 4).then(|| Alpha { band: bands - 1, is_premultiplied: false });
+        let alpha =
+            matches!(bands, 2 | 4).then(|| Alpha { band: bands - 1, is_premultiplied: false });
         let about = About { is_colour: bands >= 3, alpha, ..About::default() };
         Ok(Self { size, bands, samples: Samples::zeroed(kind, size[0] * size[1] * bands)?, about })
     }

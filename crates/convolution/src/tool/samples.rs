@@ -129,7 +129,8 @@ impl Samples {
             };
             Ok(usize::from(!is_exact))
         };
-        let inexact = floats.values_mut().par_iter_mut().enumerate().map(convert).sum::<Result<_>>()?;
+        let inexact =
+            floats.values_mut().par_iter_mut().enumerate().map(convert).sum::<Result<_>>()?;
         Ok((floats, inexact))
     }
 

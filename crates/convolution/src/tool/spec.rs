@@ -16,7 +16,6 @@ const PRESETS: [(&str, [i8; 9]); 5] = [
     ("emboss", [-2, -1, 0, -1, 1, 1, 0, 1, 2]),
 ];
 
-
 pub fn read(spec: &Path, normalize: bool) -> Result<Filter> {
     let name = spec.to_string_lossy().to_lowercase();
     let blame = || Error::input(format!("--filter {}", spec.display()));

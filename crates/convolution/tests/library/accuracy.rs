@@ -33,7 +33,8 @@ fn a_faint_star_beside_bright_ones_and_the_black_between() {
         // The check is not blind: it fails the FFT as it is, which its own bound lets pass.
         let mut bare = bench.convolver(&disc(15, 1.0), Border::Reflect).with_rung(Some(Rung::FFT));
         let drowned = bare.apply(&sky, [400, 400]).unwrap();
-        let expected = reference::expect(&sky, [400, 400], &disc(15, 1.0), Border::Reflect).unwrap();
+        let expected =
+            reference::expect(&sky, [400, 400], &disc(15, 1.0), Border::Reflect).unwrap();
         assert!(expected.check(&drowned, Rung::FFT).passed());
         assert!(!expected.check_auto(&drowned, Rung::FFT).passed());
     }
@@ -55,11 +56,14 @@ fn cancelling_terms_nan_and_extreme_scales() {
 fn a_long_sum_does_not_drift() {
     let (bench, flat) = (Bench::new(), vec![60_000.0; 128 * 4]);
     let filter = disc(250, 1.0 / 196_321.0);
-    for rung in [None, Some(Rung::ALL[0]), Some(Rung::TILED), Some(Rung::ROWS), Some(Rung::CAREFUL)] {
+    for rung in [None, Some(Rung::ALL[0]), Some(Rung::TILED), Some(Rung::ROWS), Some(Rung::CAREFUL)]
+    {
         let mut convolver = bench.convolver(&filter, Border::Reflect).with_rung(rung);
         match convolver.apply(&flat, [128, 4]) {
             Err(sdk_common::Error::Unavailable(_)) => assert_eq!(rung, Some(Rung::TILED)),
-            result => assert!(result.unwrap().iter().all(|x| (x - 60_000.0).abs() < 0.4), "{rung:?}"),
+            result => {
+                assert!(result.unwrap().iter().all(|x| (x - 60_000.0).abs() < 0.4), "{rung:?}")
+            }
         }
     }
 }
@@ -76,6 +80,10 @@ fn vanishing_weights_do_not_spread_a_nan() {
         let rung = convolver.prepare([64, 64], Values::Any).unwrap();
         let result = convolver.apply(&pixels, [64, 64]).unwrap();
         assert_eq!(result.iter().filter(|value| value.is_nan()).count(), 61);
-        assert!(reference::check(&pixels, [64, 64], &filter, Border::Reflect, rung, &result).unwrap().passed());
+        assert!(
+            reference::check(&pixels, [64, 64], &filter, Border::Reflect, rung, &result)
+                .unwrap()
+                .passed()
+        );
     }
 }

@@ -1,6 +1,8 @@
 //! A device to test on, and inputs for it.
 
-use convolution::{Border, Convolver, Filter, KERNELS, Plan, Plane, Rung, Size, Tuning, Values, reference};
+use convolution::{
+    Border, Convolver, Filter, KERNELS, Plan, Plane, Rung, Size, Tuning, Values, reference,
+};
 use ocl::Queue;
 use rand::RngExt;
 use sdk_common::{Compiler, DeviceInfo, memory};
@@ -87,4 +89,3 @@ pub fn filter([width, height]: Size, seed: u64) -> Filter {
     weights.iter_mut().zip([1.0 / 3.0, 1e-7, -2.0]).for_each(|(weight, odd)| *weight = odd);
     Filter::new(width, height, &weights).unwrap()
 }
-

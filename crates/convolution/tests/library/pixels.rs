@@ -10,7 +10,10 @@ fn random<T>(layout: Layout) -> Vec<T>
 where
     StandardUniform: Distribution<T>,
 {
-    sdk_common::seeded(5).random_iter().take(layout.size[0] * layout.size[1] * layout.channels).collect()
+    sdk_common::seeded(5)
+        .random_iter()
+        .take(layout.size[0] * layout.size[1] * layout.channels)
+        .collect()
 }
 
 #[track_caller]
@@ -18,7 +21,8 @@ fn assert_right<I: Sample, O: Sample>(convolver: &mut Convolver, layout: Layout)
 where
     StandardUniform: Distribution<I>,
 {
-    let (input, [width, height]) = (random::<I>(layout), convolver.output_size(layout.size).unwrap());
+    let (input, [width, height]) =
+        (random::<I>(layout), convolver.output_size(layout.size).unwrap());
     let mut output = vec![O::default(); width * height * layout.channels];
     let applied = convolver.apply_into(&input, layout, &mut output).unwrap();
     let check = convolver.verify(&input, layout, &output, applied).unwrap();
@@ -29,7 +33,8 @@ where
 fn blur(size: Size) -> Filter {
     let weights: Vec<f64> = random(Layout::new(size, 1));
     let sum: f64 = weights.iter().sum();
-    Filter::new(size[0], size[1], &Vec::from_iter(weights.iter().map(|weight| weight / sum))).unwrap()
+    Filter::new(size[0], size[1], &Vec::from_iter(weights.iter().map(|weight| weight / sum)))
+        .unwrap()
 }
 
 #[test]

@@ -60,9 +60,9 @@ impl Read for Input {
         let count = self.file.read(bytes)?;
         self.taken += count as u64;
         match self.len {
-            Some(len) if count == 0 && !bytes.is_empty() && self.taken < len => {
-                Err(io::Error::other(format!("the file had {len} bytes, and shrank as it was read")))
-            }
+            Some(len) if count == 0 && !bytes.is_empty() && self.taken < len => Err(
+                io::Error::other(format!("the file had {len} bytes, and shrank as it was read")),
+            ),
             _ => Ok(count),
         }
     }
@@ -108,7 +108,11 @@ pub struct Output {
 enum Target {
     Replace(AtomicWriteFile),
     /// A long name is reached by way of a short one.
-    Rename { file: AtomicWriteFile, short: PathBuf, destination: PathBuf },
+    Rename {
+        file: AtomicWriteFile,
+        short: PathBuf,
+        destination: PathBuf,
+    },
     Direct(File),
 }
 

@@ -37,7 +37,9 @@ impl Dtype {
                 Err("the elements are Python objects, not numbers".into())
             }
             Value::String(name) if plain_bytes(name).is_some() => Ok(Self::Plain(name.clone())),
-            Value::List(fields) => fields.iter().map(Field::parse).collect::<Result<_, _>>().map(Self::Record),
+            Value::List(fields) => {
+                fields.iter().map(Field::parse).collect::<Result<_, _>>().map(Self::Record)
+            }
             _ => Err(format!("the type {descr} is not one of NumPy's")),
         }
     }
@@ -66,7 +68,8 @@ impl Field {
         };
         let name = name.as_tuple().and_then(|pair| pair.last()).unwrap_or(name);
         let name = name.as_string().ok_or_else(malformed)?.clone();
-        let dtype = Dtype::parse(dtype).map_err(|cause| format!("in the field {name:?}, {cause}"))?;
+        let dtype =
+            Dtype::parse(dtype).map_err(|cause| format!("in the field {name:?}, {cause}"))?;
         Ok(Self { name, dtype, shape })
     }
 

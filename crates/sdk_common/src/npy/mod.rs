@@ -78,7 +78,9 @@ pub fn open_any(path: &Path) -> Result<AnyArray> {
 fn read_header(mut file: File) -> io::Result<AnyArray> {
     let refuse = |cause: &str| io::Error::other(cause.to_owned());
     match file.metadata()? {
-        metadata if !metadata.is_file() => return Err(refuse("a .npy input must be a regular file")),
+        metadata if !metadata.is_file() => {
+            return Err(refuse("a .npy input must be a regular file"));
+        }
         metadata if metadata.len() == 0 => return Err(refuse("the file is empty")),
         _ => {}
     }
@@ -182,7 +184,8 @@ mod tests {
             dtype: Dtype::Plain(dtype.into()),
             shape: shape.into(),
         };
-        let fields = [field("größe's\\", "<U3", &[]), field("", "|V4", &[]), field("時", ">M8[25s]", &[2])];
+        let fields =
+            [field("größe's\\", "<U3", &[]), field("", "|V4", &[]), field("時", ">M8[25s]", &[2])];
         let dtype = Dtype::Record(fields.into());
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, [header_of(&dtype, &[5]), vec![0; 5 * 32]].concat()).unwrap();

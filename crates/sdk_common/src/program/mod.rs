@@ -45,7 +45,15 @@ impl Compiler {
     pub fn new(sources: Sources) -> Self {
         let binaries = Arc::new(Binaries::Unused);
         let (programs, probes) = Default::default();
-        Self { sources, folder: None, flags: String::new(), show_logs: false, binaries, programs, probes }
+        Self {
+            sources,
+            folder: None,
+            flags: String::new(),
+            show_logs: false,
+            binaries,
+            programs,
+            probes,
+        }
     }
 
     /// A compiler that follows the command line.

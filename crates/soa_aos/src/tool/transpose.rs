@@ -72,7 +72,7 @@ impl Transpose {
             if !output.is_stream() {
                 return transposer.run(input, output.file(), options.verify);
             }
-// A pipe cannot seek, so its array is put together in memory.
+            // A pipe cannot seek, so its array is put together in memory.
             let mut whole = memory::zeros(bytes)?;
             transposer.run(input, Cursor::new(&mut whole[..]), options.verify)?;
             output.write_all(&whole).map_err(failed())

@@ -35,7 +35,8 @@ pub fn read(bytes: &[u8]) -> Result<Picture, Fault> {
         (per_metre > 0 && bytes[14] != OLDEST_HEADER_BYTES)
             .then(|| f64::from(per_metre) / INCHES_PER_METRE)
     };
-    picture.about.dots_per_inch = dots(RESOLUTION_AT[0]).zip(dots(RESOLUTION_AT[1])).map(Into::into);
+    picture.about.dots_per_inch =
+        dots(RESOLUTION_AT[0]).zip(dots(RESOLUTION_AT[1])).map(Into::into);
     Ok(picture)
 }
 
@@ -49,7 +50,9 @@ pub fn write(picture: &Picture, writer: &mut impl Write) -> Result<(), Fault> {
     // Each row is padded to four bytes, and a palette and the headers come on top.
     bytes.try_reserve_exact(picture.samples.len() + 3 * height as usize + 2048)?;
     BmpEncoder::new(&mut bytes).encode(picture.samples.values(), width, height, colour)?;
-    for (at, dots) in RESOLUTION_AT.into_iter().zip(picture.about.dots_per_inch.into_iter().flatten()) {
+    for (at, dots) in
+        RESOLUTION_AT.into_iter().zip(picture.about.dots_per_inch.into_iter().flatten())
+    {
         bytes[at..][..4].copy_from_slice(&((dots * INCHES_PER_METRE).round() as i32).to_le_bytes());
     }
     Ok(writer.write_all(&bytes)?)

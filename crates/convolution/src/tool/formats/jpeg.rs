@@ -59,7 +59,9 @@ pub fn read(bytes: &[u8], warnings: &mut Warnings) -> Result<Picture, Fault> {
             (MULTI_PICTURE, [b'M', b'P', b'F', 0, ..]) => {
                 warnings.push("the further pictures in it, such as previews, are left out".into());
             }
-            (_, &[bits, _, _, _, _, bands, _, sampling, ..]) if START_OF_FRAME.contains(&marker) => {
+            (_, &[bits, _, _, _, _, bands, _, sampling, ..])
+                if START_OF_FRAME.contains(&marker) =>
+            {
                 if bits != 8 {
                     return refusal(format!("a JPEG with {bits} bits is not supported"));
                 }
@@ -119,7 +121,8 @@ fn encode_strip(picture: &Picture, strip: &[u8], is_first: bool) -> Result<Vec<u
     let mut encoder = Encoder::new(&mut bytes, QUALITY);
     // Colour keeps its full resolution, unless the input had given that up already.
     let halves = picture.bands == 3 && matches!(about.origin, Origin::Jpeg { halves_colour: true });
-    let (sampling, block) = if halves { (SamplingFactor::F_2_2, 16) } else { (SamplingFactor::F_1_1, 8) };
+    let (sampling, block) =
+        if halves { (SamplingFactor::F_2_2, 16) } else { (SamplingFactor::F_1_1, 8) };
     encoder.set_sampling_factor(sampling);
     encoder.set_restart_interval((width.div_ceil(block) * STRIP_ROWS / block) as u16);
     if let Some([x, y]) = about.dots_per_inch.map(|dots| dots.map(|dots| dots.round() as u16)) {

@@ -40,10 +40,12 @@ pub fn decode(AnyArray { dtype, shape, fortran_order, mut file, .. }: AnyArray) 
     let mut picture = Picture::new([width, height], bands, kind)?;
     // Nothing in an array marks a band as alpha.
     (picture.about.is_colour, picture.about.alpha) = (matches!(bands, 3 | 4), None);
-    file.read_exact(picture.samples.values_mut()).map_err(Error::input("it shrank as it was read"))?;
+    file.read_exact(picture.samples.values_mut())
+        .map_err(Error::input("it shrank as it was read"))?;
     picture.samples.swap_unless(name.starts_with('>'));
     if fortran_order {
-        let source = |i: usize| (i % bands * width + i / bands % width) * height + i / bands / width;
+        let source =
+            |i: usize| (i % bands * width + i / bands % width) * height + i / bands / width;
         picture.samples = picture.samples.gather(picture.samples.len(), 1, source)?;
     }
     Ok(picture)

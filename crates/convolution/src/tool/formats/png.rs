@@ -53,9 +53,11 @@ pub fn write(picture: &mut Picture, writer: &mut impl Write) -> Result<(), Fault
         _ => Info::default(),
     };
     [info.width, info.height] = picture.size.map(|side| side as u32);
-    let colours = [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba];
+    let colours =
+        [ColorType::Grayscale, ColorType::GrayscaleAlpha, ColorType::Rgb, ColorType::Rgba];
     info.color_type = colours[picture.bands - 1];
-    info.bit_depth = if picture.samples.kind == Type::U16 { BitDepth::Sixteen } else { BitDepth::Eight };
+    info.bit_depth =
+        if picture.samples.kind == Type::U16 { BitDepth::Sixteen } else { BitDepth::Eight };
     info.icc_profile = picture.about.profile.clone().map(Into::into);
     info.pixel_dims = picture.about.dots_per_inch.map(|dots| {
         let [xppu, yppu] = dots.map(|dots| (dots * INCHES_PER_METRE).round() as u32);

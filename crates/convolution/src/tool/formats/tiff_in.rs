@@ -23,14 +23,30 @@ const EXIF: u16 = 34_665;
 pub const PROFILE: u16 = 34_675;
 
 /// Names, dates, copyright, XMP, GDAL's notes and ImageJ's labels.
-const WORDS: [u16; 15] =
-    [269, DESCRIPTION, 271, 272, 285, 297, 305, 306, 315, 700, 33_432, 42_112, 42_113, 50_838, 50_839];
+const WORDS: [u16; 15] = [
+    269,
+    DESCRIPTION,
+    271,
+    272,
+    285,
+    297,
+    305,
+    306,
+    315,
+    700,
+    33_432,
+    42_112,
+    42_113,
+    50_838,
+    50_839,
+];
 
 /// GeoTIFF's tags, which tie each pixel to a place on a map.
 pub const MAP: [u16; 6] = [33_550, 33_922, 34_264, 34_735, 34_736, 34_737];
 
 const UNCOMPRESSED: u16 = 1;
 const GROUP_4_FAX: u16 = 4;
+const LZW: u16 = 5;
 
 #[derive(Clone, Copy)]
 pub enum Source<'a> {
@@ -63,7 +79,8 @@ fn read_pages(source: Source, warnings: &mut Warnings) -> Result<Vec<Picture>, F
 
     // Bit 0 of the type marks a smaller copy of another page, and bit 2 a mask for one.
     let is_image = |ifd: &Ifd| number(ifd, SUBFILE_TYPE).unwrap_or(0) & 0b101 == 0;
-    let mut pages: Vec<_> = file.ifds().iter().enumerate().filter(|(_, ifd)| is_image(ifd)).collect();
+    let mut pages: Vec<_> =
+        file.ifds().iter().enumerate().filter(|(_, ifd)| is_image(ifd)).collect();
     if pages.is_empty() {
         if file.ifd(0)?.tag(SUB_IMAGES).is_some() {
             return refusal("it has only a thumbnail among its pages, as a camera's raw file does");
@@ -111,7 +128,12 @@ fn read_page(
     match ifd.compression() {
         2 | 3 => return refusal("Group 3 fax compression is not supported; save it with LZW"),
         GROUP_4_FAX if ifd.fill_order() != 1 => {
-            return refusal("a Group 4 fax in reversed fill order is not supported; save it with LZW");
+            return refusal(
+                "a Group 4 fax in reversed fill order is not supported; save it with LZW",
+            );
+        }
+        LZW if has_old_lzw(file, ifd) => {
+            return refusal("LZW in its form from before 1992 is not supported; save it again");
         }
         _ => {}
     }
@@ -140,16 +162,30 @@ fn read_page(
     let mut picture = Picture::new(size_of(ifd), layout.samples_per_pixel, kind)?;
     if ifd.compression() == GROUP_4_FAX {
         match source {
-            Source::File(path) => read_fax(BufReader::new(std::fs::File::open(path)?), index, &mut picture)?,
+            Source::File(path) => {
+                read_fax(BufReader::new(std::fs::File::open(path)?), index, &mut picture)?
+            }
             Source::Bytes(bytes) => read_fax(Cursor::new(bytes), index, &mut picture)?,
         }
     } else {
-        read_windows(file, ifd, is_as_stored, &mut picture)?;
+        let outcome = read_windows(file, ifd, is_as_stored, &mut picture);
+        // The decoder takes a whole last strip of such a file for a damaged one.
+        if let (Err(fault), ColorModel::YCbCr { subsampling: [_, 2 | 4], .. }) = (&outcome, &model)
+        {
+            return refusal(format!(
+                "this subsampled YCbCr is not supported; save it as RGB ({fault})"
+            ));
+        }
+        outcome?;
     }
-    if matches!(model, ColorModel::Palette { .. }) && kind == Type::U16 && stored.bits_per_sample <= 8 {
+    if matches!(model, ColorModel::Palette { .. })
+        && kind == Type::U16
+        && stored.bits_per_sample <= 8
+    {
         // A palette always has 16 bits, but its writers had 8, and fill the rest as they like.
         let mut narrow = Picture::new(picture.size, picture.bands, Type::U8)?;
-        let pairs = narrow.samples.values_mut::<u8>().iter_mut().zip(picture.samples.values::<u16>());
+        let pairs =
+            narrow.samples.values_mut::<u8>().iter_mut().zip(picture.samples.values::<u16>());
         pairs.for_each(|(narrow, wide)| *narrow = wide.to_be_bytes()[0]);
         picture = narrow;
     }
@@ -164,13 +200,27 @@ fn read_page(
     Ok(picture)
 }
 
+/// Its bits are in the other order, so its first code starts with a zero byte.
+fn has_old_lzw(file: &TiffFile, ifd: &Ifd) -> bool {
+    let first = ifd.strip_offsets().or(ifd.tile_offsets()).and_then(|all| all.first().copied());
+    let start = first.and_then(|offset| file.source().read_exact_at(offset, 2).ok());
+    ifd.fill_order() == 1 && start.is_some_and(|bytes| bytes[0] == 0 && bytes[1] % 2 == 1)
+}
+
 /// A window is whole strips or tiles, so that none is decoded twice.
-fn read_windows(file: &TiffFile, ifd: &Ifd, is_as_stored: bool, picture: &mut Picture) -> Result<(), Fault> {
+fn read_windows(
+    file: &TiffFile,
+    ifd: &Ifd,
+    is_as_stored: bool,
+    picture: &mut Picture,
+) -> Result<(), Fault> {
     let [width, height] = picture.size;
     let row_bytes = width * picture.bands * picture.samples.kind.bytes();
     let block_rows = (ifd.tile_height().unwrap_or(ifd.rows_per_strip()) as usize).clamp(1, height);
     let rows = (WINDOW_BYTES / row_bytes).max(1).next_multiple_of(block_rows);
-    for (index, window) in picture.samples.values_mut::<u8>().chunks_mut(rows * row_bytes).enumerate() {
+    for (index, window) in
+        picture.samples.values_mut::<u8>().chunks_mut(rows * row_bytes).enumerate()
+    {
         let (top, rows) = (index * rows, window.len() / row_bytes);
         window.copy_from_slice(&match is_as_stored {
             true => file.read_window_bytes_from_ifd(ifd, top, 0, rows, width)?,
@@ -182,12 +232,15 @@ fn read_windows(file: &TiffFile, ifd: &Ifd, is_as_stored: bool, picture: &mut Pi
 
 /// The one compression that only the `tiff` crate reads. It gives a bit per pixel, set for white.
 fn read_fax(reader: impl Read + Seek, index: usize, picture: &mut Picture) -> Result<(), Fault> {
-    let mut decoder = tiff::decoder::Decoder::new(reader)?;
+    let mut decoder =
+        tiff::decoder::Decoder::new(reader)?.with_limits(tiff::decoder::Limits::unlimited());
     decoder.seek_to_image(index)?;
     let [width, height] = picture.size;
     let mut bits = sdk_common::memory::zeros::<u8>(width.div_ceil(8) * height)?;
     decoder.read_image_bytes(&mut bits)?;
-    for (row, bits) in picture.samples.values_mut::<u8>().chunks_mut(width).zip(bits.chunks(width.div_ceil(8))) {
+    for (row, bits) in
+        picture.samples.values_mut::<u8>().chunks_mut(width).zip(bits.chunks(width.div_ceil(8)))
+    {
         for (x, pixel) in row.iter_mut().enumerate() {
             *pixel = 255 * (bits[x / 8] >> (7 - x % 8) & 1);
         }
@@ -200,7 +253,8 @@ fn describe(ifd: &Ifd, bands: usize, is_colour: bool, order: ByteOrder) -> Resul
     let alpha = extras.iter().enumerate().find_map(|(index, extra)| {
         let band = (bands + index).checked_sub(extras.len())?;
         let is_premultiplied = *extra == ExtraSample::AssociatedAlpha;
-        (is_premultiplied || *extra == ExtraSample::UnassociatedAlpha).then_some(Alpha { band, is_premultiplied })
+        (is_premultiplied || *extra == ExtraSample::UnassociatedAlpha)
+            .then_some(Alpha { band, is_premultiplied })
     });
 
     let [across, down, unit] = RESOLUTION;
@@ -209,9 +263,12 @@ fn describe(ifd: &Ifd, bands: usize, is_colour: bool, order: ByteOrder) -> Resul
         Some(3) => Some(2.54),
         _ => None,
     };
-    let dots = |code| Some(ifd.tag(code)?.value.as_f64()? * units_per_inch?).filter(|dots| dots.is_normal());
+    let dots = |code| {
+        Some(ifd.tag(code)?.value.as_f64()? * units_per_inch?).filter(|dots| dots.is_normal())
+    };
 
-    let is_kept = |tag: &&Tag| [&WORDS[..], &RESOLUTION, &MAP].iter().any(|codes| codes.contains(&tag.code));
+    let is_kept =
+        |tag: &&Tag| [&WORDS[..], &RESOLUTION, &MAP].iter().any(|codes| codes.contains(&tag.code));
     Ok(About {
         is_colour,
         alpha,

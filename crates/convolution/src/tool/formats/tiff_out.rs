@@ -59,7 +59,9 @@ fn write_page<T: TiffWriteSample + bytemuck::Pod + Sync>(
     let (compression, predictor) = match (is_compressed, page.samples.kind.letter()) {
         (false, _) => (Compression::None, Predictor::None),
         // Not every reader takes a predictor with floats or with 64 bits.
-        (true, letter) if letter == 'f' || size_of::<T>() == 8 => (Compression::Deflate, Predictor::None),
+        (true, letter) if letter == 'f' || size_of::<T>() == 8 => {
+            (Compression::Deflate, Predictor::None)
+        }
         (true, _) => (Compression::Deflate, Predictor::Horizontal),
     };
     let ([width, height], bands) = (page.size, page.bands);
@@ -68,7 +70,8 @@ fn write_page<T: TiffWriteSample + bytemuck::Pod + Sync>(
         false => (1, PlanarConfiguration::Chunky),
     };
     let rows = (STRIP_BYTES / (width * bands / planes * size_of::<T>())).clamp(1, height);
-    let builder = describe(page).sample_type::<T>().planar_configuration(layout).strips(rows as u32);
+    let builder =
+        describe(page).sample_type::<T>().planar_configuration(layout).strips(rows as u32);
     let image = writer.add_image(builder.compression(compression).predictor(predictor))?;
 
     let options = BlockEncodingOptions {
@@ -109,7 +112,8 @@ fn describe(Picture { size: [width, height], bands, about, .. }: &Picture) -> Im
         None => ExtraSample::Unspecified,
     };
     let builder = ImageBuilder::new(*width as u32, *height as u32).samples_per_pixel(*bands as u16);
-    let builder = builder.photometric(meaning).extra_samples((first_extra..*bands).map(extra).collect());
+    let builder =
+        builder.photometric(meaning).extra_samples((first_extra..*bands).map(extra).collect());
 
     let mut tags = match &about.origin {
         Origin::Tiff { tags, .. } => tags.clone(),
