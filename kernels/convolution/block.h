@@ -19,49 +19,52 @@
 #define TILE (TILE_WIDTH * TILE_HEIGHT)
 #define LOAD_ROWS (GROUP >= TILE_WIDTH ? GROUP / TILE_WIDTH : 1) // the rows copied at a time
 
-// A border shifts the tile by half the filter, after which its quads are no longer aligned.
-INLINE float4 load_quad(global const float *place)
-{
-#ifdef BORDER_VALID
-    return *(global const float4 *)place;
-#else
-    return vload4(0, place);
-#endif
-}
-
-// Copies a tile that lies wholly inside the image, from its corner on. A work-item keeps to one
-// column, and its loop is unrolled, so that all its loads are in flight together.
-INLINE void load_inner_tile(local float4 *tile, global const float *corner, uint pitch, uint item)
-{
-    uint x = item % TILE_WIDTH, y = item / TILE_WIDTH;
-    if (y >= LOAD_ROWS)
-        return;
-    global const float *from = corner + y * pitch + 4 * x;
-#pragma unroll
-    for (uint row = 0; row < TILE_HEIGHT; row += LOAD_ROWS, from += pitch * LOAD_ROWS)
-        if (row + LOAD_ROWS <= TILE_HEIGHT || row + y < TILE_HEIGHT)
-            tile[row * TILE_WIDTH + item] = load_quad(from);
-}
-
-// Copies the tile whose corner is at pixel `at` of the image.
-INLINE void load_tile(local float4 *tile, global const float *input, uint pitch, int2 size, int2 at)
+// Copies the tile whose corner is at pixel (left, top) of the image.
+INLINE void load_tile(local float4 *tile, global const float *input, uint pitch, int2 size,
+                      int left, int top)
 {
     uint item = get_local_id(1) * GROUP_X + get_local_id(0);
-    int columns = size.x;
 #ifdef BORDER_VALID
-    // The gap after a row may be read too, since it only feeds outputs that are never stored.
-    columns = pitch % 4 == 0 ? (columns + 3) / 4 * 4 : 0;
+    // Quads are aligned if the pitch allows. The gap after a row may be read too, since it only
+    // feeds outputs that are never stored.
+    global const float *corner = input + (size_t)(uint)top * pitch + (uint)left;
+    uint columns = min((uint)(size.x + 3) / 4 * 4, pitch) - left, rows = size.y - top;
+    bool is_inside = pitch % 4 == 0 && columns >= 4 * TILE_WIDTH && rows >= TILE_HEIGHT;
+#else
+    global const float *corner = input + (long)top * pitch + left;
+    bool is_inside = left >= 0 && left <= size.x - 4 * TILE_WIDTH && //
+                     top >= 0 && top <= size.y - TILE_HEIGHT;
 #endif
-    bool is_inside = at.x >= 0 && at.x <= columns - 4 * TILE_WIDTH && //
-                     at.y >= 0 && at.y <= size.y - TILE_HEIGHT;
+
     if (GROUP >= TILE_WIDTH && is_inside) {
-        load_inner_tile(tile, input + (size_t)at.y * pitch + at.x, pitch, item);
-        return;
-    }
+        // A work-item keeps to one column. Unrolled, so that its loads are in flight together.
+        uint x = item % TILE_WIDTH, y = item / TILE_WIDTH;
+        if (y >= LOAD_ROWS)
+            return;
+#ifdef BORDER_VALID
+        global const float4 *from = (global const float4 *)(corner + y * pitch) + x;
+#pragma unroll
+        for (uint row = 0; row < TILE_HEIGHT; row += LOAD_ROWS, from += pitch / 4 * LOAD_ROWS)
+            if (row + LOAD_ROWS <= TILE_HEIGHT || row + y < TILE_HEIGHT)
+                tile[row * TILE_WIDTH + item] = *from;
+#else
+        // A border shifts the tile by half the filter, after which its quads are not aligned.
+        global const float *from = corner + y * pitch;
+#pragma unroll
+        for (uint row = 0; row < TILE_HEIGHT; row += LOAD_ROWS, from += pitch * LOAD_ROWS)
+            if (row + LOAD_ROWS <= TILE_HEIGHT || row + y < TILE_HEIGHT)
+                tile[row * TILE_WIDTH + item] = vload4(x, from);
+#endif
+    } else {
 #pragma unroll 8
-    for (uint i = item; i < 4 * TILE; i += GROUP) {
-        int x = i % (4 * TILE_WIDTH), y = i / (4 * TILE_WIDTH);
-        ((local float *)tile)[i] = pixel(input, pitch, size, at.x + x, at.y + y);
+        for (uint i = item; i < 4 * TILE; i += GROUP) {
+            uint x = i % (4 * TILE_WIDTH), y = i / (4 * TILE_WIDTH);
+#ifdef BORDER_VALID
+            ((local float *)tile)[i] = corner[min(y, rows - 1) * pitch + min(x, columns - 1)];
+#else
+            ((local float *)tile)[i] = pixel(input, pitch, size, left + x, top + y);
+#endif
+        }
     }
 }
 
@@ -79,11 +82,8 @@ kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
 convolve(IMAGES, PLACE, Weights weights)
 {
     local float4 tile[TILE];
-    // A long job is several launches, each with an offset.
-    int2 first_item = (int2)(get_global_offset(0), get_global_offset(1));
-    int2 group = (int2)(get_group_id(0), get_group_id(1));
-    int2 group_corner = (first_item + group * (int2)(GROUP_X, GROUP_Y)) * (int2)(4, ROWS);
-    load_tile(tile, input, input_pitch, input_size, origin + group_corner);
+    uint left = get_group_id(0) * GROUP_X * 4, top = get_group_id(1) * GROUP_Y * ROWS;
+    load_tile(tile, input, input_pitch, input_size, origin.x + left, origin.y + top);
     barrier(CLK_LOCAL_MEM_FENCE);
 
     float4 sums[SUM_ROWS], totals[SUM_ROWS];
@@ -111,7 +111,7 @@ convolve(IMAGES, PLACE, Weights weights)
     finish_sums(sums);
 
     uint x = get_global_id(0) * 4, y = get_global_id(1) * ROWS;
-    output += (size_t)(first_row + y) * output_pitch + x;
+    output += first_output + (size_t)y * output_pitch + x;
     if (output_pitch % 4 == 0 && x + 4 <= width && y + ROWS <= height) {
 #pragma unroll
         for (int row = 0; row < ROWS; row++)

@@ -1,8 +1,8 @@
 // Reading past the edge of an image. The host defines one of the BORDER_ names.
 
 // The parameters that place a launch. The filter's corner lies on input pixel `origin` for the
-// first output, which may be outside the image. That output goes to row `first_row`.
-#define PLACE int2 input_size, int2 origin, uint first_row
+// first output, which may be outside the image. That output goes to `output[first_output]`.
+#define PLACE int2 input_size, int2 origin, uint first_output
 
 // The pixel that stands for `place` along an axis of `len` pixels, or -1 for a zero.
 INLINE int source(int place, int len)

@@ -51,7 +51,7 @@ kernel void convolve(IMAGES, PLACE, uint filter_width, int2 filter_rows,
 
 #pragma unroll
     for (int k = 0; k < CELL_HEIGHT; k++) {
-        global float *place = output + (size_t)(first_row + top + k) * output_pitch + left;
+        global float *place = output + first_output + (size_t)(top + k) * output_pitch + left;
         float8 rest = totals[k] + sums[k];
         for (int i = 0; top + k < height && i < 8 && left + i < width; i++) {
             place[i] = filter_rows.x > 0 ? place[i] + rest.s0 : rest.s0;

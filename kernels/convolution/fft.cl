@@ -227,8 +227,8 @@ kernel void inverse_rows(PARAMETERS)
     for (int side = 0; side < 2; side++) {
         Tile tile = find_tile(2 * pair + side, width, height, step, reach);
         int columns = line < tile.outputs.y ? tile.outputs.x : 0;
-        size_t row = first_row + tile.corner.y + line;
-        global float *start = output + row * output_pitch + tile.corner.x + part;
+        size_t row = tile.corner.y + line;
+        global float *start = output + first_output + row * output_pitch + tile.corner.x + part;
 #pragma unroll
         for (int n = 0; n < 16; n++) {
             float value = side == 0 ? x[n].im : x[n].re;

@@ -190,7 +190,7 @@ kernel void make_spectrum(PARAMETERS)
 kernel void convolve(PARAMETERS)
 {
     global Complex *bands = (global Complex *)scratch + get_global_id(0) * BANDS * BAND_PITCH;
-    output += (size_t)first_row * output_pitch;
+    output += first_output;
     Complex line[SIZE];
 
     for (uint index = get_global_id(0); index < pair_count; index += get_global_size(0)) {

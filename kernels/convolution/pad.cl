@@ -7,6 +7,6 @@ kernel void pad(IMAGES, PLACE)
 {
     int x = get_global_id(0), y = get_global_id(1);
     if (x < width && y < height)
-        output[(size_t)(first_row + y) * output_pitch + x] =
+        output[first_output + (size_t)y * output_pitch + x] =
             pixel(input, input_pitch, input_size, origin.x + x, origin.y + y);
 }

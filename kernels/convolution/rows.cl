@@ -107,7 +107,7 @@ kernel void convolve(IMAGES, PLACE, FILTER_SPACE float *restrict filter)
     size_t left = get_global_id(0) * RUN, top = get_global_id(1) * 2;
     if (left >= width || top >= height)
         return;
-    output += (first_row + top) * output_pitch + left;
+    output += first_output + top * output_pitch + left;
     int run = min(width - left, (size_t)RUN), rows = min(height - top, (size_t)2);
 
     for (int x = 0; x < run; x += SPAN) {

@@ -41,7 +41,7 @@ convolve(IMAGES, PLACE, Weights weights)
     local int row_starts[INPUT_ROWS];
     local float4 between[ROWS][GROUP / 4];
     int item = get_local_id(0);
-    int left = get_global_id(0) / GROUP * GROUP_OUTPUTS, top = get_global_id(1) * ROWS;
+    int left = get_group_id(0) * GROUP_OUTPUTS, top = get_global_id(1) * ROWS;
 
     // The group works out once where its rows are, so that the loads below need no tests.
     for (int j = item; j < INPUT_ROWS; j += GROUP)
@@ -70,7 +70,7 @@ convolve(IMAGES, PLACE, Weights weights)
         uint row = i / (GROUP_OUTPUTS / 4), across = i % (GROUP_OUTPUTS / 4);
         uint x = left + 4 * across, y = top + row;
         float4 sum = filter_row(&between[row][across], QUADS(weights));
-        global float *place = output + (size_t)(first_row + y) * output_pitch + x;
+        global float *place = output + first_output + (size_t)y * output_pitch + x;
         if (y < height && x + 4 <= width && output_pitch % 4 == 0)
             *(global float4 *)place = sum;
         else if (y < height && x < width)

@@ -95,7 +95,7 @@ kernel void convolve(IMAGES, PLACE, FILTER_SPACE float *restrict weights)
                                 weights + FILTER_WIDTH);
     }
 
-    output += (first_row + top) * output_pitch + left;
+    output += first_output + top * output_pitch + left;
     for (int x = 0; x < run; x += SPAN) {
         Vector sums[ROWS][DEPTH] = {{0}};
 #pragma unroll 1

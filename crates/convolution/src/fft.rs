@@ -148,7 +148,7 @@ impl Fft {
     /// Transforms the part of the filter at `corner`, as if it were an image of one tile.
     /// `output` only fills an argument.
     fn make_spectrum(&self, corner: Size, output: &Plane) -> Result<Vec<Event>> {
-        let region = Region { origin: corner.map(|at| at as isize), size: [1, 1], first_row: 0 };
+        let region = Region { origin: corner.map(|at| at as isize), size: [1, 1], first_output: 0 };
         self.set_planes(&self.weights, output, region)?;
         self.set_buffer("pairs", Some(&self.counting))?;
         self.set_number("first_pair", 0_u32)?;

@@ -101,18 +101,18 @@ impl Guarded {
 
         // 3. An output may be small only because its terms cancel. The sum of their magnitudes
         //    tells, and that is a correlation too.
-        let (mut judged, mut first_row) = (output.clone(), region.first_row);
+        let (mut judged, mut first_output) = (output.clone(), region.first_output);
         let is_doubted = |pair: &u32| limits[*pair as usize].is_normal();
         let doubted: Vec<u32> = (0..limits.len() as u32).filter(is_doubted).collect();
         if self.promise == Promise::Relative && !doubted.is_empty() {
-            (judged, first_row) = (self.magnitudes.plane(region.size)?, 0);
+            (judged, first_output) = (self.magnitudes.plane(region.size)?, 0);
             let list = self.doubted.holding(&doubted)?;
             let extras =
                 Extras { only: Some((&list, doubted.len())), of_magnitudes: true, notes: None };
             events.extend(self.fft.enqueue(
                 input,
                 &judged,
-                Region { first_row, ..region },
+                Region { first_output, ..region },
                 extras,
             )?);
         }
@@ -121,7 +121,7 @@ impl Guarded {
         let all_cells = careful::cells_in(region.size);
         let (cells, counter) = (self.cells.buffer(all_cells)?, self.count.holding(&[0])?);
         self.judge.set_arg("values", judged.buffer())?;
-        self.judge.set_arg("start", (first_row * judged.pitch()) as u32)?;
+        self.judge.set_arg("start", first_output as u32)?;
         self.judge.set_arg("pitch", judged.pitch() as u32)?;
         self.judge.set_arg("width", region.size[0] as u32)?;
         self.judge.set_arg("height", region.size[1] as u32)?;

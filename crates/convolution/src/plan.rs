@@ -120,7 +120,7 @@ impl Plan {
             )));
         }
         let origin = self.border.first_origin(&self.filter);
-        self.enqueue_region(input, output, Region { origin, size, first_row: 0 })
+        self.enqueue_region(input, output, Region { origin, size, first_output: 0 })
     }
 
     /// `output` must have room for `region`.
@@ -141,7 +141,7 @@ impl Plan {
             if needed_rows <= image_rows { (top, needed_rows) } else { (0, image_rows) };
 
         let between = self.between.plane([width, rows])?;
-        let row_region = Region { origin: [left, first], size: [width, rows], first_row: 0 };
+        let row_region = Region { origin: [left, first], size: [width, rows], first_output: 0 };
         let mut events = row_pass.enqueue(input, &between, row_region)?;
         let column_region = Region { origin: [0, top - first], ..region };
         events.extend(column_pass.enqueue(&between, output, column_region)?);

@@ -15,15 +15,15 @@ pub(crate) struct Site {
     pub queue: Queue,
 }
 
-/// Some whole rows of outputs.
+/// A rectangle of outputs.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Region {
     /// The input pixel under the filter's corner, for the first output. It may lie past the edge.
     pub origin: [isize; 2],
     /// How many outputs there are, across and down.
     pub size: Size,
-    /// The row of the output plane that the first ones go to.
-    pub first_row: usize,
+    /// Where the first one goes in the output plane's buffer.
+    pub first_output: usize,
 }
 
 impl Site {
@@ -68,13 +68,13 @@ pub(crate) fn set_images(kernel: &Kernel, input: &Plane, output: &Plane, size: S
 /// Names the parameters that `border.h` calls `PLACE`.
 pub(crate) fn declare_place(builder: &mut KernelBuilder) {
     builder.arg_named("input_size", Int2::zero()).arg_named("origin", Int2::zero());
-    builder.arg_named("first_row", 0_u32);
+    builder.arg_named("first_output", 0_u32);
 }
 
 pub(crate) fn set_place(kernel: &Kernel, input: &Plane, region: Region) -> Result<()> {
     kernel.set_arg("input_size", int2(input.size()))?;
     kernel.set_arg("origin", Int2::from(region.origin.map(|place| place as i32)))?;
-    Ok(kernel.set_arg("first_row", region.first_row as u32)?)
+    Ok(kernel.set_arg("first_output", region.first_output as u32)?)
 }
 
 pub(crate) fn int2(size: Size) -> Int2 {

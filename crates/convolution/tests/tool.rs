@@ -1,5 +1,8 @@
 //! `apply`, end to end. `data/make.py` makes the files that it reads.
 
+#[path = "tool/real_files.rs"]
+mod real_files;
+
 use std::fs;
 use std::path::Path;
 

@@ -20,7 +20,7 @@ const STORES: [(&str, &str, &str, &str); 8] = [
     (
         "convolution -x 33 -y 31",
         "tiled.cl",
-        "output[(size_t)(top + row) * output_pitch + left + column] = sum;",
+        "output[(size_t)(top + row) * output_pitch + left + column] = total + sum;",
         "if (top + row == 30 && left + column == 32) output[30 * output_pitch + 32] += SPOIL;",
     ),
     (
@@ -78,6 +78,20 @@ fn silence_a_wrong_last_element_and_a_nan_all_fail() {
             assert_eq!(run.code(1).says("elements are wrong").json()["status"], "failed");
         }
     }
+}
+
+/// At this size, one product is less than the bound on the rounding of its sum.
+#[test]
+fn one_lost_product_in_a_long_sum_fails() {
+    let scratch = Scratch::new();
+    scratch.edit_kernel("convolution/rows.cl", |text| {
+        let product = "            if (to_upper)\n";
+        assert!(text.contains(product), "rows.cl has changed");
+        text.replace(product, "if (to_upper && (i != 50 || j != 50))\n")
+    });
+    let line = "convolution --device cpu -x 200 -y 9 -f 101 --kernel rows -e -i 1";
+    scratch.run(line).code(0);
+    scratch.run(format!("{line} --kernel-dir kernels/convolution")).code(1).says("are wrong");
 }
 
 /// Makes every kernel of every sample return at once.

@@ -136,3 +136,62 @@ fn a_fifo_is_written_and_not_replaced() {
         Scratch::with_files().run(script).code(0);
     }
 }
+
+#[test]
+fn no_file_of_a_run_is_written_over_by_another() {
+    let scratch = Scratch::with_files();
+    scratch
+        .run("cp in.npy kept; ln in.npy twin; ln -s later.svg link.svg; echo 1 > weights.npy")
+        .code(0);
+    scratch.write("flags", "-D A");
+    scratch.write("key", "000102030405060708090a0b0c0d0e0f");
+    let mut lines = vec![
+        "aes_encrypt encrypt --mode ecb --key-file key in.npy key".to_owned(),
+        "aes_encrypt encrypt --mode ecb --key-file key in.npy - >> in.npy".into(),
+        "aes_encrypt encrypt --mode ecb --key-file key - out.npy --trace in.npy < in.npy".into(),
+        "convolution apply in.npy weights.npy --filter weights.npy".into(),
+        "soa_aos sweep --total 1024 --plot link.svg --trace later.svg".into(),
+        "starter --flags flags --dump flags".into(),
+    ];
+    for tool in TOOLS {
+        let clashes = ["--trace twin", "--trace ./out.npy", "--dump in.npy", "--flags out.npy"];
+        lines.extend(clashes.map(|clash| format!("{tool} {clash}")));
+    }
+    for line in lines {
+        scratch.run(format!("timeout 20 {line}")).code(2).says("is the same file as");
+    }
+    scratch.run("cmp in.npy kept && test $(cat out.npy) = old && grep -q 0e0f key").code(0);
+}
+
+#[test]
+fn dev_stdout_gets_the_data_alone_and_is_appended_to() {
+    for line in TOOLS {
+        let to_stdout = line.replace("out.npy", "link.npy");
+        let script = format!(
+            "{line} && ln -s /dev/stdout link.npy && echo start > log && {to_stdout} >> log \
+             && cat <(echo start) out.npy | cmp - log"
+        );
+        Scratch::with_files().run(script).code(0);
+    }
+}
+
+#[test]
+fn an_output_may_have_a_name_of_250_characters() {
+    let name = "n".repeat(246) + ".npy";
+    for line in TOOLS {
+        let script = format!("{line} && {} && cmp out.npy {name}", line.replace("out.npy", &name));
+        Scratch::with_files().run(script).code(0);
+    }
+}
+
+#[test]
+fn a_short_memory_is_a_refusal() {
+    let scratch = Scratch::new();
+    let header = "{'descr': '|u1', 'fortran_order': False, 'shape': (23000, 23000), }";
+    let start = format!(r#"printf '\x93NUMPY\x01\x00\x76\x00%-117s\n' "{header}" > in.npy"#);
+    scratch.run(format!("{start}; truncate -s +529000000 in.npy")).code(0);
+    scratch
+        .run(format!("ulimit -v 2500000; POCL_MAX_PTHREAD_COUNT=2 {}", TOOLS[1]))
+        .code(2)
+        .says("memory");
+}

@@ -120,6 +120,7 @@ fn bad_options_are_refused_promptly_in_a_line_or_two() {
             "soa_aos -n 30000 -s 30000 --device cpu",
             "convolution --local 9999x9999",
             "convolution --device all",
+            "convolution apply a.png --filter box:3",
             "convolution -x 9 apply a.png b.png --filter box:3",
         ]
         .map(String::from),

@@ -13,7 +13,7 @@ use sdk_common::{Limits, Result, memory};
 
 use crate::site::{self, Region, Site};
 use crate::tuning::{self, Shape, Task};
-use crate::{Border, Plane};
+use crate::{Border, Plane, Size};
 use pad::Pad;
 
 /// The parameters that a kernel has between the images and the weights.
@@ -79,13 +79,8 @@ impl Direct {
         let mut events = Vec::new();
         let padded = self.pad.as_mut().map(|pad| pad.enqueue(input, region, &mut events));
         let input = &padded.transpose()?.unwrap_or_else(|| input.clone());
-        site::set_images(&self.kernel, input, output, region.size)?;
-        if self.has_place {
-            site::set_place(&self.kernel, input, region)?;
-        }
 
         // Nearly always one launch does it all. A long job is cut into rectangles of groups.
-        let group = self.shape.recipe.group;
         let [across, down] =
             [0, 1].map(|axis| region.size[axis].div_ceil(self.shape.outputs[axis]));
         let most_across = across.min(self.groups_per_launch);
@@ -93,13 +88,35 @@ impl Direct {
         for top in (0..down).step_by(most_down) {
             for left in (0..across).step_by(most_across) {
                 let groups = [most_across.min(across - left), most_down.min(down - top)];
-                let first = [left * group[0], top * group[1]];
-                let items = [groups[0] * group[0], groups[1] * group[1]];
-                // SAFETY: the kernels stay within the two planes, which the plan has checked.
-                events
-                    .push(unsafe { site::launch("convolve", &self.kernel, first, items, group)? });
+                events.push(self.launch(input, output, region, [left, top], groups)?);
             }
         }
         Ok(events)
+    }
+
+    /// Starts a rectangle of work-groups, of which the first is `first_group` of the region's.
+    fn launch(
+        &self,
+        input: &Plane,
+        output: &Plane,
+        mut region: Region,
+        first_group: Size,
+        groups: Size,
+    ) -> Result<Event> {
+        let times = |[x, y]: Size, [across, down]: Size| [x * across, y * down];
+        let (group, mut first_item) = (self.shape.recipe.group, [0; 2]);
+        if self.has_place {
+            // The rest of the region becomes a region of its own.
+            let skipped @ [x, y] = times(first_group, self.shape.outputs);
+            region.origin = [0, 1].map(|axis| region.origin[axis] + skipped[axis] as isize);
+            region.size = [region.size[0] - x, region.size[1] - y];
+            region.first_output += y * output.pitch() + x;
+            site::set_place(&self.kernel, input, region)?;
+        } else {
+            first_item = times(first_group, group);
+        }
+        site::set_images(&self.kernel, input, output, region.size)?;
+        // SAFETY: the kernels stay within the two planes, which the plan has checked.
+        unsafe { site::launch("convolve", &self.kernel, first_item, times(groups, group), group) }
     }
 }

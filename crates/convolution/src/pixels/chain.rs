@@ -166,8 +166,8 @@ impl Chain {
         let in_output = shifted(band, [-kept[0].start, -kept[1].start]);
         let Some(convert) = &self.convert else {
             let origin = origin_of(&steps.filters[0], band, &reach::whole(input.size));
-            let (size, first_row) = (reach::size_of(band), in_output[1].start as usize);
-            let region = Region { origin, size, first_row };
+            let first_output = in_output[1].start as usize * output.size[0];
+            let region = Region { origin, size: reach::size_of(band), first_output };
             return plans[0].enqueue_region(&as_plane(input)?, &as_plane(output)?, region);
         };
 
@@ -188,7 +188,7 @@ impl Chain {
                 events.extend(plan.enqueue_region(
                     &plane,
                     &next,
-                    Region { origin, size, first_row: 0 },
+                    Region { origin, size, first_output: 0 },
                 )?);
                 plane = next;
             }
