@@ -11,9 +11,8 @@
 //!
 //! A GPU copies beside a kernel only to and from pinned memory, so the part passes through that.
 
-use ocl::{Buffer, Event, EventList, Kernel, Queue};
-use sdk_common::memory::{self, Pinned};
-use sdk_common::{Compiler, DeviceInfo, Error, Result, timeline, timing};
+use ocl::{Buffer, Event, EventList, Kernel, MapFlags, MemFlags, MemMap, OclPrm, Queue};
+use sdk_common::{Compiler, DeviceInfo, Error, Result, memory, timeline, timing};
 
 use crate::tuning::{GROUP, PIECES};
 use crate::{Input, Job, Outcome};
@@ -23,8 +22,8 @@ pub struct Pipeline {
     uploads: Queue,
     kernels: Queue,
     downloads: Queue,
-    pinned_input: Pinned,
-    pinned_output: Pinned,
+    pinned_input: MemMap<Input>,
+    pinned_output: MemMap<f32>,
     slots: [Slot; 2],
     kernel: Kernel,
     group: usize,
@@ -63,8 +62,7 @@ impl Pipeline {
             Ok(Slot { input, output, computed: None, downloaded: None })
         };
         let slots = [slot()?, slot()?];
-        let pinned_input = Pinned::new(&uploads, capacity * size_of::<Input>())?;
-        let pinned_output = Pinned::new(&downloads, capacity * size_of::<f32>())?;
+        let (pinned_input, pinned_output) = (pin(&uploads, capacity)?, pin(&downloads, capacity)?);
         Ok(Self { uploads, kernels, downloads, pinned_input, pinned_output, slots, kernel, group })
     }
 
@@ -74,12 +72,12 @@ impl Pipeline {
     ///
     /// [`finish`](Self::finish) must come next, whatever this returns.
     unsafe fn start(&mut self, part: &[Input]) -> Result<Vec<[Event; 3]>> {
-        let pinned = bytemuck::cast_slice_mut(&mut self.pinned_input).get_mut(..part.len());
-        let pinned: &mut [Input] =
-            pinned.ok_or(Error::Input("the part does not fit the buffers".into()))?;
+        if part.len() > self.pinned_input.len() {
+            return Err(Error::Input("the part does not fit the buffers".into()));
+        }
+        let pinned = &mut self.pinned_input[..part.len()];
         pinned.copy_from_slice(part);
-        let results: &mut [f32] =
-            &mut bytemuck::cast_slice_mut(&mut self.pinned_output)[..part.len()];
+        let results = &mut self.pinned_output[..part.len()];
 
         let piece_len = part.len().div_ceil(PIECES).clamp(1, self.slots[0].input.len());
         let mut commands = Vec::new();
@@ -130,6 +128,14 @@ impl Pipeline {
     }
 }
 
+/// Pinned host memory for `len` elements: a buffer that the driver allocates there, kept mapped.
+fn pin<T: OclPrm>(queue: &Queue, len: usize) -> Result<MemMap<T>> {
+    let flags = MemFlags::READ_WRITE | MemFlags::ALLOC_HOST_PTR;
+    let buffer = Buffer::<T>::builder().queue(queue.clone()).flags(flags).len(len).build()?;
+    // SAFETY: nothing else has the buffer, so this is its only mapping and its only use.
+    Ok(unsafe { buffer.map().flags(MapFlags::READ | MapFlags::WRITE).enq()? })
+}
+
 /// Gives each pipeline its part. One thread drives them all, and waits only at the very end.
 pub fn pipelined(pipelines: &mut [Pipeline], parts: &[&[Input]]) -> Result<Vec<Outcome>> {
     if pipelines.len() != parts.len() {
@@ -150,7 +156,7 @@ pub fn pipelined(pipelines: &mut [Pipeline], parts: &[&[Input]]) -> Result<Vec<O
         // Waiting for each command shows a failed one, which finishing its queue does not.
         commands.iter().flatten().try_for_each(|event| event.wait_for())?;
         let kernels: Vec<_> = commands.into_iter().map(|[_, computed, _]| computed).collect();
-        let output = bytemuck::cast_slice(&pipeline.pinned_output)[..part.len()].to_vec();
+        let output = pipeline.pinned_output[..part.len()].to_vec();
         outcomes.push(Outcome { output, seconds: timing::device_seconds(&kernels) });
     }
     Ok(outcomes)

@@ -150,7 +150,9 @@ fn measure(programs: &Programs, kind: &str, case: &Case, results: &mut Results) 
     }
     let run = Run::of(&mut command, LIMIT)?;
     match run.verdict() {
-        "passed" => results.entries.extend(run.rows().iter().filter_map(|row| entry(case, row))),
+        "passed" => {
+            results.entries.extend(run.rows().iter().filter_map(|row| entry(case, kind, row)))
+        }
         // The options are right, so a refusal means that the size is too much for the device.
         verdict
             if verdict == "skipped" || run.status.and_then(|status| status.code()) == Some(2) =>
@@ -163,7 +165,7 @@ fn measure(programs: &Programs, kind: &str, case: &Case, results: &mut Results) 
 }
 
 /// The entry for a row of a sample's report, if the case is about that row.
-fn entry(Case { work, args, .. }: &Case, row: &Value) -> Option<Entry> {
+fn entry(Case { work, args, .. }: &Case, kind: &str, row: &Value) -> Option<Entry> {
     let name = row["name"].as_str().filter(|_| row["verified"] == true)?;
     let last_word = args.split_whitespace().last()?;
     let (operation, name, is_auto) = match work {
@@ -172,7 +174,7 @@ fn entry(Case { work, args, .. }: &Case, row: &Value) -> Option<Entry> {
         Work::AesFromHost { .. } => ("", format!("--device {last_word}"), last_word == "all"),
         Work::Layout { .. } => {
             let (operation, rung) = name.rsplit_once('-')?;
-            (operation, rung.into(), rung != "plain")
+            (operation, rung.into(), rung == kind)
         }
         Work::ConvolutionCall { .. } if last_word == "cpu" => {
             ("", format!("{name}, CPU device"), false)

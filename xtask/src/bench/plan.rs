@@ -219,7 +219,9 @@ impl Scale {
         for &fields in self.pick(&[2, 3, 7, 16, 33, 100, 255, 1021, 1024][..], &[3, 16, 1024], &[3])
         {
             let records = words / fields;
-            add(&Work::Layout { records, fields }, "soa_aos", format!("-n {records} -s {fields}"));
+            let ladder = if fields == 1024 { "--kernel all -i 5" } else { "" };
+            let args = format!("-n {records} -s {fields} {ladder}");
+            add(&Work::Layout { records, fields }, "soa_aos", args);
         }
         cases
     }
