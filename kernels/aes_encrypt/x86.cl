@@ -1,4 +1,4 @@
-// Rung 6: the processor's own AES instructions, on a CPU driver. One instruction is one round.
+// Rung 7: the processor's own AES instructions, on a CPU driver. One instruction is one round.
 //
 // A CPU wants the opposite shape from a GPU: few work-items, each on a long run of adjacent
 // blocks. A round takes several clocks but a new one can start every clock, so a work-item

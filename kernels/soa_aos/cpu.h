@@ -3,12 +3,27 @@
 // CPU drivers would otherwise leave small functions as calls.
 #define INLINE static inline __attribute__((always_inline))
 
+// Left to itself, a compiler may turn a loop of scattered loads into gather instructions, which
+// some processors run ten times slower than the loads. This keeps a loop as it is written.
+#ifdef __clang__
+#define AS_WRITTEN _Pragma("clang loop vectorize(disable) interleave(disable)")
+#else
+#define AS_WRITTEN
+#endif
+
 // An ordinary store first reads the line that it overwrites. x86 can write a whole one past the
-// cache, after which a fence makes it visible to other cores.
+// cache, after which a fence makes it visible to other cores. On Intel's runtime, which hides the
+// processor from a kernel, the host defines STREAMING.
 #if defined(__x86_64__) && defined(__clang__)
 #define STREAM(place, value) __builtin_nontemporal_store(value, place)
 #define FINISH_STREAMING() __builtin_ia32_sfence()
+#define FETCH_SOON(place) __builtin_prefetch((const void *)(size_t)(place))
+#elif defined(STREAMING)
+#define STREAM(place, value) __builtin_nontemporal_store(value, place)
+#define FINISH_STREAMING() mem_fence(CLK_GLOBAL_MEM_FENCE)
+#define FETCH_SOON(place) prefetch(place, 1)
 #else
 #define STREAM(place, value) (*(place) = (value))
 #define FINISH_STREAMING()
+#define FETCH_SOON(place) prefetch(place, 1)
 #endif

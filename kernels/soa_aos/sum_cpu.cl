@@ -1,7 +1,8 @@
 // Both sums tuned for a CPU, which reaches memory speed when each core reads a few long runs at
 // once: its prefetcher follows each of them. Limited by memory.
 //
-// A work-item takes a STAND of neighbouring trees. The host defines TREES, APPLES and STAND.
+// A work-item takes a STAND of neighbouring trees. The host defines that, and what sum_plain.cl
+// takes. Here `apple` counts only the apples that are touched.
 
 #include "cpu.h"
 
@@ -22,16 +23,17 @@ INLINE void sum_few(global const uint *orchard, size_t tree_stride, size_t apple
         uint sums[64];
         for (size_t i = 0; i < 64; i++) {
             uint sum = 0;
-            for (size_t apple = 0; apple < APPLES; apple++)
+            for (size_t apple = 0; apple < TOUCH; apple++)
                 sum += orchard[(tree + i) * tree_stride + apple * apple_stride];
             sums[i] = sum;
         }
         for (size_t i = 0; i < 64; i += 8)
             STREAM((global uint8 *)(totals + tree + i), vload8(0, sums + i));
     }
+    AS_WRITTEN
     for (; tree < count; tree++) {
         uint sum = 0;
-        for (size_t apple = 0; apple < APPLES; apple++)
+        for (size_t apple = 0; apple < TOUCH; apple++)
             sum += orchard[tree * tree_stride + apple * apple_stride];
         totals[tree] = sum;
     }
@@ -42,7 +44,7 @@ INLINE void sum_few(global const uint *orchard, size_t tree_stride, size_t apple
 kernel void sum_aos(global const uint *restrict orchard, global uint *restrict totals)
 {
     size_t first = get_global_id(0) * STAND, count = min((size_t)TREES - first, (size_t)STAND);
-    if (APPLES < FEW) {
+    if (APPLES < FEW && TOUCH == APPLES) {
         sum_few(orchard + first * APPLES, APPLES, 1, totals + first, count);
         return;
     }
@@ -50,9 +52,11 @@ kernel void sum_aos(global const uint *restrict orchard, global uint *restrict t
     global const uint(*trees)[APPLES] = (global const uint(*)[APPLES])orchard + first;
     totals += first;
 
+    size_t in_vectors = STEP == 1 ? TOUCH / 8 * 8 : 0;
+    AS_WRITTEN
     for (size_t tree = 0; tree < quarter; tree++) {
         uint8 lanes[4] = {0};
-        for (size_t apple = 0; apple + 8 <= APPLES; apple += 8) {
+        for (size_t apple = 0; apple < in_vectors; apple += 8) {
 #pragma unroll
             for (int run = 0; run < 4; run++)
                 lanes[run] += ((global const Eight *)&trees[run * quarter + tree][apple])->apples;
@@ -61,15 +65,18 @@ kernel void sum_aos(global const uint *restrict orchard, global uint *restrict t
         for (int run = 0; run < 4; run++) {
             uint8 v = lanes[run];
             uint sum = v.s0 + v.s1 + v.s2 + v.s3 + v.s4 + v.s5 + v.s6 + v.s7;
-            for (size_t apple = APPLES / 8 * 8; apple < APPLES; apple++)
-                sum += trees[run * quarter + tree][apple];
+            AS_WRITTEN
+            for (size_t apple = in_vectors; apple < TOUCH; apple++)
+                sum += trees[run * quarter + tree][apple * STEP];
             totals[run * quarter + tree] = sum;
         }
     }
+    AS_WRITTEN
     for (size_t tree = 4 * quarter; tree < count; tree++) {
         uint sum = 0;
-        for (size_t apple = 0; apple < APPLES; apple++)
-            sum += trees[tree][apple];
+        AS_WRITTEN
+        for (size_t apple = 0; apple < TOUCH; apple++)
+            sum += trees[tree][apple * STEP];
         totals[tree] = sum;
     }
 }
@@ -77,28 +84,29 @@ kernel void sum_aos(global const uint *restrict orchard, global uint *restrict t
 // The plain kernel jumps a whole row for every apple. With the loops swapped it walks along the
 // rows, and the stand's totals wait in the cache.
 #define RUNS 8
+#define PITCH ((size_t)(TREES * STEP))
 
 kernel void sum_soa(global const uint *restrict orchard, global uint *restrict totals)
 {
     size_t first = get_global_id(0) * STAND, count = min((size_t)TREES - first, (size_t)STAND);
     orchard += first;
     totals += first;
-    if (APPLES < FEW) {
-        sum_few(orchard, 1, TREES, totals, count);
+    if (TOUCH < FEW) {
+        sum_few(orchard, 1, PITCH, totals, count);
         return;
     }
 
     for (size_t tree = 0; tree < count; tree++) {
         uint sum = 0;
-        for (size_t apple = APPLES / RUNS * RUNS; apple < APPLES; apple++)
-            sum += orchard[apple * TREES + tree];
+        for (size_t apple = TOUCH / RUNS * RUNS; apple < TOUCH; apple++)
+            sum += orchard[apple * PITCH + tree];
         totals[tree] = sum;
     }
-    for (size_t apple = 0; apple + RUNS <= APPLES; apple += RUNS) {
+    for (size_t apple = 0; apple + RUNS <= TOUCH; apple += RUNS) {
         for (size_t tree = 0; tree < count; tree++) {
 #pragma unroll
             for (int run = 0; run < RUNS; run++)
-                totals[tree] += orchard[(apple + run) * TREES + tree];
+                totals[tree] += orchard[(apple + run) * PITCH + tree];
         }
     }
 }

@@ -3,7 +3,8 @@
 //
 // A tree is summed by a team of TEAM work-items, each taking every TEAMth apple, and their
 // partial sums meet in local memory. A team works on BATCH trees at once, for more reads in
-// flight. The host defines those two, TREES, APPLES, GROUP, and GROUP_TREES: a group's share.
+// flight. The host defines those two, GROUP, GROUP_TREES (a group's share), and what sum_plain.cl
+// takes. Here `apple` counts only the apples that are touched.
 
 // Where a compiler finds nothing to unroll, that is no fault.
 #ifdef __clang__
@@ -11,6 +12,9 @@
 #endif
 
 #define TEAMS (GROUP / TEAM)
+
+// In SoA, the words from one touched apple of a tree to its next.
+#define PITCH ((size_t)(TREES * STEP))
 
 // A tree's apples are adjacent, so neighbouring work-items form a team.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
@@ -26,12 +30,12 @@ sum_aos(global const uint *restrict orchard, global uint *restrict totals)
     uint sums[BATCH] = {0};
 #pragma unroll
     for (int i = 0; i < BATCH; i++)
-        apples[i] = orchard + min(first + i * TEAMS + team, (size_t)TREES - 1) * APPLES + member;
+        apples[i] = orchard + min(first + i * TEAMS + team, (size_t)TREES - 1) * APPLES;
 #pragma unroll 8
-    for (size_t apple = 0; apple < APPLES; apple += TEAM) {
+    for (size_t apple = 0; apple < TOUCH; apple += TEAM) {
 #pragma unroll
         for (int i = 0; i < BATCH; i++)
-            sums[i] += apple + member < APPLES ? apples[i][apple] : 0;
+            sums[i] += apple + member < TOUCH ? apples[i][(apple + member) * STEP] : 0;
     }
 #pragma unroll
     for (int i = 0; i < BATCH; i++)
@@ -53,10 +57,10 @@ sum_soa_short(global const uint *restrict orchard, global uint *restrict totals)
     size_t first = get_group_id(0) * GROUP_TREES + get_local_id(0);
     uint sums[BATCH] = {0};
 #pragma unroll 8
-    for (size_t apple = 0; apple < APPLES; apple++) {
+    for (size_t apple = 0; apple < TOUCH; apple++) {
 #pragma unroll
         for (int i = 0; i < BATCH; i++)
-            sums[i] += orchard[apple * TREES + min(first + i * GROUP, (size_t)TREES - 1)];
+            sums[i] += orchard[apple * PITCH + min(first + i * GROUP, (size_t)TREES - 1)];
     }
 #pragma unroll
     for (int i = 0; i < BATCH; i++)
@@ -64,7 +68,7 @@ sum_soa_short(global const uint *restrict orchard, global uint *restrict totals)
             totals[first + i * GROUP] = sums[i];
 }
 
-// With more, reads must also be wide and aligned: four trees at a time. When TREES is no multiple
+// With more, reads must also be wide and aligned: four trees at a time. When PITCH is no multiple
 // of 4, a row starts up to 3 words into a uint4. TEAM is a multiple of 4, so that lag is the same
 // in all of one member's rows. The member reads whole vectors regardless, the lag is undone in
 // local memory, and each group leaves its last four trees to the next.
@@ -78,15 +82,15 @@ sum_soa(global const uint *restrict orchard, global uint *restrict totals)
     size_t first = get_group_id(0) * GROUP_TREES;
 
     uint4 sums = 0;
-    size_t word = (member * (size_t)TREES + first) / 4 * 4 + 4 * team;
+    size_t word = (member * PITCH + first) / 4 * 4 + 4 * team;
     if (first + 4 * TEAMS <= TREES) {
 #pragma unroll 4
-        for (size_t apple = member; apple < APPLES; apple += TEAM, word += (size_t)TEAM * TREES)
+        for (size_t apple = member; apple < TOUCH; apple += TEAM, word += TEAM * PITCH)
             sums += *(global const uint4 *)(orchard + word);
     } else if (first + 4 * team < TREES + 4) {
         // In the last group, a vector may reach past the end of the orchard.
 #pragma unroll 4
-        for (size_t apple = member; apple < APPLES; apple += TEAM, word += (size_t)TEAM * TREES)
+        for (size_t apple = member; apple < TOUCH; apple += TEAM, word += TEAM * PITCH)
             sums += (uint4)(orchard[min(word, WORDS - 1)], orchard[min(word + 1, WORDS - 1)],
                             orchard[min(word + 2, WORDS - 1)], orchard[min(word + 3, WORDS - 1)]);
     }
@@ -96,7 +100,7 @@ sum_soa(global const uint *restrict orchard, global uint *restrict totals)
     for (uint tree = get_local_id(0); tree < GROUP_TREES && first + tree < TREES; tree += GROUP) {
         uint total = 0;
         for (uint i = 0; i < TEAM; i++)
-            total += ((local const uint *)partial[i])[tree + i * (TREES % 4) % 4];
+            total += ((local const uint *)partial[i])[tree + i * (PITCH % 4) % 4];
         totals[first + tree] = total;
     }
 }

@@ -1,5 +1,5 @@
 // The same sum over the same orchard in two layouts, with one work-item a tree.
-// The host defines TREES and APPLES.
+// The host defines TREES and APPLES. A sum reads TOUCH of a tree's apples, which lie STEP apart.
 //
 // Which is faster depends on who runs side by side. A GPU runs neighbouring work-items in step
 // and merges their adjacent reads, which favours SoA. A CPU core runs one work-item after
@@ -16,8 +16,8 @@ kernel void sum_aos(global const Tree *orchard, global uint *totals)
     if (tree >= TREES)
         return;
     uint total = 0;
-    for (uint apple = 0; apple < APPLES; apple++)
-        total += orchard[tree].apples[apple];
+    for (uint i = 0; i < TOUCH; i++)
+        total += orchard[tree].apples[i * STEP];
     totals[tree] = total;
 }
 
@@ -32,7 +32,7 @@ kernel void sum_soa(global const Apple *orchard, global uint *totals)
     if (tree >= TREES)
         return;
     uint total = 0;
-    for (uint apple = 0; apple < APPLES; apple++)
-        total += orchard[apple].trees[tree];
+    for (uint i = 0; i < TOUCH; i++)
+        total += orchard[i * STEP].trees[tree];
     totals[tree] = total;
 }

@@ -46,17 +46,20 @@ impl Cipher {
     /// Refuses a stream of `bytes` that this cipher cannot take.
     pub fn check_length(&self, bytes: u64) -> Result<()> {
         let spare = bytes % BLOCK as u64;
-        let fault = match (self.mode, self.decrypt) {
-            (Mode::Ecb { .. }, true) if spare != 0 => "it is cut short, or is not ECB ciphertext",
-            (Mode::Ecb { pad: false }, false) if spare != 0 => {
-                "ECB without padding needs whole blocks"
-            }
-            (Mode::Ecb { pad: true }, true) if bytes == 0 => {
+        let is_padded = match self.mode {
+            Mode::Ctr { .. } => return Ok(()),
+            Mode::Ecb { pad } => pad,
+        };
+        let fault = match (self.decrypt, is_padded) {
+            (true, true) if bytes == 0 => {
                 return Err(Error::Input(
                     "the input is empty; padded ECB has 16 bytes or more".into(),
                 ));
             }
-            _ => return Ok(()),
+            _ if spare == 0 => return Ok(()),
+            (true, _) => "it is cut short, or is not ECB ciphertext",
+            (false, false) => "ECB without padding needs whole blocks",
+            (false, true) => return Ok(()),
         };
         Err(Error::Input(format!(
             "the input ends in a partial block, {spare} of 16 bytes: {fault}"
@@ -69,13 +72,24 @@ impl Cipher {
 
     /// CTR runs the block cipher forwards in both directions.
     pub(crate) fn is_inverse(&self) -> bool {
-        self.decrypt && self.counter().is_none()
+        match self.mode {
+            Mode::Ecb { .. } => self.decrypt,
+            Mode::Ctr { .. } => false,
+        }
     }
 
-    pub(crate) fn counter(&self) -> Option<u128> {
+    pub(crate) fn is_padded(&self) -> bool {
         match self.mode {
-            Mode::Ctr { iv } => Some(u128::from_be_bytes(iv)),
-            Mode::Ecb { .. } => None,
+            Mode::Ecb { pad } => pad,
+            Mode::Ctr { .. } => false,
+        }
+    }
+
+    /// The kernel's `counter` argument for a stream's first block.
+    pub(crate) fn first_counter(&self) -> u128 {
+        match self.mode {
+            Mode::Ctr { iv } => u128::from_be_bytes(iv),
+            Mode::Ecb { .. } => 0,
         }
     }
 }

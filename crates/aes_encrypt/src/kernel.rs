@@ -5,9 +5,11 @@ use std::time::Duration;
 use ocl::core::{CommandExecutionStatus, event_status};
 use ocl::prm::Ulong2;
 use ocl::{Buffer, Event, Kernel, Program, Queue};
+use sdk_common::tune::Problem;
 use sdk_common::{Compiler, DeviceInfo, Error, Kind, Limits, Result, memory, timeline};
 
-use crate::{BLOCK, Cipher, Rung, tuning};
+use crate::tuning::{self, Setting};
+use crate::{BLOCK, Cipher, Rung};
 
 /// A round trip of this much lasts several naps, so that oversleeping by one costs little.
 const LONG_TRIP_BYTES: usize = 4 << 20;
@@ -17,7 +19,7 @@ const NAP: Duration = Duration::from_micros(50);
 pub struct AesProgram {
     program: Program,
     device: DeviceInfo,
-    rung: Rung,
+    setting: Setting,
     built_for: String,
 }
 
@@ -30,29 +32,30 @@ impl AesProgram {
         cipher: &Cipher,
         rung: Option<Rung>,
     ) -> Result<Self> {
-        let rung = match rung {
-            Some(rung) => rung,
-            None => tuning::best_rung(compiler, device, cipher.rounds())?,
+        let setting = match rung {
+            Some(rung) => Setting::of(rung, device),
+            None => Setting::best(compiler, device, cipher)?,
         };
-        let built_for = tuning::cipher_options(cipher);
-        let options = format!("{built_for} {}", tuning::rung_options(rung, compiler, device)?);
-        let program = compiler.build(context, &[device], &format!("{rung}.cl"), options.trim())?;
-        Ok(Self { program, device: device.clone(), rung, built_for })
+        let (file, built_for) = (format!("{}.cl", setting.rung), tuning::cipher_options(cipher));
+        let options = format!("{built_for} {}", setting.options(compiler, device)?);
+        let program = compiler.build(context, &[device], &file, options.trim())?;
+        Ok(Self { program, device: device.clone(), setting, built_for })
+    }
+
+    /// What a search tries for ciphers like `cipher` on `device`.
+    pub fn problem(device: &DeviceInfo, cipher: &Cipher) -> Problem {
+        tuning::problem(device, cipher)
     }
 
     /// The rung that was built.
     pub fn rung(&self) -> Rung {
-        self.rung
+        self.setting.rung
     }
 
     /// A kernel that holds `cipher`'s key and runs on `queue`. A kernel's arguments are shared
     /// state, so each thread needs its own.
     pub fn kernel(&self, queue: &Queue, cipher: &Cipher) -> Result<AesKernel> {
-        if tuning::cipher_options(cipher) != self.built_for {
-            return Err(Error::Input(
-                "the program is for another key size, mode or direction".into(),
-            ));
-        }
+        require_built_for(&self.built_for, cipher)?;
         let keys = memory::upload(queue, &cipher.round_keys())?;
         let sbox = memory::upload(queue, &cipher.sbox())?;
         let mut builder = Kernel::builder();
@@ -67,12 +70,20 @@ impl AesProgram {
             limits: self.device.limits_for(&kernel)?,
             kernel,
             queue: queue.clone(),
-            rung: self.rung,
+            setting: self.setting,
+            built_for: self.built_for.clone(),
             kind: self.device.kind,
-            counter: cipher.counter().unwrap_or(0),
+            counter: cipher.first_counter(),
             keys,
             _sbox: sbox,
         })
+    }
+}
+
+pub(crate) fn require_built_for(options: &str, cipher: &Cipher) -> Result<()> {
+    match tuning::cipher_options(cipher) == options {
+        true => Ok(()),
+        false => Err(Error::Input("the program is for another key size, mode or direction".into())),
     }
 }
 
@@ -80,7 +91,8 @@ impl AesProgram {
 pub struct AesKernel {
     kernel: Kernel,
     queue: Queue,
-    rung: Rung,
+    setting: Setting,
+    built_for: String,
     kind: Kind,
     limits: Limits,
     counter: u128,
@@ -89,6 +101,13 @@ pub struct AesKernel {
 }
 
 impl AesKernel {
+    /// Changes the key and the IV for the launches that follow.
+    pub fn set_cipher(&mut self, cipher: &Cipher) -> Result<()> {
+        require_built_for(&self.built_for, cipher)?;
+        self.counter = cipher.first_counter();
+        memory::write(&self.keys, &cipher.round_keys())
+    }
+
     /// Starts on the first `bytes` of `input`, as the part of a stream that begins at block
     /// `first_block`. `output` may be the same buffer.
     pub fn enqueue(
@@ -110,7 +129,7 @@ impl AesKernel {
         self.kernel.set_arg("blocks", blocks as u64)?;
         self.kernel.set_arg("counter", Ulong2::new((counter >> 64) as u64, counter as u64))?;
 
-        let (global, local) = tuning::work_size(self.rung, &self.limits, blocks);
+        let (global, local) = self.setting.work_size(&self.limits, blocks);
         let mut event = Event::empty();
         let launch = self.kernel.cmd().global_work_size(global).local_work_size(local);
         // SAFETY: the kernel touches `blocks` blocks, which both buffers were seen to hold.

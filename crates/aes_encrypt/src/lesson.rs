@@ -2,12 +2,15 @@
 
 mod job;
 mod scenarios;
+mod sharing;
 
 use aes_encrypt::{AesProgram, Cipher, Rung};
 use ocl::{Context, Queue};
-use sdk_common::{Compiler, DeviceInfo, Error, Kind, Options, Pick, Report, Result, count_up_to};
+use sdk_common::{Compiler, DeviceInfo, Error, Kind, Options, Pick, Report, Result};
+use sdk_common::{count_up_to, tune};
 use structopt::StructOpt;
 
+use crate::mode::ModeName;
 use job::Job;
 
 const MAX_SIZE: u64 = 4 << 30;
@@ -21,9 +24,9 @@ pub struct Lesson {
     #[structopt(long, value_name = "N", default_value = "64")]
     #[structopt(parse(try_from_str = count_up_to::<65_536>))]
     chunks: usize,
-    /// Mode of operation
-    #[structopt(long, value_name = "MODE", default_value = "ecb", possible_values = &["ecb", "ctr"])]
-    mode: String,
+    /// Mode of operation: ecb or ctr
+    #[structopt(long, value_name = "MODE", default_value = "ecb")]
+    mode: ModeName,
     /// Size of the random key
     #[structopt(long, value_name = "BITS", default_value = "128")]
     #[structopt(possible_values = &["128", "192", "256"])]
@@ -31,6 +34,9 @@ pub struct Lesson {
     /// Decrypt the random bytes
     #[structopt(long)]
     decrypt: bool,
+    /// Time every rung on each device, and keep the fastest for `auto`
+    #[structopt(long)]
+    tune: bool,
 }
 
 fn size(text: &str) -> Result<usize, &'static str> {
@@ -51,6 +57,9 @@ impl Lesson {
         let pick = options.pick(Rung::ALL, Pick::Auto)?;
         let devices = options.devices(report)?;
         let cipher = Job::cipher(self, options)?;
+        if self.tune {
+            return self.tune(&devices, &cipher, options, compiler, report);
+        }
 
         // A named rung may suit only some of the devices, and then only those take part.
         let builder = Builder { compiler, cipher: &cipher, rung: pick.named() };
@@ -89,11 +98,10 @@ impl Lesson {
             return Ok(());
         }
 
-        let mut job = Job::new(self, options, cipher.clone(), &everyone)?;
+        let job = Job::new(self, options, report.meter(), cipher.clone(), &everyone)?;
         for worker in &ladder {
-            report.add(
-                scenarios::kernel_alone(&job, worker)?.headline(worker.program.rung() == chosen),
-            );
+            let row = scenarios::kernel_alone(&job, worker, &job.meter)?;
+            report.add(row.headline(worker.program.rung() == chosen));
         }
         if let Some(cpu) = cpu {
             report.add(scenarios::one_device(&job, cpu)?);
@@ -101,7 +109,33 @@ impl Lesson {
         for workers in &shared_contexts {
             report.add(scenarios::in_turn(&job, workers)?);
         }
-        report.add(scenarios::together(&mut job, &everyone)?);
+        sharing::alone_and_together(&job, &everyone, compiler, pick.named(), report)
+    }
+
+    fn tune(
+        &self,
+        devices: &[DeviceInfo],
+        cipher: &Cipher,
+        options: &Options,
+        compiler: &Compiler,
+        report: &mut Report,
+    ) -> Result<()> {
+        for device in devices {
+            let build =
+                |compiler: &Compiler| Builder { compiler, cipher, rung: None }.alone(device);
+            // A search always checks its candidates, so the job needs the right answer.
+            let mut options = options.clone();
+            options.verify = true;
+            let job =
+                Job::new(self, &options, report.meter(), cipher.clone(), &[build(compiler)?])?;
+            tune::search(
+                compiler,
+                device,
+                &AesProgram::problem(device, cipher),
+                report,
+                |compiler, meter| scenarios::kernel_alone(&job, &build(compiler)?, meter),
+            )?;
+        }
         Ok(())
     }
 }
@@ -125,7 +159,7 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn alone(self, device: &DeviceInfo) -> Result<Worker> {
-        self.within(&sdk_common::context(&[device])?, device)
+        self.within(&device.open()?.context(), device)
     }
 
     fn within(self, context: &Context, device: &DeviceInfo) -> Result<Worker> {

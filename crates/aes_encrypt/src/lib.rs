@@ -8,26 +8,33 @@
 //!
 //! let compiler = sdk_common::Compiler::new(KERNELS);
 //! let devices = [sdk_common::default_device()?];
-//! let cipher = Cipher::encrypt(&[7; 16], Mode::Ctr { iv: [9; 16] })?;
-//! let mut engine = Engine::new(&compiler, &devices, &cipher, Settings::default())?;
+//! let key = [7; 16];
+//! let for_message = |number: u128| Cipher::encrypt(&key, Mode::Ctr { iv: (number << 64).to_be_bytes() });
+//! let mut engine = Engine::new(&compiler, &devices, &for_message(0)?, Settings::default())?;
 //!
-//! let secret = engine.process(b"attack at dawn")?;
-//! assert_eq!(engine.process(&secret)?, b"attack at dawn"); // CTR is its own inverse
+//! // Each message has an IV of its own: its number, above 64 bits that count its blocks.
+//! let first = engine.process_with(&for_message(1)?, b"attack at dawn")?;
+//! let second = engine.process_with(&for_message(2)?, b"attack at dawn")?;
+//! assert_ne!(first, second);
+//! assert_eq!(engine.process_with(&for_message(2)?, &second)?, b"attack at dawn"); // CTR undoes itself
 //! # Ok::<(), sdk_common::Error>(())
 //! ```
 //!
-//! Neither mode authenticates, an IV must never be used twice with one key, and the table
-//! kernels do not run in constant time.
+//! Neither mode authenticates, and no counter value may ever be used twice with one key. Only
+//! [`Rung::Bitsliced`] and [`Rung::X86`] avoid look-ups whose addresses depend on secrets.
 
 mod cipher;
 mod engine;
 mod kernel;
 mod known_answer;
+mod lane;
 mod padding;
 pub mod reference;
 mod relay;
 mod rung;
 mod schedule;
+mod scheduler;
+mod stream;
 mod tuning;
 
 pub use cipher::{BLOCK, Cipher, Mode};
@@ -46,6 +53,9 @@ pub const KERNELS: sdk_common::Sources = sdk_common::embed![
     "skewed.cl",
     "skewed_ctr.h",
     "nvidia.cl",
+    "bitsliced.cl",
+    "bitsliced.h",
+    "sbox_circuit.h",
     "x86.cl",
     "x86.h",
     "probe.cl",

@@ -2,6 +2,7 @@
 
 mod censor;
 mod lesson;
+mod mode;
 #[cfg(feature = "tool")]
 mod tool;
 
@@ -29,6 +30,7 @@ fn main() -> ExitCode {
 
 fn run(cli: &Cli, report: &mut Report) -> Result<()> {
     let compiler = Compiler::with_options(aes_encrypt::KERNELS, &cli.shared)?;
+    report.follow_tuning(&compiler);
     #[cfg(feature = "tool")]
     if let Some(tool) = &cli.tool {
         return tool.run(&cli.shared, &compiler, report);

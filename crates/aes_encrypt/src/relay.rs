@@ -21,18 +21,25 @@ pub struct Relay {
 
 /// Dropping one of these ends the relay's input there, and so wakes a read that is waiting.
 #[derive(Clone)]
-pub struct CutOff(Sender<io::Result<Vec<u8>>>);
+pub struct CutOff(Option<Sender<io::Result<Vec<u8>>>>);
+
+impl CutOff {
+    /// Drops it without ending the input.
+    pub fn disarm(mut self) {
+        self.0 = None;
+    }
+}
 
 impl Drop for CutOff {
     fn drop(&mut self) {
-        let _ = self.0.send(Ok(Vec::new()));
+        let _ = self.0.take().map(|sender| sender.send(Ok(Vec::new())));
     }
 }
 
 impl Relay {
     pub fn start(mut input: impl Read + Send + 'static) -> io::Result<(Self, CutOff)> {
         let ((deliver, filled), (spent, returned)) = (mpsc::channel(), mpsc::channel());
-        let cut_off = CutOff(deliver.clone());
+        let cut_off = CutOff(Some(deliver.clone()));
         thread::Builder::new().spawn(move || {
             for mut block in vec![Vec::new(); BLOCKS].into_iter().chain(returned) {
                 block.resize(BLOCK_BYTES, 0);

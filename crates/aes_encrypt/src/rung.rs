@@ -20,6 +20,8 @@ pub enum Rung {
     Nvidia,
     /// The processor's AES instructions.
     X86,
+    /// Logic gates on many blocks at once, with no table.
+    Bitsliced,
 }
 
 impl fmt::Display for Rung {
@@ -30,8 +32,15 @@ impl fmt::Display for Rung {
 
 impl Rung {
     /// Every rung, from the plainest up.
-    pub const ALL: &[Self] =
-        &[Self::Textbook, Self::Tables, Self::Banked, Self::Skewed, Self::Nvidia, Self::X86];
+    pub const ALL: &[Self] = &[
+        Self::Textbook,
+        Self::Tables,
+        Self::Banked,
+        Self::Skewed,
+        Self::Nvidia,
+        Self::Bitsliced,
+        Self::X86,
+    ];
 
     /// The fastest rung that `device` supports, for a 128-bit key.
     pub fn best(compiler: &Compiler, device: &DeviceInfo) -> Result<Self> {

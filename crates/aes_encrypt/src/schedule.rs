@@ -1,4 +1,5 @@
 //! What the host works out for the kernels: the S-box and the round keys, after FIPS-197.
+//! No address and no branch here depends on the key's bytes.
 
 use std::array;
 
@@ -9,7 +10,7 @@ use crate::Cipher;
 impl Cipher {
     /// The S-box of the cipher's direction, as the kernels take it.
     pub fn sbox(&self) -> [u8; 256] {
-        let forward = forward_sbox();
+        let forward: [u8; 256] = array::from_fn(|byte| substitute_byte(byte as u8));
         let mut inverse = [0; 256];
         for byte in 0..=255 {
             inverse[usize::from(forward[usize::from(byte)])] = byte;
@@ -20,9 +21,7 @@ impl Cipher {
     /// The round keys in the order that the kernels use them: four columns each, with row 0 in the
     /// low byte. They are as secret as the key.
     pub fn round_keys(&self) -> Zeroizing<Vec<u32>> {
-        let sbox = forward_sbox();
-        let substitute =
-            |word: u32| u32::from_le_bytes(word.to_le_bytes().map(|b| sbox[usize::from(b)]));
+        let substitute = |word: u32| u32::from_le_bytes(word.to_le_bytes().map(substitute_byte));
         let (key_words, all_words) = (self.key.len() / 4, 4 * (self.rounds() + 1));
 
         let mut words = Zeroizing::new(Vec::with_capacity(all_words));
@@ -52,15 +51,14 @@ impl Cipher {
 }
 
 /// The inverse in GF(2^8), followed by an affine map.
-fn forward_sbox() -> [u8; 256] {
-    // The powers of 3 are all the non-zero bytes, and 0xf6 is the inverse of 3.
-    let mut sbox = [0x63; 256];
-    let (mut byte, mut inverse) = (1_u8, 1_u8);
-    for _ in 0..255 {
-        sbox[usize::from(byte)] = (0..5).fold(0x63, |sum, n| sum ^ inverse.rotate_left(n));
-        (byte, inverse) = (multiply(byte, 3), multiply(inverse, 0xf6));
+fn substitute_byte(byte: u8) -> u8 {
+    // The inverse is the 254th power, and 254 = 2 + 4 + ... + 128.
+    let (mut square, mut inverse) = (byte, 1);
+    for _ in 0..7 {
+        square = multiply(square, square);
+        inverse = multiply(inverse, square);
     }
-    sbox
+    (0..5).fold(0x63, |sum, n| sum ^ inverse.rotate_left(n))
 }
 
 fn unmix_column(column: u32) -> u32 {
@@ -72,10 +70,12 @@ fn unmix_column(column: u32) -> u32 {
 
 /// The product in GF(2^8), modulo x^8 + x^4 + x^3 + x + 1.
 fn multiply(mut a: u8, b: u8) -> u8 {
+    // All ones or all zeros. `black_box` keeps the compiler from making a branch of it.
+    let mask = |bit: u8| std::hint::black_box((bit & 1).wrapping_neg());
     let mut product = 0;
     for bit in 0..8 {
-        product ^= a * ((b >> bit) & 1);
-        a = (a << 1) ^ ((a >> 7) * 0x1b);
+        product ^= a & mask(b >> bit);
+        a = (a << 1) ^ (0x1b & mask(a >> 7));
     }
     product
 }

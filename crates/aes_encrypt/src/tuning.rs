@@ -1,9 +1,11 @@
-//! Which rung `auto` takes, and every launch shape and build option. A kernel gets each number
-//! that it shares with the host as a define, so the two cannot disagree.
+//! Which rung `auto` takes, every launch shape and build option, and what `--tune` tries in their
+//! place. A kernel gets each number that it shares with the host as a define, so the two cannot
+//! disagree.
 
+use sdk_common::tune::{Choice, Problem};
 use sdk_common::{Compiler, DeviceInfo, Error, Kind, Limits, Result};
 
-use crate::{Cipher, Rung};
+use crate::{Cipher, Mode, Rung};
 
 /// The work-group of the table rungs. It is also how far apart the blocks of one work-item lie in
 /// `skewed_ctr.h`, which relies on that being one step of the counter's second byte.
@@ -18,19 +20,107 @@ const TABLE_BYTES: usize = 256 * size_of::<u32>();
 /// A group starts by filling its table, so each work-item should get this many blocks or more.
 const BLOCKS_PER_ITEM: usize = 128;
 
-/// The fewest blocks worth a work-item of the x86 rung: 64 KiB.
+/// The fewest blocks worth a work-item of a rung that takes long runs: 64 KiB.
 const BLOCKS_PER_RUN: usize = 4096;
 
-/// The fastest rung that `device` supports, for a key that takes `rounds` rounds.
+/// A rung, and the width of its vectors.
+#[derive(Clone, Copy)]
+pub struct Setting {
+    pub rung: Rung,
+    /// Of `bitsliced.cl`. With one, its work-items go in groups as the table rungs' do.
+    lanes: usize,
+}
+
+impl Setting {
+    pub fn of(rung: Rung, device: &DeviceInfo) -> Self {
+        let widest = device.limits.float_lanes.next_power_of_two().clamp(4, 16);
+        Self { rung, lanes: if device.kind == Kind::Cpu { widest } else { 1 } }
+    }
+
+    /// What was measured to be the fastest for ciphers like `cipher`, or else the default.
+    pub fn best(compiler: &Compiler, device: &DeviceInfo, cipher: &Cipher) -> Result<Self> {
+        let choice = compiler.tuned(device, &problem(device, cipher));
+        let Some((rung, choice)) =
+            choice.and_then(|choice| Some((choice.rung(Rung::ALL)?, choice)))
+        else {
+            return Ok(Self::of(best_rung(compiler, device, cipher.rounds())?, device));
+        };
+        let usual = Self::of(rung, device);
+        Ok(Self { lanes: choice.knob("lanes").unwrap_or(usual.lanes), ..usual })
+    }
+
+    /// The rung's own build options, or [`Error::Unavailable`] with why `device` cannot run it.
+    pub fn options(self, compiler: &Compiler, device: &DeviceInfo) -> Result<String> {
+        let lacks = |what| Err(Error::Unavailable(format!("{} has no {what}", device.name)));
+        let (tables, options) = match (self.rung, self.lanes) {
+            (Rung::X86, _) => {
+                return match compiler.probe(device, "probe.cl")? {
+                    0 => lacks("x86 AES instructions"),
+                    width => Ok(format!("-D WIDTH={width}")),
+                };
+            }
+            (Rung::Nvidia, _) if device.nvidia_capability() < Some([6, 1]) => {
+                return lacks("dp4a, which needs an NVIDIA GPU of compute capability 6.1");
+            }
+            (Rung::Textbook, _) => (1, String::new()),
+            (Rung::Tables, _) => (4, String::new()),
+            (Rung::Banked, _) => (BANKS, format!("-D BANKS={BANKS}")),
+            (Rung::Skewed | Rung::Nvidia, _) => {
+                (BANKS, format!("-D BANKS={BANKS} -D STRIDE={GROUP}"))
+            }
+            // Its round keys take as much local memory as two tables.
+            (Rung::Bitsliced, 1) => (2, "-D LANES=1 -D Word=uint".into()),
+            (Rung::Bitsliced, lanes) => (2, format!("-D LANES={lanes} -D Word=uint{lanes}")),
+        };
+        device.limits.require_group(&[1], tables * TABLE_BYTES)?;
+        Ok(options)
+    }
+
+    /// The global and local work sizes for `blocks` blocks.
+    pub fn work_size(self, limits: &Limits, blocks: usize) -> (usize, usize) {
+        if self.rung == Rung::X86 || (self.rung == Rung::Bitsliced && self.lanes > 1) {
+            // Several runs per core even out the finish.
+            let runs = blocks.div_ceil(BLOCKS_PER_RUN).min(8 * limits.compute_units);
+            return (runs, 1);
+        }
+        // With data to spare, more groups than run at once even out the finish too.
+        let blocks_per_unit = blocks / limits.compute_units;
+        let groups_per_unit = (blocks_per_unit / (BLOCKS_PER_ITEM * GROUP)).clamp(2, 12);
+        let groups = blocks.div_ceil(GROUP).min(groups_per_unit * limits.compute_units);
+        let [local] = limits.fit_group([GROUP]);
+        (groups * GROUP, local)
+    }
+}
+
+pub fn problem(device: &DeviceInfo, cipher: &Cipher) -> Problem {
+    let work = match cipher.mode {
+        Mode::Ctr { .. } => "CTR",
+        Mode::Ecb { .. } if cipher.decrypt => "ECB decryption",
+        Mode::Ecb { .. } => "ECB encryption",
+    };
+    let others = Rung::ALL
+        .iter()
+        .filter(|&&rung| rung != Rung::Bitsliced)
+        .map(|rung| Choice::new(rung, &[]));
+    // A GPU would take long to build wide vectors, and has too few registers for them.
+    let widths: &[usize] = if device.kind == Kind::Cpu { &[1, 4, 8, 16] } else { &[1] };
+    let bitsliced = widths.iter().map(|&lanes| Choice::new(Rung::Bitsliced, &[("lanes", lanes)]));
+    Problem {
+        class: format!("AES-{} {work}", 8 * cipher.key.len()),
+        candidates: others.chain(bitsliced).collect(),
+    }
+}
+
+/// The rung that is usually the fastest on such a device, for a key that takes `rounds` rounds.
 pub fn best_rung(compiler: &Compiler, device: &DeviceInfo, rounds: usize) -> Result<Rung> {
     let candidates: &[Rung] = match device.kind {
-        Kind::Cpu => &[Rung::X86, Rung::Tables],
+        Kind::Cpu => &[Rung::X86, Rung::Bitsliced],
         // `skewed` holds the round keys in registers. Intel's GPUs have too few for AES-256's.
         _ if rounds > 12 => &[Rung::Nvidia, Rung::Banked, Rung::Tables],
         _ => &[Rung::Nvidia, Rung::Skewed, Rung::Tables],
     };
     for &rung in candidates {
-        match rung_options(rung, compiler, device) {
+        match Setting::of(rung, device).options(compiler, device) {
             Err(Error::Unavailable(_)) => {}
             other => return other.map(|_| rung),
         }
@@ -40,45 +130,15 @@ pub fn best_rung(compiler: &Compiler, device: &DeviceInfo, rounds: usize) -> Res
 
 /// All that a kernel must know of the cipher when it is built. The key itself is a buffer.
 pub fn cipher_options(cipher: &Cipher) -> String {
-    let (ctr, inverse) = (u8::from(cipher.counter().is_some()), u8::from(cipher.is_inverse()));
-    format!("-D ROUNDS={} -D CTR={ctr} -D INVERSE={inverse}", cipher.rounds())
-}
-
-/// The rung's own build options, or [`Error::Unavailable`] with why `device` cannot run it.
-pub fn rung_options(rung: Rung, compiler: &Compiler, device: &DeviceInfo) -> Result<String> {
-    let lacks = |what| Err(Error::Unavailable(format!("{} has no {what}", device.name)));
-    let (tables, options) = match rung {
-        Rung::X86 => {
-            return match compiler.probe(device, "probe.cl")? {
-                0 => lacks("x86 AES instructions"),
-                width => Ok(format!("-D WIDTH={width}")),
-            };
-        }
-        Rung::Nvidia if device.nvidia_capability() < Some([6, 1]) => {
-            return lacks("dp4a, which needs an NVIDIA GPU of compute capability 6.1");
-        }
-        Rung::Textbook => (1, String::new()),
-        Rung::Tables => (4, String::new()),
-        Rung::Banked => (BANKS, format!("-D BANKS={BANKS}")),
-        Rung::Skewed | Rung::Nvidia => (BANKS, format!("-D BANKS={BANKS} -D STRIDE={GROUP}")),
+    let ctr = match cipher.mode {
+        Mode::Ecb { .. } => 0,
+        Mode::Ctr { .. } => 1,
     };
-    device.limits.require_group(&[1], tables * TABLE_BYTES)?;
-    Ok(options)
-}
-
-/// The global and local work sizes for `blocks` blocks.
-pub fn work_size(rung: Rung, limits: &Limits, blocks: usize) -> (usize, usize) {
-    if rung == Rung::X86 {
-        // Several runs per core even out the finish.
-        let runs = blocks.div_ceil(BLOCKS_PER_RUN).min(8 * limits.compute_units);
-        return (runs, 1);
-    }
-    // With data to spare, more groups than run at once even out the finish too.
-    let blocks_per_unit = blocks / limits.compute_units;
-    let groups_per_unit = (blocks_per_unit / (BLOCKS_PER_ITEM * GROUP)).clamp(2, 12);
-    let groups = blocks.div_ceil(GROUP).min(groups_per_unit * limits.compute_units);
-    let [local] = limits.fit_group([GROUP]);
-    (groups * GROUP, local)
+    format!(
+        "-D ROUNDS={} -D CTR={ctr} -D INVERSE={}",
+        cipher.rounds(),
+        u8::from(cipher.is_inverse())
+    )
 }
 
 #[cfg(test)]
@@ -91,7 +151,8 @@ mod tests {
             let mut limits = Limits::default();
             limits.group_size = group_size;
             for blocks in [1, 255, 257, 1 << 28] {
-                let (global, local) = work_size(Rung::Skewed, &limits, blocks);
+                let (global, local) =
+                    Setting { rung: Rung::Skewed, lanes: 1 }.work_size(&limits, blocks);
                 assert!(global > 0 && local <= group_size);
                 assert_eq!((global % local, global % GROUP), (0, 0));
             }

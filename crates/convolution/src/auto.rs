@@ -3,6 +3,7 @@
 use sdk_common::{DeviceInfo, Kind};
 
 use crate::filter::Matrix;
+use crate::site::Site;
 use crate::tiling::Tiling;
 use crate::tuning::{self, CAREFUL_COST, Task};
 use crate::{Filter, Rung, Tuning, Values};
@@ -20,8 +21,39 @@ impl Allowed {
     }
 }
 
-/// The rungs to try, the fastest first. Every device runs the last.
+/// The rungs to try with their tuning, the fastest first. Every device runs the last.
 pub(crate) fn candidates(
+    site: &Site,
+    filter: &Filter,
+    tuning: Tuning,
+    allowed: Allowed,
+) -> Vec<(Rung, Tuning)> {
+    let usual = usual_rungs(&site.device, filter, tuning, allowed).into_iter();
+    measured(site, filter, tuning, allowed)
+        .into_iter()
+        .chain(usual.map(|rung| (rung, tuning)))
+        .collect()
+}
+
+/// What `--tune` found, unless that rung could be too inaccurate for this filter or these values.
+fn measured(
+    site: &Site,
+    filter: &Filter,
+    tuning: Tuning,
+    allowed: Allowed,
+) -> Option<(Rung, Tuning)> {
+    let choice =
+        site.compiler.tuned(&site.device, &tuning::problem(&site.device, filter, tuning))?;
+    let (rung, passes) = (choice.rung(Rung::ALL)?, filter.passes_for(tuning.values));
+    let is_accurate = match rung {
+        Rung::PAIRED => allowed.paired && matches!(passes, [matrix] if has_pairs_alike(matrix)),
+        _ if rung.is_fft() => allowed.fft && passes.iter().all(suits_fft),
+        _ => true,
+    };
+    is_accurate.then(|| (rung, tuning::shaped(tuning, &choice)))
+}
+
+fn usual_rungs(
     device: &DeviceInfo,
     filter: &Filter,
     tuning: Tuning,
@@ -45,18 +77,27 @@ pub(crate) fn candidates(
 fn pairing_pays(matrix: &Matrix) -> bool {
     let [width, height] = matrix.size;
     let tallest = if width % 4 == 3 { 12 } else { 16 };
-    // The smaller of two paired weights takes on the rounding of the larger.
+    width >= 8 && (8..=tallest).contains(&height) && has_pairs_alike(matrix)
+}
+
+/// The smaller of two paired weights takes on the rounding of the larger.
+fn has_pairs_alike(matrix: &Matrix) -> bool {
     let are_alike = |(u, v): (&f32, &f32)| u.abs().max(v.abs()) <= 2048.0 * u.abs().min(v.abs());
     let rows: Vec<_> = matrix.rows().collect();
     let mut pairs = rows.as_chunks().0.iter().flat_map(|[upper, lower]| upper.iter().zip(*lower));
-    width >= 8 && (8..=tallest).contains(&height) && pairs.all(are_alike)
+    pairs.all(are_alike)
+}
+
+/// With weights that are far from 1, the transform could overflow or underflow.
+fn suits_fft(matrix: &Matrix) -> bool {
+    (1e-12..1e12).contains(&matrix.gain())
 }
 
 fn fft_pays(device: &DeviceInfo, passes: &[Matrix], tuning: Tuning) -> bool {
     let (is_cpu, limits) = (device.kind == Kind::Cpu, &device.limits);
     let fft_cost = |matrix: &Matrix| {
         let tiling = Tiling::best(matrix.size, tuning.size, is_cpu, limits).ok()?;
-        (1e-12..1e12).contains(&matrix.gain()).then_some(tiling.cost)
+        suits_fft(matrix).then_some(tiling.cost)
     };
     let is_blocked = |matrix: &Matrix| {
         tuning::blocked(&Task::new(device, &[matrix], tuning), false, 0, limits).is_ok()

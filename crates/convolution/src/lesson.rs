@@ -1,14 +1,16 @@
 //! The lesson: one random image through every rung of the ladder.
 
-use convolution::{
-    Border, Convolver, Filter, Layout, Plan, Plane, Rung, Size, Tuning, Values, reference,
-};
+mod exact;
+mod from_host;
+mod trial;
+
+use convolution::{Border, Convolver, Filter, Plan, Plane, Rung, Size, Tuning, Values, reference};
 use rand::{Rng, RngExt};
 use sdk_common::timing::{self, Timing};
-use sdk_common::{Compiler, Error, Options, Pick, Report, Result, Row, count_up_to, memory};
+use sdk_common::{Compiler, Error, Options, Pick, Report, Result, Row, count_up_to, memory, tune};
 use structopt::StructOpt;
 
-use crate::exact::ExactTrial;
+use trial::Trial;
 
 /// The most pixels in the input, apron included.
 const MAX_PIXELS: usize = 1 << 29;
@@ -42,6 +44,9 @@ pub struct Lesson {
     /// Also time the host reference with each of these thread counts, such as 1,2,4
     #[structopt(long, value_name = "LIST", parse(try_from_str = thread_counts))]
     threads: Option<Box<[usize]>>,
+    /// Time the rungs and their shapes for this filter, and keep the fastest for `auto`
+    #[structopt(long, conflicts_with_all = &["from-host", "local", "threads"])]
+    tune: bool,
 }
 
 fn group(text: &str) -> Result<Size, String> {
@@ -74,7 +79,8 @@ impl Lesson {
             device.limits.require_group(&group, 0).map_err(Error::input("--local"))?;
         }
         // On the host: the image, the result, and the reference's `f64` copies of both.
-        let host_bytes = pixels * if options.verify || self.threads.is_some() { 32 } else { 4 };
+        let is_checked = options.verify || self.tune;
+        let host_bytes = pixels * if is_checked || self.threads.is_some() { 36 } else { 4 };
         let planes = [4 * Plane::floats_for(input_size); 3];
         memory::require_room(&device, &planes, host_bytes)?;
         let queue = device.open()?;
@@ -89,10 +95,28 @@ impl Lesson {
         let mut tuning = Tuning::default();
         (tuning.values, tuning.group, tuning.border) = (Values::Ordinary, self.local, self.border);
         tuning.size = output_size;
-        let build = |filter: &Filter, rung: Option<Rung>| match rung {
+        let build_with = |compiler: &Compiler, filter: &Filter, rung: Option<Rung>| match rung {
             Some(rung) => Plan::build(compiler, &device, &queue, filter, rung, tuning),
             None => Plan::build_best(compiler, &device, &queue, filter, output_size, tuning),
         };
+        if self.tune {
+            let trial = Trial::new(self, (&device, &queue), &filter, &mut random, true)?;
+            let problem = Plan::problem(&device, &filter, tuning);
+            return tune::search(compiler, &device, &problem, report, |compiler, meter| {
+                let build = |filter: &Filter, rung| build_with(compiler, filter, rung);
+                let mut plan = build(&filter, None)?;
+                // Where a candidate cannot be used, `auto` goes on to its usual rungs.
+                let tried =
+                    compiler.tuned(&device, &problem).and_then(|choice| choice.rung(Rung::ALL));
+                if tried.is_some_and(|rung| rung != plan.rung()) {
+                    return Err(Error::Unavailable(
+                        "it does not suit this device and filter".into(),
+                    ));
+                }
+                trial.measure(&mut plan, None, build, meter)
+            });
+        }
+        let build = |filter: &Filter, rung| build_with(compiler, filter, rung);
         let mut plans = Vec::new();
         for &rung in Rung::ALL.iter().filter(|&&rung| [Pick::All, Pick::Only(rung)].contains(&pick))
         {
@@ -109,44 +133,17 @@ impl Lesson {
         }
 
         // 3. The image on the device, and the right answer on the host.
-        let image: Vec<f32> = (&mut random).random_iter().take(pixels).collect();
-        let expect = || reference::expect(&image, input_size, &filter, self.border);
-        let expected = options.verify.then(expect).transpose()?;
-        let trial = options
-            .verify
-            .then(|| {
-                ExactTrial::new(
-                    output_size,
-                    self.filter_width,
-                    self.separable,
-                    self.border,
-                    &mut random,
-                )
-            })
-            .transpose()?;
-        let input = Plane::upload(&queue, &image, input_size)?;
-        let output = Plane::new(&queue, output_size)?;
+        let trial = Trial::new(self, (&device, &queue), &filter, &mut random, is_checked)?;
 
         // 4. Each rung in turn: poison the output, time the kernels, compare.
         let mut first_seconds = None;
         for plan in &mut plans {
             let rung = plan.rung();
-            memory::poison(output.buffer())?;
-            let timing = timing::measure(options.iterations(), || plan.enqueue(&input, &output))?;
-            let check = match expected.as_ref().zip(trial.as_ref()) {
-                Some((expected, trial)) => {
-                    let check = match pick {
-                        Pick::Auto => expected.check_auto(&output.download()?, rung),
-                        _ => expected.check(&output.download()?, rung),
-                    };
-                    let same_rung = (pick != Pick::Auto).then_some(rung);
-                    Some(check.and(trial.run(&queue, &mut build(&trial.filter, same_rung)?)?))
-                }
-                None => None,
-            };
-            let mut row = self.row(rung, &device.name, timing, &filter).checked(check);
-            if let (Pick::All, Some(first)) = (pick, *first_seconds.get_or_insert(row.seconds())) {
-                let gain = first / timing.seconds;
+            let wanted = (pick != Pick::Auto).then_some(rung);
+            let mut row = trial.measure(plan, wanted, build, &report.meter())?;
+            let first = *first_seconds.get_or_insert(row.seconds());
+            if let (Pick::All, Some(first), Some(own)) = (pick, first, row.seconds()) {
+                let gain = first / own;
                 row = row.column("speed-up", gain, format!("{gain:.2}x"));
             }
             report.add(row.headline(Some(rung) == auto));
@@ -158,54 +155,13 @@ impl Lesson {
             }
         }
 
+        let expect = || reference::expect(&trial.image, input_size, &filter, self.border);
         for &threads in self.threads.iter().flatten() {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
             let pool = pool.map_err(Error::input("--threads"))?;
             let timing =
                 timing::measure_host(options.iterations(), || pool.install(expect).map(drop))?;
             report.add(self.row("host", "host, in f64", timing, &filter).param("threads", threads));
-        }
-        Ok(())
-    }
-
-    /// What a program waits for: one call, and then one that brings new weights too.
-    fn run_from_host(
-        &self,
-        convolver: Convolver,
-        filter: &Filter,
-        device: &str,
-        options: &Options,
-        compiler: &Compiler,
-        report: &mut Report,
-    ) -> Result<()> {
-        let pick = options.pick(Rung::ALL, Pick::Auto)?;
-        if pick == Pick::All {
-            return Err(Error::Input("--from-host runs one rung; name it, or use auto".into()));
-        }
-        let (mut convolver, layout) =
-            (convolver.with_rung(pick.named()), Layout::new(self.input_size(), 1));
-        convolver.prepare_for::<f32, f32>(layout)?;
-        if compiler.dump(report)? {
-            return Ok(());
-        }
-        let random = sdk_common::seeded(!options.seed()).random_iter();
-        let image: Vec<f32> = random.take(layout.size[0] * layout.size[1]).collect();
-        let mut output = memory::zeros::<f32>(self.width * self.height)?;
-
-        for (name, has_new_weights) in [("slices", false), ("new-weights", true)] {
-            output.fill(f32::NAN);
-            let mut last = None;
-            let timing = timing::measure_host(options.iterations(), || {
-                if has_new_weights {
-                    convolver.set_filter(filter.clone().flipped());
-                }
-                last = Some(convolver.apply_into(&image, layout, &mut output)?);
-                Ok(())
-            })?;
-            let verify = |applied| convolver.verify(&image, layout, &output, applied);
-            let check = last.filter(|_| options.verify).map(verify).transpose()?;
-            let rung = last.map(|applied| applied.rung.to_string());
-            report.add(self.row(name, device, timing, filter).param("kernel", rung).checked(check));
         }
         Ok(())
     }

@@ -1,6 +1,5 @@
 //! The command line: the lesson, or with a subcommand the file tool.
 
-mod exact;
 mod lesson;
 #[cfg(feature = "tool")]
 mod tool;
@@ -29,6 +28,7 @@ fn main() -> ExitCode {
 
 fn run(cli: &Cli, report: &mut Report) -> Result<()> {
     let compiler = Compiler::with_options(convolution::KERNELS, &cli.shared)?;
+    report.follow_tuning(&compiler);
     #[cfg(feature = "tool")]
     if let Some(tool) = &cli.tool {
         return tool.run(&cli.shared, &compiler, report);

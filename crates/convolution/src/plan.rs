@@ -1,6 +1,7 @@
 //! A filter built on one rung.
 
 use ocl::{Event, Queue};
+use sdk_common::tune::Problem;
 use sdk_common::{Compiler, DeviceInfo, Error, Result};
 
 use crate::auto::{self, Allowed};
@@ -62,6 +63,11 @@ impl Plan {
         Self::best(&site, filter, Tuning { size, ..tuning }, allowed, Promise::Relative)
     }
 
+    /// What a search tries for filters like this one, with outputs of about `tuning.size`.
+    pub fn problem(device: &DeviceInfo, filter: &Filter, tuning: Tuning) -> Problem {
+        crate::tuning::problem(device, filter, tuning)
+    }
+
     pub(crate) fn named(site: &Site, filter: &Filter, rung: Rung, tuning: Tuning) -> Result<Self> {
         rung.require_values(tuning.values)?;
         Self::on_rung(site, filter, rung, tuning, None)
@@ -75,7 +81,7 @@ impl Plan {
         promise: Promise,
     ) -> Result<Self> {
         let mut outcome = Err(Error::Unavailable("no rung suits the device".into()));
-        for rung in auto::candidates(&site.device, filter, tuning, allowed) {
+        for (rung, tuning) in auto::candidates(site, filter, tuning, allowed) {
             // Only limits lead on to the next rung. A failed build is an error.
             if let Err(Error::Unavailable(_)) = outcome {
                 outcome = Self::on_rung(site, filter, rung, tuning, Some(promise));

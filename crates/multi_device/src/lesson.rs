@@ -4,9 +4,9 @@ use std::slice;
 
 use multi_device::{Device, Input, Job, Outcome, Pipeline};
 use multi_device::{from_a_thread_each, from_one_thread, pipelined};
-use sdk_common::verify::Check;
+use sdk_common::verify::{Check, Memo};
 use sdk_common::{
-    Compiler, DeviceInfo, Kind, Options, Report, Result, Row, count_up_to, memory, timing,
+    Compiler, DeviceInfo, Kind, Meter, Options, Report, Result, Row, count_up_to, memory,
 };
 use structopt::StructOpt;
 
@@ -51,16 +51,15 @@ impl Lesson {
         }
 
         let input = Job::input(self.number, options.seed());
-        let trial = Trial { lesson: self, options, job };
+        let trial = Trial { lesson: self, meter: report.meter(), job };
         for Team { infos, mut shared, mut separate, mut pipelines } in teams {
             // 2. Each device's part: everything, or a share that follows its speed alone.
             let (mut parts, mut speeds) = (vec![&input[..]; infos.len()], Vec::new());
             if self.split {
                 for (info, device) in infos.iter().zip(&mut separate) {
                     let (info, device) = (slice::from_ref(info), slice::from_mut(device));
-                    device[0].poison()?;
-                    let row = trial
-                        .measure("alone", info, &[&input], |all| from_one_thread(device, all))?;
+                    let row =
+                        trial.measure("alone", info, &[&input], device, poison, from_one_thread)?;
                     speeds.extend(row.seconds().map(f64::recip));
                     report.add(row);
                 }
@@ -70,22 +69,43 @@ impl Lesson {
                 parts = multi_device::split(&input, &speeds);
             }
 
-            // 3. The four arrangements. Poison keeps one from passing on another's results.
-            let mut rows = Vec::new();
-            shared.iter().chain(&separate).try_for_each(Device::poison)?;
-            let drive = |parts: &[&[Input]]| from_one_thread(&mut shared, parts);
-            rows.push(trial.measure("shared-context", &infos, &parts, drive)?);
-
-            let drive = |parts: &[&[Input]]| from_one_thread(&mut separate, parts);
-            rows.push(trial.measure("context-each", &infos, &parts, drive)?);
-
-            separate.iter().try_for_each(Device::poison)?;
-            let drive = |parts: &[&[Input]]| from_a_thread_each(&mut separate, parts);
-            rows.push(trial.measure("thread-each", &infos, &parts, drive)?.headline(true));
-
-            let drive = |parts: &[&[Input]]| pipelined(&mut pipelines, parts);
-            rows.push(trial.measure("pipelined", &infos, &parts, drive)?);
-
+            // 3. The four arrangements.
+            let (infos, parts) = (&infos, &parts);
+            let rows = vec![
+                trial.measure(
+                    "shared-context",
+                    infos,
+                    parts,
+                    &mut shared,
+                    poison,
+                    from_one_thread,
+                )?,
+                trial.measure(
+                    "context-each",
+                    infos,
+                    parts,
+                    &mut separate,
+                    poison,
+                    from_one_thread,
+                )?,
+                (trial.measure(
+                    "thread-each",
+                    infos,
+                    parts,
+                    &mut separate,
+                    poison,
+                    from_a_thread_each,
+                )?)
+                .headline(true),
+                trial.measure(
+                    "pipelined",
+                    infos,
+                    parts,
+                    &mut pipelines,
+                    Pipeline::poison,
+                    pipelined,
+                )?,
+            ];
             add_with_gains(rows, speeds.into_iter().reduce(f64::max), report);
         }
         Ok(())
@@ -104,6 +124,10 @@ impl Lesson {
         let separate = multi_device::in_own_contexts(compiler, &infos, job, self.number)?;
         Ok(Team { infos, shared, separate, pipelines })
     }
+}
+
+fn poison(device: &mut Device) -> Result<()> {
+    device.poison()
 }
 
 /// With `--split`, `best_alone` is the runs per second of the fastest device by itself.
@@ -149,27 +173,40 @@ fn choose_teams(devices: Vec<DeviceInfo>, report: &mut Report) -> Result<Vec<Vec
 
 struct Trial<'a> {
     lesson: &'a Lesson,
-    options: &'a Options,
+    meter: Meter,
     job: Job,
 }
 
 impl Trial<'_> {
-    /// Times uploads, kernels and downloads by the host's clock, and checks the last run.
-    fn measure(
+    /// Times uploads, kernels and downloads by the host's clock. `poison` keeps a checked run from
+    /// passing on an earlier one's results.
+    fn measure<Member>(
         &self,
         name: &str,
         team: &[DeviceInfo],
         parts: &[&[Input]],
-        mut drive: impl FnMut(&[&[Input]]) -> Result<Vec<Outcome>>,
+        members: &mut [Member],
+        poison: fn(&mut Member) -> Result<()>,
+        drive: impl Fn(&mut [Member], &[&[Input]]) -> Result<Vec<Outcome>>,
     ) -> Result<Row> {
-        let mut outcomes = Vec::new();
-        let timing = timing::measure_host(self.options.iterations(), || {
-            outcomes = drive(parts)?;
-            Ok(())
-        })?;
-        let checks =
-            parts.iter().zip(&outcomes).map(|(part, done)| self.job.check(part, &done.output));
-        let check = self.options.verify.then(|| checks.fold(Check::default(), Check::and));
+        // The host's reference is slow, so an output that it has passed once is remembered.
+        let mut memos: Vec<_> = parts.iter().map(|_| Memo::default()).collect();
+        let mut state = (members, Vec::<Outcome>::new());
+        let (timing, check) = self.meter.on_host(
+            &mut state,
+            |(members, _)| members.iter_mut().try_for_each(poison),
+            |(members, outcomes)| drive(members, parts).map(|new| *outcomes = new),
+            |(_, outcomes)| {
+                let mut all = Check::default();
+                for ((part, Outcome { output, .. }), memo) in
+                    parts.iter().zip(outcomes).zip(&mut memos)
+                {
+                    all = all.and(memo.check(output, || Ok(self.job.check(part, output)))?);
+                }
+                Ok(all)
+            },
+        )?;
+        let (_, outcomes) = state;
 
         let names: Vec<_> = team.iter().map(|info| &*info.name).collect();
         let elements: usize = parts.iter().map(|part| part.len()).sum();

@@ -66,6 +66,12 @@ impl Pipeline {
         Ok(Self { uploads, kernels, downloads, pinned_input, pinned_output, slots, kernel, group })
     }
 
+    /// Fills the outputs with NaN, so that an earlier result cannot pass for a new one.
+    pub fn poison(&mut self) -> Result<()> {
+        self.pinned_output.fill(f32::NAN);
+        self.slots.iter().try_for_each(|slot| memory::poison(&slot.output))
+    }
+
     /// Enqueues every command for `part`, waits for none, and returns them all.
     ///
     /// # Safety

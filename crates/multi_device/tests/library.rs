@@ -29,7 +29,7 @@ fn one_to_three_devices_at_awkward_sizes() {
 #[test]
 fn a_pipeline_takes_parts_of_any_length_again_and_again() {
     let (job, device) = (Job::new(100).unwrap(), sdk_common::default_device().unwrap());
-    let pipeline = multi_device::Pipeline::new(&Compiler::new(KERNELS), &device, job, 1000);
+    let pipeline = multi_device::Pipeline::new(&Compiler::new(KERNELS), &device, job, 5003);
     let mut pipelines = [pipeline.unwrap()];
     for count in [1000, 0, 1, 7, 5003] {
         let input = Job::input(count, count as u64);

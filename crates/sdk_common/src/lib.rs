@@ -26,6 +26,7 @@ mod device;
 mod error;
 pub mod files;
 pub mod memory;
+mod meter;
 #[cfg(feature = "npy")]
 pub mod npy;
 mod options;
@@ -33,8 +34,10 @@ mod program;
 mod report;
 #[allow(dead_code, reason = "the build script and xtask use the rest")]
 mod setup;
+mod soak;
 pub mod timeline;
 pub mod timing;
+pub mod tune;
 pub mod verify;
 
 pub use cli::{start, start_censored};
@@ -42,6 +45,7 @@ pub use cli::{start, start_censored};
 pub use deprecated::{hide_hex, parse};
 pub use device::{DeviceInfo, Kind, Limits, context, default_device, devices};
 pub use error::{Error, Result};
+pub use meter::Meter;
 pub use options::{Options, Pick, count_up_to};
 pub use program::{Compiler, Image, Recipe, Sources};
 pub use report::{Report, Row};

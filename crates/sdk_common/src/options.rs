@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::fmt::Display;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use structopt::StructOpt;
 use structopt::clap::Shell;
@@ -30,6 +30,10 @@ pub struct Options {
     #[structopt(short, long, global = true, value_name = "N",
                 parse(try_from_str = count_up_to::<100_000>))]
     iterations: Option<usize>,
+    /// Launch for this long, and check every launch
+    #[structopt(long, global = true, value_name = "SECONDS",
+                parse(try_from_str = count_up_to::<1_000_000>))]
+    pub(crate) soak: Option<usize>,
     /// Save the built programs and stop
     #[structopt(long, global = true, value_name = "FILE", parse(from_os_str))]
     pub(crate) dump: Option<PathBuf>,
@@ -45,6 +49,9 @@ pub struct Options {
     /// Which rung of the ladder: a name, `all`, or `auto` for the device's fastest
     #[structopt(long, global = true, value_name = "NAME", parse(from_os_str = lossy))]
     kernel: Option<String>,
+    /// The file of measured choices for `auto`, or `none` (default: one in your cache folder)
+    #[structopt(long, global = true, value_name = "FILE", parse(from_os_str))]
+    tuning: Option<PathBuf>,
     /// Read the kernel sources from a folder, in place of the built-in ones
     #[structopt(long, global = true, value_name = "DIR", parse(from_os_str))]
     pub(crate) kernel_dir: Option<PathBuf>,
@@ -128,6 +135,19 @@ impl Options {
         self.choice.device.as_deref()
     }
 
+    pub(crate) fn tuning_file(&self) -> Option<PathBuf> {
+        match &self.tuning {
+            Some(name) if name == Path::new("none") => None,
+            Some(path) => Some(path.clone()),
+            None => Some(dirs::cache_dir()?.join("opencl-samples").join("tuning.txt")),
+        }
+    }
+
+    /// Whether the user has named a tuning file, and so expects it to be there.
+    pub(crate) fn names_a_tuning_file(&self) -> bool {
+        self.tuning.is_some()
+    }
+
     /// Reads `--kernel` against the names of `ladder`, which is empty for a sample without one.
     pub fn pick<Rung: Copy + Display>(
         &self,
@@ -158,6 +178,7 @@ impl Options {
         refuse(
             "applies to the lesson only; a tool runs one kernel once, on your data",
             [
+                ("--soak", self.soak.is_some()),
                 ("--iterations", self.iterations.is_some()),
                 ("--seed", self.seed.is_some()),
                 ("--kernel all", self.kernel.as_deref() == Some("all")),
@@ -165,13 +186,33 @@ impl Options {
         )
     }
 
+    /// Refuses the options that a search has no use for.
+    pub(crate) fn check_for_tuning(&self) -> Result<()> {
+        refuse(
+            "cannot go with --tune, which builds and times every rung for itself",
+            [
+                ("--kernel", self.kernel.as_deref().is_some_and(|name| name != "auto")),
+                ("--soak", self.soak.is_some()),
+                ("--dump", self.dump.is_some()),
+                ("--load", self.load.is_some()),
+            ],
+        )
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
+        if self.soak.is_some() {
+            refuse(
+                "cannot go with --soak, whose launches are as many as fit its time",
+                [("--iterations", self.iterations.is_some()), ("--trace", self.trace.is_some())],
+            )?;
+        }
         if self.dump.is_none() {
             return Ok(());
         }
         refuse(
             "cannot go with --dump, which stops before anything runs",
             [
+                ("--soak", self.soak.is_some()),
                 ("--verify", self.verify),
                 ("--iterations", self.iterations.is_some()),
                 ("--load", self.load.is_some()),

@@ -28,36 +28,25 @@ pub struct Timing {
 /// Times the commands that `run` puts on one queue, from the first one's start to the last one's
 /// end. The host's clock stands in if it returns no events, or if the device's disagrees with it.
 pub fn measure(iterations: usize, mut run: impl FnMut() -> Result<Vec<Event>>) -> Result<Timing> {
-    let warm_up = Run::of(&mut run)?;
-    let mut runs = Vec::new();
-    for _ in 0..iterations.max(1) {
-        let Run { whole, on_device, is_possible, .. } = Run::of(&mut run)?;
-        runs.push((whole, on_device, is_possible));
+    let mut runs = Runs::default();
+    for _ in 0..1 + iterations.max(1) {
+        runs.add(&mut run)?;
     }
-    // One odd run may be the host's fault, but not all of them.
-    let queue = warm_up.queue;
-    if let Some(queue) = &queue
-        && !warm_up.is_possible
-        && runs.iter().all(|&(_, _, is_possible)| !is_possible)
-    {
-        clock::distrust(queue);
-    }
-    let is_sound = queue.as_ref().is_some_and(clock::is_sound);
-    let times = runs.iter().map(|&(whole, on_device, _)| (whole, on_device.filter(|_| is_sound)));
-    Ok(summarise(&Vec::from_iter(times)))
+    Ok(runs.timing())
 }
 
-/// One run, by both clocks.
-struct Run {
-    whole: f64,
-    on_device: Option<f64>,
-    /// Whether the host's clock allows `on_device`.
-    is_possible: bool,
+/// The runs so far. The first is the warm-up.
+#[derive(Default)]
+pub(crate) struct Runs {
+    /// Each run's host time and device time.
+    times: Vec<(f64, Option<f64>)>,
+    /// Whether the host's clock has allowed the device's time in any run.
+    has_agreed: bool,
     queue: Option<ocl::core::CommandQueue>,
 }
 
-impl Run {
-    fn of(run: &mut impl FnMut() -> Result<Vec<Event>>) -> Result<Self> {
+impl Runs {
+    pub fn add(&mut self, run: impl FnOnce() -> Result<Vec<Event>>) -> Result<()> {
         let start = Instant::now();
         let events = run()?;
         let enqueued = start.elapsed().as_secs_f64();
@@ -66,8 +55,32 @@ impl Run {
         let whole = start.elapsed().as_secs_f64();
 
         let on_device = span(&events);
-        let is_possible = on_device.is_some_and(|s| clock::is_possible(s, whole - enqueued, whole));
-        Ok(Self { whole, on_device, is_possible, queue: events.first().and_then(clock::queue_of) })
+        self.has_agreed |=
+            on_device.is_some_and(|s| clock::is_possible(s, whole - enqueued, whole));
+        self.queue = self.queue.take().or_else(|| clock::queue_of(events.first()?));
+        self.times.push((whole, on_device));
+        Ok(())
+    }
+
+    /// The timing of all but the warm-up.
+    pub fn timing(&self) -> Timing {
+        summarise(&self.trusted_times())
+    }
+
+    /// The median time in each of up to `count` equal stretches of the runs.
+    pub fn laps(&self, count: usize) -> Vec<f64> {
+        let times = self.trusted_times();
+        times.chunks(times.len().div_ceil(count).max(1)).map(|lap| summarise(lap).seconds).collect()
+    }
+
+    fn trusted_times(&self) -> Vec<(f64, Option<f64>)> {
+        // One odd run may be the host's fault, but not all of them.
+        if let Some(queue) = self.queue.as_ref().filter(|_| !self.has_agreed) {
+            clock::distrust(queue);
+        }
+        let is_sound = self.queue.as_ref().is_some_and(clock::is_sound);
+        let timed = self.times.iter().skip(1);
+        timed.map(|&(whole, on_device)| (whole, on_device.filter(|_| is_sound))).collect()
     }
 }
 

@@ -5,6 +5,7 @@ use std::fmt::{self, Debug, Display};
 use approx::AbsDiffEq;
 use serde::Serialize;
 
+use crate::soak::Tally;
 use crate::{Error, Result};
 
 /// How many mismatches a failure shows.
@@ -17,6 +18,9 @@ pub struct Check {
     compared: usize,
     wrong: usize,
     first: Vec<Mismatch>,
+    /// In a soak this is the first failed comparison, or else the last, and this counts them all.
+    #[serde(skip)]
+    pub(crate) soak: Option<Box<Tally>>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -59,6 +63,29 @@ pub fn each<A: Debug, E: Debug>(
         }
     }
     check
+}
+
+/// The latest output that was found right, for a check that is too slow to repeat.
+#[derive(Default)]
+pub struct Memo(Option<(Vec<u8>, Check)>);
+
+impl Memo {
+    /// Passes `output` if it is that one again, bit for bit. Otherwise asks `check`.
+    pub fn check<T: bytemuck::Pod>(
+        &mut self,
+        output: &[T],
+        check: impl FnOnce() -> Result<Check>,
+    ) -> Result<Check> {
+        let bytes: &[u8] = bytemuck::cast_slice(output);
+        if let Some((_, passed)) = self.0.as_ref().filter(|(known, _)| known == bytes) {
+            return Ok(passed.clone());
+        }
+        let check = check()?;
+        if check.passed() {
+            self.0 = Some((bytes.to_vec(), check.clone()));
+        }
+        Ok(check)
+    }
 }
 
 impl Check {

@@ -17,7 +17,7 @@ fn main() -> Result<()> {
     // The orchard's shape is fixed when the kernels are built, as the size of their structs.
     let device = sdk_common::default_device()?;
     let queue = device.open()?;
-    let defines = format!("-D TREES={TREES} -D APPLES={APPLES}");
+    let defines = format!("-D TREES={TREES} -D APPLES={APPLES} -D TOUCH={APPLES} -D STEP=1");
     let program =
         Compiler::new(KERNELS).build(&queue.context(), &[&device], "sum_plain.cl", &defines)?;
 

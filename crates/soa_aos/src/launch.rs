@@ -15,7 +15,7 @@ pub(crate) struct Launch<T: OclPrm> {
     plan: Plan,
     queue: Queue,
     lengths: [usize; 2],
-    /// For [`run_on_slice`](Self::run_on_slice), which makes them once.
+    /// For [`round_trip`](Self::round_trip), which makes them once.
     buffers: Option<[Buffer<T>; 2]>,
 }
 
@@ -67,6 +67,13 @@ impl<T: OclPrm + bytemuck::Pod> Launch<T> {
     }
 
     pub fn run_on_slice(&mut self, values: &[T]) -> Result<Vec<T>> {
+        let mut results = memory::zeros(self.lengths[1])?;
+        self.round_trip(values, &mut results, true)?;
+        Ok(results)
+    }
+
+    /// With `poison`, an earlier trip's results cannot pass for these.
+    pub fn round_trip(&mut self, values: &[T], results: &mut [T], poison: bool) -> Result<()> {
         if values.len() != self.lengths[0] {
             return Err(Error::Input(format!(
                 "{} elements are not the {} expected",
@@ -82,9 +89,9 @@ impl<T: OclPrm + bytemuck::Pod> Launch<T> {
             ],
         };
         memory::write(&input, values)?;
-        memory::poison(&output)?;
+        poison.then(|| memory::poison(&output)).transpose()?;
         self.enqueue(&input, &output)?.wait_for()?;
-        memory::download(&self.buffers.insert([input, output])[1])
+        memory::read(&self.buffers.insert([input, output])[1], results)
     }
 }
 

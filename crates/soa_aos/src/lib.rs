@@ -1,7 +1,8 @@
 //! Sums over an array of structures and over a structure of arrays, and conversion between them.
 //!
 //! A [`Summer`] and a [`Transposer`] are built for one shape, and work on slices and on device
-//! buffers. A [`StreamTransposer`] takes matrices that are larger than the device.
+//! buffers. A [`StreamTransposer`] takes matrices that are larger than the device. A [`Splitter`]
+//! converts records whose fields differ in size.
 //!
 //! ```
 //! use soa_aos::{KERNELS, Layout, Orchard, Rung, Summer, Transposer};
@@ -19,7 +20,9 @@
 //! # Ok::<(), sdk_common::Error>(())
 //! ```
 
+mod conveyor;
 mod launch;
+mod records;
 pub mod reference;
 mod stream;
 mod sum;
@@ -29,6 +32,7 @@ mod tuning;
 use std::fmt;
 
 pub use launch::Copier;
+pub use records::{Record, Splitter};
 use sdk_common::{DeviceInfo, Kind};
 pub use stream::StreamTransposer;
 pub use sum::Summer;
@@ -47,6 +51,9 @@ pub const KERNELS: sdk_common::Sources = sdk_common::embed![
     "transpose_padded.cl",
     "transpose_gpu.cl",
     "transpose_cpu.cl",
+    "records.h",
+    "records_gpu.cl",
+    "records_cpu.cl",
 ];
 
 /// A matrix's rows, then its columns. It lies in memory row by row.

@@ -1,6 +1,7 @@
-//! The command line: the lesson, or with a subcommand the sweep or the file tool.
+//! The command line: the lesson, or with a subcommand the sweep or a file tool.
 
 mod lesson;
+mod mixed;
 #[cfg(feature = "tool")]
 mod tool;
 mod trial;
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
 
 fn run(cli: &Cli, report: &mut Report) -> Result<()> {
     let compiler = Compiler::with_options(soa_aos::KERNELS, &cli.shared)?;
+    report.follow_tuning(&compiler);
     #[cfg(feature = "tool")]
     if let Some(tool) = &cli.tool {
         return tool.run(&cli.shared, &compiler, report);

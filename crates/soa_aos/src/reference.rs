@@ -1,11 +1,43 @@
 //! The host's answers.
 
-use crate::Shape;
+use crate::{Record, Shape};
 
 /// Each row's wrapping sum. The rows of an array of structures are its trees.
 pub fn sums(matrix: &[u32], columns: usize) -> Vec<u32> {
-    let sum = |row: &[u32]| row.iter().fold(0_u32, |sum, &value| sum.wrapping_add(value));
-    matrix.chunks(columns.max(1)).map(sum).collect()
+    sums_touching(matrix, columns, columns)
+}
+
+/// The same of `touch` evenly spaced values in each row, from the first on.
+pub fn sums_touching(matrix: &[u32], columns: usize, touch: usize) -> Vec<u32> {
+    let (columns, touch) = (columns.max(1), touch.max(1));
+    let sum = |row: &[u32]| {
+        let touched = row.iter().step_by((columns / touch).max(1)).take(touch);
+        touched.fold(0_u32, |sum, &value| sum.wrapping_add(value))
+    };
+    matrix.chunks(columns).map(sum).collect()
+}
+
+/// Each field's column of the whole records in `records`.
+pub fn split(record: &Record, records: &[u8]) -> Vec<Vec<u8>> {
+    let mut columns = vec![Vec::new(); record.fields().len()];
+    for one in records.chunks_exact(record.bytes()) {
+        for (column, field) in columns.iter_mut().zip(record.fields()) {
+            column.extend_from_slice(&one[field.clone()]);
+        }
+    }
+    columns
+}
+
+/// The records that `columns` make, with zeros as padding.
+pub(crate) fn join(record: &Record, columns: &[&[u8]]) -> Vec<u8> {
+    let count = columns[0].len() / record.fields()[0].len();
+    let mut records = vec![0; count * record.bytes()];
+    for (column, field) in columns.iter().zip(record.fields()) {
+        for (one, value) in records.chunks_mut(record.bytes()).zip(column.chunks(field.len())) {
+            one[field.clone()].copy_from_slice(value);
+        }
+    }
+    records
 }
 
 /// The transpose of `matrix`.

@@ -1,10 +1,12 @@
 //! Converting between the layouts, which is transposing a matrix.
 
 use ocl::{Buffer, Event, OclPrm, Queue};
+use sdk_common::tune::Problem;
 use sdk_common::{Compiler, DeviceInfo, Limits, Result};
 
 use crate::launch::{Launch, elements};
-use crate::{Rung, Shape, tuning};
+use crate::tuning::{Setting, transpose};
+use crate::{Rung, Shape};
 
 /// A type that can be transposed. Elements are only moved, so for any other type of 1, 2, 4 or
 /// 8 bytes, cast to the unsigned integer of its size.
@@ -30,29 +32,47 @@ impl Element for u64 {
 }
 
 /// The transpose of matrices of one shape.
-pub struct Transposer<T: Element>(Launch<T>);
+pub struct Transposer<T: Element> {
+    pub(crate) launch: Launch<T>,
+    rung: Rung,
+}
 
 impl<T: Element> Transposer<T> {
-    /// Builds `rung`'s kernel for inputs of `shape`, for `queue`, which is on `device`.
+    /// Builds `rung`'s kernel, or for `None` the fastest, for inputs of `shape`, for `queue`, which
+    /// is on `device`.
     pub fn build(
         compiler: &Compiler,
         device: &DeviceInfo,
         queue: &Queue,
         shape: Shape,
-        rung: Rung,
+        rung: impl Into<Option<Rung>>,
     ) -> Result<Self> {
         let lengths = [elements(shape)?; 2];
-        let plan = |limits: &Limits| tuning::transpose::<T>(shape, rung, device, limits);
-        Launch::build(compiler, device, queue, lengths, plan).map(Self)
+        let setting = Setting::choose(compiler, device, &Self::problem(shape), rung.into());
+        let plan = |limits: &Limits| transpose::plan::<T>(shape, &setting, device, limits);
+        Ok(Self {
+            launch: Launch::build(compiler, device, queue, lengths, plan)?,
+            rung: setting.rung,
+        })
+    }
+
+    /// What a search tries for shapes like this one.
+    pub fn problem(shape: Shape) -> Problem {
+        transpose::problem::<T>(shape)
+    }
+
+    /// The rung that was built.
+    pub fn rung(&self) -> Rung {
+        self.rung
     }
 
     /// Starts transposing `input` into `output`.
     pub fn enqueue(&mut self, input: &Buffer<T>, output: &Buffer<T>) -> Result<Event> {
-        self.0.enqueue(input, output)
+        self.launch.enqueue(input, output)
     }
 
     /// The same from host memory to host memory.
     pub fn transpose(&mut self, matrix: &[T]) -> Result<Vec<T>> {
-        self.0.run_on_slice(matrix)
+        self.launch.run_on_slice(matrix)
     }
 }

@@ -2,26 +2,40 @@
 
 use ocl::{Buffer, Event, Queue};
 use rand::RngExt;
-use sdk_common::{Compiler, DeviceInfo, Options, Pick, Result, Row};
-use sdk_common::{memory, timeline, timing, verify};
+use sdk_common::tune::{self, Problem};
+use sdk_common::{Compiler, DeviceInfo, Meter, Report, Result, Row};
+use sdk_common::{memory, timeline, verify};
 use soa_aos::{Copier, Layout, Orchard, Rung, Summer, Transposer, reference};
 
 /// The most apples in all: 4 GiB.
 pub const MAX_ELEMENTS: usize = 1 << 30;
 
-const LAYOUTS: [Layout; 2] = [Layout::Aos, Layout::Soa];
+pub const LAYOUTS: [Layout; 2] = [Layout::Aos, Layout::Soa];
 
 /// What a kernel does. A layout is that of its input.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Work {
     Copy,
-    Sum(Layout, Rung),
-    Convert(Layout, Rung),
+    /// The sum of so many apples of each tree.
+    Sum(Layout, usize),
+    /// The same, in the rows that the lesson adds by itself to show a sum of few.
+    Touch(Layout, usize),
+    Convert(Layout),
 }
 
 pub struct Measured {
     pub work: Work,
+    pub rung: Rung,
+    /// Whether `auto` chose the rung.
+    pub is_auto: bool,
     pub row: Row,
+}
+
+struct Built {
+    work: Work,
+    rung: Rung,
+    is_auto: bool,
+    enqueue: Enqueue,
 }
 
 type Enqueue = Box<dyn FnMut(&Buffer<u32>, &Buffer<u32>) -> Result<Event>>;
@@ -31,100 +45,184 @@ pub struct Trial {
     device: DeviceInfo,
     queue: Queue,
     orchard: Orchard,
-    kernels: Vec<(Work, Enqueue)>,
+    kernels: Vec<Built>,
+}
+
+/// A random orchard in both layouts, and room for the results.
+struct Data {
+    on_host: [Vec<u32>; 2],
+    on_device: [Buffer<u32>; 2],
+    matrix: Buffer<u32>,
+    totals: Buffer<u32>,
 }
 
 impl Trial {
-    pub fn build(
-        options: &Options,
+    /// A trial that so far has only the copy.
+    pub fn new(
         compiler: &Compiler,
         device: &DeviceInfo,
         queue: &Queue,
         orchard: Orchard,
-        with_conversion: bool,
     ) -> Result<Self> {
-        let rungs = match options.pick(Rung::ALL, Pick::Auto)? {
-            Pick::Auto => vec![Rung::Plain, Rung::best(device)],
-            Pick::All => Rung::ALL.to_vec(),
-            Pick::Only(rung) => vec![rung],
-        };
         // Both layouts and an output, on the device and on the host.
-        let count = orchard.trees * orchard.apples;
-        memory::require_room(
-            device,
-            &[4 * count, 4 * count, 4 * count, 4 * orchard.trees],
-            16 * count,
-        )?;
-
-        let mut copier = Copier::build(compiler, device, queue, count)?;
-        let mut kernels: Vec<(_, Enqueue)> =
-            vec![(Work::Copy, Box::new(move |i, o| copier.enqueue(i, o)))];
-        let pairs = || rungs.iter().flat_map(|&rung| LAYOUTS.map(|layout| (layout, rung)));
-        // Beside the plain sums, those of a rung that only changes the conversion would be repeats.
-        let is_repeat = |rung| rungs.len() > 1 && matches!(rung, Rung::Tiled | Rung::Padded);
-        for (layout, rung) in pairs().filter(|&(_, rung)| !is_repeat(rung)) {
-            let mut summer = Summer::build(compiler, device, queue, orchard, layout, rung)?;
-            kernels.push((Work::Sum(layout, rung), Box::new(move |i, o| summer.enqueue(i, o))));
-        }
-        for (layout, rung) in pairs().filter(|_| with_conversion) {
-            let mut transposer =
-                Transposer::build(compiler, device, queue, orchard.shape(layout), rung)?;
-            kernels.push((
-                Work::Convert(layout, rung),
-                Box::new(move |i, o| transposer.enqueue(i, o)),
-            ));
-        }
-        Ok(Self { device: device.clone(), queue: queue.clone(), orchard, kernels })
+        let bytes = 4 * orchard.trees * orchard.apples;
+        memory::require_room(device, &[bytes, bytes, bytes, 4 * orchard.trees], 4 * bytes)?;
+        let mut trial =
+            Self { device: device.clone(), queue: queue.clone(), orchard, kernels: Vec::new() };
+        trial.add(compiler, &[Work::Copy], &[Some(Rung::Plain)])?;
+        Ok(trial)
     }
 
-    /// Every kernel goes through the same steps: poison the output, time, compare.
-    pub fn run(&mut self, options: &Options) -> Result<Vec<Measured>> {
-        let Orchard { trees, apples } = self.orchard;
-        let aos: Vec<u32> =
-            sdk_common::seeded(options.seed()).random_iter().take(trees * apples).collect();
-        let (soa, sums) =
-            (reference::transpose(&aos, [trees, apples]), reference::sums(&aos, apples));
-        let on_device = [fill_mapped(&self.queue, &aos)?, fill_mapped(&self.queue, &soa)?];
-        let on_host = [aos, soa];
-        let matrix = memory::buffer(&self.queue, trees * apples)?;
-        let totals = memory::buffer(&self.queue, trees)?;
-
-        let (mut results, mut copy_rate) = (Vec::new(), None);
-        for (work, enqueue) in &mut self.kernels {
-            let (name, from, output, expected) = match *work {
-                Work::Copy => ("copy".into(), Layout::Aos, &matrix, &on_host[0]),
-                Work::Sum(from, rung) => (format!("sum-{from}-{rung}"), from, &totals, &sums),
-                Work::Convert(from, rung) => {
-                    let to = from.other();
-                    (format!("{from}-to-{to}-{rung}"), from, &matrix, &on_host[to as usize])
+    /// Builds each of `works` on each of `rungs`, where `None` is `auto`.
+    pub fn add(
+        &mut self,
+        compiler: &Compiler,
+        works: &[Work],
+        rungs: &[Option<Rung>],
+    ) -> Result<()> {
+        for &rung in rungs {
+            for &work in works {
+                // Beside the plain sums, those of a rung that only changes the conversion would be repeats.
+                let only_converts = matches!(rung, Some(Rung::Tiled | Rung::Padded));
+                if only_converts && rungs.len() > 1 && !matches!(work, Work::Convert(_)) {
+                    continue;
                 }
-            };
-            let input = &on_device[from as usize];
-            memory::poison(output)?;
-            let timing =
-                timing::measure(options.iterations(), || Ok(vec![enqueue(input, output)?]))?;
-            let actual = options.verify.then(|| memory::download(output)).transpose()?;
-
-            let bytes = 4 * (input.len() + output.len()) as u64;
-            let row = Row::new(name, &self.device.name, timing, bytes)
-                .param("number", trees)
-                .param("size", apples)
-                .column("elements", input.len(), input.len())
-                .checked(actual.map(|actual| verify::exact(&actual, expected)))
-                .headline(*work == Work::Sum(Layout::Soa, Rung::best(&self.device)));
-
-            // The copy runs first. A wrong result has no rate, and so no share.
-            let rate = row.bytes_per_second();
-            if *work == Work::Copy {
-                copy_rate = rate;
+                let built = self.build(compiler, work, rung)?;
+                // `auto` may have chosen a rung that is here already.
+                match self.kernels.iter_mut().find(|old| (old.work, old.rung) == (work, built.rung))
+                {
+                    Some(old) => old.is_auto = true,
+                    None => self.kernels.push(built),
+                }
             }
-            let share = rate.zip(copy_rate).map(|(rate, copy_rate)| rate / copy_rate);
-            let percent = share.map(|share| format!("{:.0}%", 100.0 * share)).unwrap_or_default();
-            results
-                .push(Measured { work: *work, row: row.column("share of copy", share, percent) });
+        }
+        Ok(())
+    }
+
+    fn build(&self, compiler: &Compiler, work: Work, wanted: Option<Rung>) -> Result<Built> {
+        let Self { device, queue, orchard, .. } = self;
+        let (rung, enqueue): (Rung, Enqueue) = match work {
+            Work::Copy => {
+                let mut copier =
+                    Copier::build(compiler, device, queue, orchard.trees * orchard.apples)?;
+                (Rung::Plain, Box::new(move |i, o| copier.enqueue(i, o)))
+            }
+            Work::Sum(layout, touch) | Work::Touch(layout, touch) => {
+                let mut summer =
+                    Summer::touching(compiler, device, queue, *orchard, layout, touch, wanted)?;
+                (summer.rung(), Box::new(move |i, o| summer.enqueue(i, o)))
+            }
+            Work::Convert(layout) => {
+                let mut transposer =
+                    Transposer::build(compiler, device, queue, orchard.shape(layout), wanted)?;
+                (transposer.rung(), Box::new(move |i, o| transposer.enqueue(i, o)))
+            }
+        };
+        Ok(Built { work, rung, is_auto: wanted.is_none(), enqueue })
+    }
+
+    /// Times and checks every kernel, on an orchard from `seed`.
+    pub fn run(mut self, seed: u64, meter: &Meter) -> Result<Vec<Measured>> {
+        let data = self.plant(seed)?;
+        let mut results: Vec<Measured> = Vec::new();
+        for mut built in std::mem::take(&mut self.kernels) {
+            let row = self.measure(&mut built, &data, meter)?;
+            // The copy runs first.
+            let copy = results.first().map_or(&row, |first| &first.row).clone();
+            let Built { work, rung, is_auto, .. } = built;
+            results.push(Measured { work, rung, is_auto, row: with_share_of_copy(row, &copy) });
         }
         Ok(results)
     }
+
+    /// `--tune`: finds the fastest kernel for each of `works`.
+    pub fn tune(
+        &self,
+        compiler: &Compiler,
+        works: &[Work],
+        seed: u64,
+        report: &mut Report,
+    ) -> Result<()> {
+        let data = self.plant(seed)?;
+        let copy =
+            self.measure(&mut self.build(compiler, Work::Copy, None)?, &data, &report.meter())?;
+        report.add(with_share_of_copy(copy.clone(), &copy));
+
+        let mut problems: Vec<(Work, Problem)> = Vec::new();
+        for &work in works {
+            problems.push(match work {
+                Work::Copy => continue,
+                Work::Sum(layout, touch) | Work::Touch(layout, touch) => {
+                    (work, Summer::problem(self.orchard, layout, touch))
+                }
+                Work::Convert(layout) => {
+                    (work, Transposer::<u32>::problem(self.orchard.shape(layout)))
+                }
+            });
+        }
+        // Both conversions of a square orchard are one problem.
+        problems.dedup_by(|(_, a), (_, b)| a.class == b.class);
+        for (work, problem) in problems {
+            tune::search(compiler, &self.device, &problem, report, |compiler, meter| {
+                let row = self.measure(&mut self.build(compiler, work, None)?, &data, meter)?;
+                Ok(with_share_of_copy(row, &copy))
+            })?;
+        }
+        Ok(())
+    }
+
+    fn plant(&self, seed: u64) -> Result<Data> {
+        let Orchard { trees, apples } = self.orchard;
+        let aos: Vec<u32> = sdk_common::seeded(seed).random_iter().take(trees * apples).collect();
+        let soa = reference::transpose(&aos, [trees, apples]);
+        Ok(Data {
+            on_device: [fill_mapped(&self.queue, &aos)?, fill_mapped(&self.queue, &soa)?],
+            on_host: [aos, soa],
+            matrix: memory::buffer(&self.queue, trees * apples)?,
+            totals: memory::buffer(&self.queue, trees)?,
+        })
+    }
+
+    fn measure(&self, built: &mut Built, data: &Data, meter: &Meter) -> Result<Row> {
+        let (Orchard { trees, apples }, rung) = (self.orchard, built.rung);
+        let (name, from, touch) = match built.work {
+            Work::Copy => ("copy".into(), Layout::Aos, apples),
+            Work::Sum(from, touch) => (format!("sum-{from}-{rung}"), from, touch),
+            Work::Touch(from, touch) => (format!("touch-{from}-{rung}"), from, touch),
+            Work::Convert(from) => (format!("{from}-to-{}-{rung}", from.other()), from, apples),
+        };
+        let sums;
+        let (output, expected) = match built.work {
+            Work::Copy => (&data.matrix, &data.on_host[from as usize]),
+            Work::Convert(_) => (&data.matrix, &data.on_host[from.other() as usize]),
+            Work::Sum(..) | Work::Touch(..) => {
+                sums = reference::sums_touching(&data.on_host[Layout::Aos as usize], apples, touch);
+                (&data.totals, &sums)
+            }
+        };
+
+        let input = &data.on_device[from as usize];
+        let launch = || Ok(vec![(built.enqueue)(input, output)?]);
+        let check = || Ok(verify::exact(&memory::download(output)?, expected));
+        let (timing, check) = meter.on_device(&self.device, output, launch, check)?;
+
+        // The rate counts only the apples that are wanted.
+        let bytes = 4 * (trees * touch + output.len()) as u64;
+        let is_best = built.is_auto || rung == Rung::best(&self.device);
+        Ok(Row::new(name, &self.device.name, timing, bytes)
+            .param("number", trees)
+            .param("size", apples)
+            .column("elements", trees * touch, trees * touch)
+            .checked(check)
+            .headline(is_best && matches!(built.work, Work::Sum(Layout::Soa, _))))
+    }
+}
+
+/// A wrong result has no rate, and so no share.
+pub fn with_share_of_copy(row: Row, copy: &Row) -> Row {
+    let share = row.bytes_per_second().zip(copy.bytes_per_second()).map(|(own, copy)| own / copy);
+    let percent = share.map(|share| format!("{:.0}%", 100.0 * share)).unwrap_or_default();
+    row.column("share of copy", share, percent)
 }
 
 /// A buffer that is filled in place: the driver lends its memory to the host, and takes it back

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use ocl::{Event, Kernel};
 use rand::RngExt;
 use sdk_common::{Compiler, Options, Pick, Report, Result, Row, Sources};
-use sdk_common::{count_up_to, memory, timeline, timing, verify};
+use sdk_common::{count_up_to, memory, timeline, verify};
 use structopt::StructOpt;
 
 /// The files in `kernels/`. They are embedded, so the program runs from any folder.
@@ -66,6 +66,7 @@ fn run(cli: &Cli, report: &mut Report) -> Result<()> {
     memory::require_room(&device, &[input_bytes], input_bytes)?;
     let mut random = sdk_common::seeded(options.seed());
     let input: Vec<u8> = (0..cli.number).map(|_| random.random()).collect();
+    let expected = reference(&input);
     let input_buffer = memory::upload(&queue, &input)?;
     let output_buffer = memory::buffer::<u32>(&queue, BINS)?;
 
@@ -85,8 +86,8 @@ fn run(cli: &Cli, report: &mut Report) -> Result<()> {
         let [group_size] = device.limits_for(&kernel)?.fit_group([GROUP]);
         let groups = 8 * device.limits.compute_units;
 
-        // 6. Launch it: once to warm up, and then once for each timed run.
-        let timing = timing::measure(options.iterations(), || {
+        // 6. This is one run of it.
+        let run_once = || {
             // The kernel adds to the bins, so every run must start from zero. Clearing them is
             // not timed, because only the kernel's event is returned.
             memory::write(&output_buffer, &[0; BINS])?;
@@ -98,14 +99,13 @@ fn run(cli: &Cli, report: &mut Report) -> Result<()> {
             unsafe { launch.local_work_size(group_size).enew(&mut event).enq()? };
             timeline::kernel(rung, &event); // for --timing and --trace
             Ok(vec![event])
-        })?;
+        };
 
-        // 7. With -e, copy the result back, and compare it with the host's.
-        let mut check = None;
-        if options.verify {
-            let output = memory::download(&output_buffer)?;
-            check = Some(verify::exact(&output, &reference(&input)));
-        }
+        // 7. This copies the result back, and compares it with the host's. The meter makes a
+        //    warm-up and the timed runs, and with -e has the first and the last compared.
+        let compare = || Ok(verify::exact(&memory::download(&output_buffer)?, &expected));
+        let (timing, check) =
+            report.meter().on_device(&device, &output_buffer, run_once, compare)?;
 
         // 8. Add a row to the report. Its rate is quoted on the bytes of input.
         let row = Row::new(rung, &device.name, timing, input_bytes as u64);

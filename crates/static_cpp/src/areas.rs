@@ -87,6 +87,11 @@ impl<T: Side> Areas<T> {
         Ok(event)
     }
 
+    /// The buffer that the kernel writes the areas to.
+    pub fn buffer(&self) -> &Buffer<T> {
+        &self.areas
+    }
+
     /// The areas, once the kernel has run.
     pub fn download(&self) -> Result<Vec<T>> {
         memory::download(&self.areas)

@@ -2,9 +2,7 @@
 
 use ocl::{Program, Queue};
 use rand::RngExt;
-use sdk_common::{
-    Compiler, DeviceInfo, Options, Report, Result, Row, count_up_to, memory, timing, verify,
-};
+use sdk_common::{Compiler, DeviceInfo, Options, Report, Result, Row, count_up_to, memory, verify};
 use static_cpp::{Areas, Rect, Route, Side};
 use structopt::StructOpt;
 
@@ -31,9 +29,9 @@ impl Lesson {
 
         let built = Built { device, queue, program, route, number: self.number };
         let mut random = sdk_common::seeded(options.seed());
-        built.run(|| random.random_range(0.5..1000.0_f32), options, report)?;
+        built.run(|| random.random_range(0.5..1000.0_f32), report)?;
         // Small enough that no area overflows.
-        built.run(|| random.random_range(1..46_000_i32), options, report)
+        built.run(|| random.random_range(1..46_000_i32), report)
     }
 }
 
@@ -46,15 +44,16 @@ struct Built {
 }
 
 impl Built {
-    fn run<T: Side>(
-        &self,
-        mut side: impl FnMut() -> T,
-        options: &Options,
-        report: &mut Report,
-    ) -> Result<()> {
+    fn run<T: Side>(&self, mut side: impl FnMut() -> T, report: &mut Report) -> Result<()> {
         let rects: Vec<_> = (0..self.number).map(|_| Rect::new(side(), side())).collect();
         let areas = Areas::new(&self.program, &self.device, &self.queue, &rects)?;
-        let timing = timing::measure(options.iterations(), || Ok(vec![areas.enqueue()?]))?;
+        let expected: Vec<T> = rects.iter().map(|rect| rect.area()).collect();
+
+        // OpenCL rounds a product correctly, so even the floats must be equal to the last bit.
+        let compare = || Ok(verify::exact(&areas.download()?, &expected));
+        let launch = || Ok(vec![areas.enqueue()?]);
+        let (timing, check) =
+            report.meter().on_device(&self.device, areas.buffer(), launch, compare)?;
 
         let (name, device) = (T::KERNEL, &self.device.name);
         let (layout, same_layout) = areas.check_layout()?;
@@ -62,9 +61,7 @@ impl Built {
             "{name} on {device}: the class's size and offsets differ from Rust's"
         ))?;
 
-        // OpenCL rounds a product correctly, so even the floats must be equal to the last bit.
-        let (actual, expected) =
-            (areas.download()?, Vec::from_iter(rects.iter().map(|rect| rect.area())));
+        let actual = areas.download()?;
         report.note(format!(
             "{name}: the first area is {:?} on the host and {:?} on the device.\n  \
              On both, Rect has {} bytes, with length at {} and width at {}.",
@@ -73,7 +70,7 @@ impl Built {
         let row = Row::new(name, device, timing, (self.number * 3 * size_of::<T>()) as u64)
             .param("number", self.number)
             .param("route", self.route.to_string());
-        report.add(row.checked(options.verify.then(|| verify::exact(&actual, &expected))));
+        report.add(row.checked(check));
         Ok(())
     }
 }

@@ -7,27 +7,29 @@ use rand::{Rng, RngExt};
 use sdk_common::memory::{self, Pinned};
 use sdk_common::timing::Timing;
 use sdk_common::verify::{self, Check};
-use sdk_common::{Options, Result, Row};
+use sdk_common::{Meter, Options, Result, Row};
 
 use super::{Lesson, Worker};
+use crate::mode::ModeName;
 
 pub struct Job<'a> {
     lesson: &'a Lesson,
     pub cipher: Cipher,
-    pub iterations: usize,
+    pub meter: Meter,
     /// `--size` random bytes, rounded up to whole blocks.
     pub input: Pinned,
     pub chunks: Vec<Range<usize>>,
-    expected: Option<Vec<u8>>,
+    /// Empty without `-e`.
+    expected: Vec<u8>,
 }
 
 impl<'a> Job<'a> {
     pub fn cipher(lesson: &Lesson, options: &Options) -> Result<Cipher> {
         let mut random = sdk_common::seeded(!options.seed());
         let key = &random.random::<[u8; 32]>()[..lesson.key_bits / 8];
-        let mode = match &*lesson.mode {
-            "ctr" => Mode::Ctr { iv: random.random() },
-            _ => Mode::Ecb { pad: false },
+        let mode = match lesson.mode {
+            ModeName::Ctr => Mode::Ctr { iv: random.random() },
+            ModeName::Ecb => Mode::Ecb { pad: false },
         };
         if lesson.decrypt { Cipher::decrypt(key, mode) } else { Cipher::encrypt(key, mode) }
     }
@@ -35,6 +37,7 @@ impl<'a> Job<'a> {
     pub fn new(
         lesson: &'a Lesson,
         options: &Options,
+        meter: Meter,
         cipher: Cipher,
         workers: &[Worker],
     ) -> Result<Self> {
@@ -46,27 +49,16 @@ impl<'a> Job<'a> {
         // GPUs come first, so where there is one, it is its driver that pins the memory.
         let mut input = Pinned::new(&workers[0].queue, bytes)?;
         sdk_common::seeded(options.seed()).fill_bytes(&mut input);
-        let expected = options.verify.then(|| {
-            let mut expected = input.to_vec();
-            reference::apply(&cipher, 0, &mut expected);
-            expected
-        });
+        let mut expected = if options.verify { input.to_vec() } else { Vec::new() };
+        reference::apply(&cipher, 0, &mut expected);
         let alignments = workers.iter().map(|worker| worker.device.limits.alignment_bytes);
         let chunks = cut(bytes, lesson.chunks, alignments.fold(BLOCK, usize::max));
-        Ok(Self { lesson, cipher, iterations: options.iterations(), input, chunks, expected })
+        Ok(Self { lesson, cipher, meter, input, chunks, expected })
     }
 
-    pub fn is_checked(&self) -> bool {
-        self.expected.is_some()
-    }
-
-    /// With `-e`, compares what `output` gives with the right answer.
-    pub fn check<T: AsRef<[u8]>>(
-        &self,
-        output: impl FnOnce() -> Result<T>,
-    ) -> Result<Option<Check>> {
-        let compare = |expected: &Vec<u8>| Ok(verify::exact(output()?.as_ref(), expected));
-        self.expected.as_ref().map(compare).transpose()
+    /// Compares `output` with the right answer.
+    pub fn check(&self, output: &[u8]) -> Check {
+        verify::exact(output, &self.expected)
     }
 
     /// A row for a run in which `workers` went over the input `passes` times.
@@ -82,7 +74,7 @@ impl<'a> Job<'a> {
         rungs.dedup();
         Row::new(name, &names.join(" + "), timing, (self.lesson.size * passes) as u64)
             .param("size", self.lesson.size)
-            .param("mode", &*self.lesson.mode)
+            .param("mode", self.lesson.mode.to_string())
             .param("key_bits", self.lesson.key_bits)
             .param("direction", if self.lesson.decrypt { "decrypt" } else { "encrypt" })
             .param("kernel", rungs.join(" + "))

@@ -14,6 +14,11 @@ use sdk_common::{Compiler, Error, Options, Pick, Report, Result, Row, files, tim
 use structopt::StructOpt;
 use zeroize::Zeroizing;
 
+use crate::mode::{ModeName, SCOPE};
+
+/// How a file starts that `openssl enc` has made from a password: plainly, and in base64.
+const SALTED: [&[u8]; 2] = [b"Salted__", b"U2FsdGVkX1"];
+
 #[derive(StructOpt)]
 pub enum Tool {
     /// Encrypts a file, as `openssl enc -K KEY -iv IV` does
@@ -24,9 +29,12 @@ pub enum Tool {
 
 #[derive(StructOpt)]
 pub struct Arguments {
-    /// Mode of operation
-    #[structopt(long, value_name = "MODE", default_value = "ctr", possible_values = &["ctr", "ecb"])]
-    mode: String,
+    /// Mode of operation: ctr or ecb
+    #[structopt(long, value_name = "MODE", default_value = "ctr")]
+    mode: ModeName,
+    /// Only here to be refused
+    #[structopt(long, aliases = &["pass", "passphrase"], hidden = true, parse(from_os_str))]
+    password: Option<OsString>,
     /// The key: 32, 48 or 64 hex digits. Other users can see it in the process list
     #[structopt(long, value_name = "HEX", parse(from_os_str))]
     key: Option<OsString>,
@@ -58,8 +66,11 @@ impl Tool {
             Self::Encrypt(_) => ("encrypt", Cipher::encrypt(&key, mode)?),
             Self::Decrypt(_) => ("decrypt", Cipher::decrypt(&key, mode)?),
         };
-        let (input, length) = open_input(&arguments.input)?;
-        length.map(|length| cipher.check_length(length)).transpose()?;
+        let (mut input, length) = open_input(&arguments.input)?;
+        if let Some(length) = length {
+            input = warn_if_salted(input, report)?;
+            cipher.check_length(length)?;
+        }
         let mut file =
             (!to_stdout).then(|| files::Output::create(&arguments.output)).transpose()?;
 
@@ -75,6 +86,10 @@ impl Tool {
             return Ok(());
         }
 
+        // A pipe may stall, so it is first read once nothing else can fail.
+        if length.is_none() {
+            input = warn_if_salted(input, report)?;
+        }
         let input = progress_bar(length, options.quiet).wrap_read(input);
         let output: &mut (dyn Write + Send) = match &mut file {
             Some(file) => file,
@@ -91,7 +106,7 @@ impl Tool {
         let rungs: Vec<_> = engine.rungs().iter().map(Rung::to_string).collect();
         let mut row = Row::new(name, &names.join(" + "), timing, total)
             .param("size", total)
-            .param("mode", &*arguments.mode)
+            .param("mode", arguments.mode.to_string())
             .param("key_bits", 8 * key.len())
             .param("kernel", rungs.join(" + "))
             .checked(options.verify.then(Check::default)); // a wrong chunk would have stopped us
@@ -99,6 +114,9 @@ impl Tool {
             row = row.part(name, bytes as f64 / total.max(1) as f64, None);
         }
         report.add(row);
+        if options.verify && matches!(self, Self::Decrypt(_)) {
+            report.note("-e checked the device's arithmetic, and not the key: a wrong key passes too, and gives noise.");
+        }
         Ok(())
     }
 }
@@ -112,7 +130,11 @@ impl Arguments {
         }
         report.claim(Use::Output, "the output", or_stream(&self.output, "/dev/stdout"))
     }
+
     fn key(&self) -> Result<Zeroizing<Vec<u8>>> {
+        if self.password.is_some() {
+            return Err(Error::Input(format!("{SCOPE}; give --key-file")));
+        }
         match (&self.key, &self.key_file) {
             (Some(text), None) => {
                 secret::key(&text.to_string_lossy()).map_err(Error::input("--key"))
@@ -126,12 +148,14 @@ impl Arguments {
     }
 
     fn mode(&self) -> Result<Mode> {
-        let fault = match (&*self.mode, &self.iv) {
-            ("ecb", None) => return Ok(Mode::Ecb { pad: !self.no_pad }),
-            ("ecb", Some(_)) => "ECB has no IV; leave --iv out",
-            _ if self.no_pad => "CTR has no padding; leave --no-pad out",
-            (_, None) => "CTR needs --iv with 32 hex digits, such as `openssl rand -hex 16` gives",
-            (_, Some(text)) => {
+        let fault = match (self.mode, &self.iv) {
+            (ModeName::Ecb, None) => return Ok(Mode::Ecb { pad: !self.no_pad }),
+            (ModeName::Ecb, Some(_)) => "ECB has no IV; leave --iv out",
+            (ModeName::Ctr, _) if self.no_pad => "CTR has no padding; leave --no-pad out",
+            (ModeName::Ctr, None) => {
+                "CTR needs --iv with 32 hex digits, such as `openssl rand -hex 16` gives"
+            }
+            (ModeName::Ctr, Some(text)) => {
                 let iv = secret::iv(&text.to_string_lossy()).map_err(Error::input("--iv"))?;
                 return Ok(Mode::Ctr { iv });
             }
@@ -152,6 +176,27 @@ fn open_input(path: &Path) -> Result<(Box<dyn Read + Send>, Option<u64>)> {
     let file = files::Input::open(path)?;
     let length = file.known_len();
     Ok((Box::new(file), length))
+}
+
+/// Looks at how `input` starts, and returns a reader of all of it.
+fn warn_if_salted(
+    mut input: Box<dyn Read + Send>,
+    report: &mut Report,
+) -> Result<Box<dyn Read + Send>> {
+    let mut start = Vec::new();
+    (&mut input)
+        .take(SALTED[1].len() as u64)
+        .read_to_end(&mut start)
+        .map_err(Error::io("read the input"))?;
+    if SALTED.iter().any(|mark| start.starts_with(mark)) {
+        report.warn(
+            "the input starts with `Salted__`, plainly or in base64, so OpenSSL has made it from a \
+             password. This tool takes only raw keys; use `openssl enc -d` to read it.",
+        );
+    }
+    // A terminal gives its end only once, and would wait if it were asked again.
+    let has_ended = start.len() < SALTED[1].len();
+    Ok(Box::new(io::Cursor::new(start).chain(input.take(if has_ended { 0 } else { u64::MAX }))))
 }
 
 /// Drawn on stderr, and only if that is a terminal.

@@ -3,25 +3,31 @@
 mod list;
 mod settings;
 
+use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use structopt::StructOpt;
 use structopt::clap::{self, AppSettings, ErrorKind};
 
 use crate::error::conclude;
-use crate::{Error, Options, Report, Result};
+use crate::{Error, Options, Report, Result, soak};
 use settings::configure;
+
+/// The version of the program whose command line was parsed.
+pub(crate) static VERSION: OnceLock<String> = OnceLock::new();
 
 /// A sample's whole `main`. It parses the command line into `Cli`, which must flatten [`Options`],
 /// calls `run` to fill a report, prints that, and returns the exit code.
 ///
 /// `--help`, `--version`, `--list` and `--completions` are answered without calling `run`.
+/// `--soak` calls it several times, as if with `-e` and a new `--seed` each time.
 pub fn start<Cli: StructOpt>(
     sample: &'static str,
-    run: impl FnOnce(&Cli, &mut Report) -> Result<()>,
+    run: impl Fn(&Cli, &mut Report) -> Result<()>,
 ) -> ExitCode {
     start_censored(sample, str::to_owned, run)
 }
@@ -31,20 +37,30 @@ pub fn start<Cli: StructOpt>(
 pub fn start_censored<Cli: StructOpt>(
     sample: &'static str,
     censor: fn(&str) -> String,
-    run: impl FnOnce(&Cli, &mut Report) -> Result<()>,
+    run: impl Fn(&Cli, &mut Report) -> Result<()>,
 ) -> ExitCode {
-    match parse::<Cli>(censor) {
-        ControlFlow::Continue((cli, options)) => Report::run(sample, &options, |report| {
-            run(&cli, report).map_err(|error| error.censored(censor))
-        }),
-        ControlFlow::Break(code) => code,
-    }
+    let (cli, options) = match parse::<Cli>(censor) {
+        ControlFlow::Continue(parsed) => parsed,
+        ControlFlow::Break(code) => return code,
+    };
+    let run_with_seed = |seed: u64, report: &mut Report| {
+        let extra = ["-e".into(), format!("--seed={seed}").into()];
+        let matches = configure(Cli::clap()).get_matches_from_safe(env::args_os().chain(extra));
+        run(&Cli::from_clap(&matches.map_err(|error| usage_error(&error))?), report)
+    };
+    Report::run(sample, &options, |report| {
+        let outcome = match options.soak {
+            Some(seconds) => soak::in_rounds(seconds as f64, report, run_with_seed),
+            None => run(&cli, report),
+        };
+        outcome.map_err(|error| error.censored(censor))
+    })
 }
 
 pub(crate) fn parse<Cli: StructOpt>(
     censor: fn(&str) -> String,
 ) -> ControlFlow<ExitCode, (Cli, Options)> {
-    match interpret(&std::env::args_os().collect::<Vec<_>>()) {
+    match interpret(&env::args_os().collect::<Vec<_>>()) {
         Ok(ControlFlow::Continue(parsed)) => ControlFlow::Continue(parsed),
         Ok(ControlFlow::Break(answer)) => {
             let printed = writeln!(io::stdout(), "{}", answer.trim_end());
@@ -56,12 +72,15 @@ pub(crate) fn parse<Cli: StructOpt>(
 
 fn interpret<Cli: StructOpt>(args: &[OsString]) -> Result<ControlFlow<String, (Cli, Options)>> {
     let app = || configure(Cli::clap());
+    let mut name_and_version = Vec::new();
+    app().write_version(&mut name_and_version).map_err(Error::input("--version"))?;
+    let name_and_version = String::from_utf8_lossy(&name_and_version).into_owned();
+    VERSION.get_or_init(|| name_and_version.rsplit(' ').next().unwrap_or_default().into());
+
     for arg in args.iter().skip(1).take_while(|arg| *arg != "--") {
         // This must work even where a subcommand's required arguments are missing.
         if arg == "-v" || arg == "--version" {
-            let mut text = Vec::new();
-            app().write_version(&mut text).map_err(Error::input("--version"))?;
-            return Ok(ControlFlow::Break(String::from_utf8_lossy(&text).into()));
+            return Ok(ControlFlow::Break(name_and_version));
         }
         // `clap` would panic.
         if arg.to_str().is_none() && arg.as_encoded_bytes().starts_with(b"-") {

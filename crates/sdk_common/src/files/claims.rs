@@ -21,7 +21,7 @@ pub enum Use {
 }
 
 /// What is the same for every path to one file.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Identity {
     #[cfg(unix)]
     Inode(u64, u64),
@@ -29,7 +29,7 @@ enum Identity {
     Stdout,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Claims(HashMap<Identity, Vec<(Use, String)>>);
 
 impl Claims {

@@ -12,7 +12,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use ocl::{Context, Kernel, Program};
+use sha2::{Digest, Sha256};
 
+use crate::tune::Chooser;
 use crate::{DeviceInfo, Error, Options, Report, Result, files, memory, timeline};
 use cache::Cache;
 pub use driver::Image;
@@ -21,7 +23,7 @@ pub use recipe::Recipe;
 pub use source::Sources;
 
 /// Builds programs from a sample's kernel files, honouring `--kernel-dir`, `--flags`,
-/// `--build-log`, `--dump` and `--load`. It keeps its latest programs, so building one of them
+/// `--build-log`, `--dump`, `--load` and `--tuning`. It keeps its latest programs, so building one of them
 /// again costs nothing. Clones share their state.
 #[derive(Clone)]
 pub struct Compiler {
@@ -32,6 +34,7 @@ pub struct Compiler {
     binaries: Arc<Binaries>,
     programs: Arc<Cache<Program>>,
     probes: Arc<Cache<u32>>,
+    pub(crate) chooser: Chooser,
 }
 
 enum Binaries {
@@ -53,6 +56,7 @@ impl Compiler {
             binaries,
             programs,
             probes,
+            chooser: Chooser::Defaults,
         }
     }
 
@@ -66,6 +70,7 @@ impl Compiler {
             show_logs: options.build_log,
             programs: Arc::default(),
             probes: Arc::default(),
+            chooser: Chooser::from_options(options),
             binaries: Arc::new(match (&options.load, &options.dump) {
                 (Some(path), _) => Binaries::Load(Dump::read(path)?),
                 (_, Some(path)) => Binaries::Save(path.clone(), Mutex::default()),
@@ -136,6 +141,13 @@ impl Compiler {
     /// `file` as a compiler gets it, with its `#include`s filled in.
     pub fn source(&self, file: &str) -> Result<String> {
         source::expand(self.sources, self.folder.as_deref(), file)
+    }
+
+    /// A short digest of every kernel file and of the user's flags.
+    pub(crate) fn fingerprint(&self) -> String {
+        // A `--kernel-dir` may lack the files that its run does not build.
+        let sources = self.sources.iter().filter_map(|(file, _)| self.source(file).ok());
+        hex::encode(&Sha256::digest(sources.collect::<String>() + &self.flags)[..8])
     }
 
     /// Shows a successful build's log on stderr, if `--build-log` was given.

@@ -1,5 +1,6 @@
 //! Choosing a run's devices, and telling its report when that fell back to a CPU.
 
+use super::about::Driver;
 use crate::device::{Wanted, platforms};
 use crate::{DeviceInfo, Error, Kind, Options, Report, Result};
 
@@ -11,7 +12,9 @@ impl Options {
                 "this sample uses one device; give --device cpu or gpu".into(),
             ));
         }
-        Ok(self.devices(report)?.swap_remove(0))
+        let device = self.devices(report)?.swap_remove(0);
+        report.about.drivers.truncate(1);
+        Ok(device)
     }
 
     /// Every device that the options allow, GPUs first; there is at least one. Having no GPU
@@ -21,6 +24,7 @@ impl Options {
         let devices = selector.every(platforms()?)?;
         let chosen = (selector.wanted, selector.platform, selector.device) != (None, None, None);
         report.cpu_fallback |= !chosen && devices[0].kind != Kind::Gpu;
+        report.about.drivers = devices.iter().map(Driver::of).collect();
         Ok(devices)
     }
 }

@@ -1,5 +1,6 @@
 //! A run's results: one value, shown as a table or as JSON, which also decides the exit code.
 
+mod about;
 mod devices;
 mod row;
 mod table;
@@ -13,7 +14,9 @@ use serde::Serialize;
 use crate::error::conclude;
 use crate::files::{Claims, Use};
 use crate::timeline::{self, Totals};
-use crate::{Error, Options, Result, clock, files};
+use crate::tune::Chooser;
+use crate::{Error, Meter, Options, Result, clock, files};
+use about::About;
 pub use row::Row;
 
 /// Collects what a run finds, and prints it at the end of [`run`](Self::run).
@@ -21,11 +24,16 @@ pub use row::Row;
 pub struct Report {
     schema: u32,
     sample: &'static str,
+    #[serde(flatten)]
+    about: About,
     status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
-    seed: u64,
-    results: Vec<Row>,
+    pub(crate) seed: u64,
+    /// The command that repeats a lesson's failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repeat: Option<String>,
+    pub(crate) results: Vec<Row>,
     skipped: Vec<Skipped>,
     notes: Vec<String>,
     cpu_fallback: bool,
@@ -33,7 +41,11 @@ pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     timing: Option<Totals>,
     #[serde(skip)]
-    options: Options,
+    pub(crate) options: Options,
+    #[serde(skip)]
+    pub(crate) meter: Meter,
+    #[serde(skip)]
+    pub(crate) chooser: Chooser,
     #[serde(skip)]
     trace: Option<files::Output>,
     #[serde(skip)]
@@ -76,7 +88,12 @@ impl Report {
         }
         let mut report = Self::new(sample, options);
         let outcome = report.open_files().and_then(|()| run(&mut report));
-        conclude(report.finish(outcome))
+        let code = conclude(report.finish(outcome));
+        if let Some(command) = &report.repeat {
+            let _ =
+                writeln!(io::stderr(), "The seed was {}. To repeat it:\n  {command}", report.seed);
+        }
+        code
     }
 
     /// This comes first, so that a bad path stops the run before it changes a file.
@@ -93,6 +110,9 @@ impl Report {
         ] {
             path.as_deref().map(|path| self.claim(used, option, path)).transpose()?;
         }
+        if let Some(path) = self.options.tuning_file() {
+            self.claim(Use::Read, "the tuning file", &path)?;
+        }
         self.trace = trace.as_deref().map(files::Output::create).transpose()?;
         Ok(())
     }
@@ -107,9 +127,11 @@ impl Report {
         Self {
             schema: 1,
             sample,
+            about: About::this_program(),
             status: Status::Unverified,
             reason: None,
             seed: options.seed(),
+            repeat: None,
             results: Vec::new(),
             skipped: Vec::new(),
             notes: Vec::new(),
@@ -117,6 +139,8 @@ impl Report {
             optimised: !cfg!(debug_assertions),
             timing: None,
             options: options.clone(),
+            meter: Meter::new(options.iterations(), options.verify),
+            chooser: Chooser::Defaults,
             trace: None,
             claims: Claims::default(),
             warnings: Vec::new(),
@@ -124,6 +148,27 @@ impl Report {
             stdout_is_data: false,
             stopped_early: false,
         }
+    }
+
+    /// What times and checks a row, as `-i`, `-e` and `--soak` ask.
+    pub fn meter(&self) -> Meter {
+        self.meter.clone()
+    }
+
+    /// Has `run` fill the report afresh for a soak's next round, and adds the earlier rounds' counts.
+    pub(crate) fn next_round(&mut self, run: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let (earlier, claims) = (std::mem::take(&mut self.results), self.claims.clone());
+        (self.notes, self.warnings, self.skipped) = Default::default();
+        let outcome = run(self);
+        self.claims = claims;
+        for old in earlier {
+            let key = |row: &Row| (row.name.clone(), row.device.clone(), row.params.clone());
+            match self.results.iter_mut().find(|row| key(row) == key(&old)) {
+                Some(row) => row.follow(&old),
+                None => self.results.push(old),
+            }
+        }
+        outcome
     }
 
     /// Adds a result.
@@ -177,8 +222,9 @@ impl Report {
         self.note(note);
     }
 
-    fn finish(mut self, outcome: Result<()>) -> Result<()> {
-        let outcome = outcome.and_then(|()| self.close_timeline());
+    fn finish(&mut self, outcome: Result<()>) -> Result<()> {
+        let outcome = outcome.and_then(|()| self.close_timeline()).and_then(|()| self.close_soak());
+        self.note_tuning();
         for device in clock::distrusted() {
             self.note(format!(
                 "The timestamps of {device} disagree with the host's clock. Its rows are timed \
@@ -186,11 +232,14 @@ impl Report {
             ));
         }
         let outcome = self.judge(outcome);
+        if !self.is_tool && outcome.as_ref().is_err_and(|error| error.exit_code() == 1) {
+            self.repeat = about::command_with_seed(self.seed);
+        }
         let text = match (self.options.json, self.options.quiet) {
             (true, _) if self.stdout_is_data => String::new(),
             (true, _) => format!("{}\n", serde_json::json!(self)),
             (false, true) => String::new(),
-            (false, false) => table::render(&self),
+            (false, false) => table::render(self),
         };
         let printed = match self.stdout_is_data {
             true => io::stderr().write_all(text.as_bytes()),
@@ -208,6 +257,17 @@ impl Report {
             file.write_all(trace.to_string().as_bytes()).map_err(Error::io("write the trace"))?;
             file.commit()
         })
+    }
+
+    fn close_soak(&mut self) -> Result<()> {
+        let tallies = self.results.iter().filter_map(|row| Some((row, row.soak.as_ref()?)));
+        let sentences: Vec<_> =
+            tallies.map(|(row, tally)| format!("{}: {tally}.", row.name)).collect();
+        if self.options.soak.is_some() && sentences.is_empty() && !self.results.is_empty() {
+            return Err(Error::Input("this program does not take --soak".into()));
+        }
+        self.notes.extend(sentences);
+        Ok(())
     }
 
     /// Sets the status and the headline. A wrong row outweighs everything else.

@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use crate::soak::Tally;
 use crate::timing::Timing;
 use crate::verify::Check;
 
@@ -10,14 +11,14 @@ use crate::verify::Check;
 #[derive(Clone, Debug, Serialize)]
 #[must_use]
 pub struct Row {
-    pub(super) name: String,
+    pub(crate) name: String,
     pub(super) device: String,
     pub(super) params: Map<String, Value>,
     #[serde(flatten)]
     pub(super) timing: Timing,
     pub(super) bytes: u64,
     pub(super) flops: Option<u64>,
-    pub(super) verified: Option<bool>,
+    pub(crate) verified: Option<bool>,
     pub(super) headline: bool,
     #[serde(skip_serializing_if = "Map::is_empty")]
     metrics: Map<String, Value>,
@@ -27,7 +28,9 @@ pub struct Row {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) parts: Vec<Part>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) mismatches: Option<Check>,
+    pub(crate) mismatches: Option<Check>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) soak: Option<Box<Tally>>,
 }
 
 /// One device's part in a shared job.
@@ -54,6 +57,7 @@ impl Row {
             columns: Vec::new(),
             parts: Vec::new(),
             mismatches: None,
+            soak: None,
         }
     }
 
@@ -96,10 +100,21 @@ impl Row {
     }
 
     /// Records the comparison with the host's result, if one was made.
-    pub fn checked(mut self, check: Option<Check>) -> Self {
+    pub fn checked(mut self, mut check: Option<Check>) -> Self {
+        self.soak = check.as_mut().and_then(|check| check.soak.take());
         self.verified = check.as_ref().map(Check::passed);
         self.mismatches = check.filter(|check| !check.passed());
         self
+    }
+
+    /// Takes over the counts and the failure of the same row in a soak's earlier rounds.
+    pub(super) fn follow(&mut self, earlier: &Self) {
+        if let (Some(tally), Some(before)) = (&mut self.soak, &earlier.soak) {
+            tally.follow(before);
+        }
+        if earlier.mismatches.is_some() {
+            (self.verified, self.mismatches) = (earlier.verified, earlier.mismatches.clone());
+        }
     }
 
     /// Offers the row as the report's headline. The first one offered is taken.

@@ -15,7 +15,8 @@ pub(super) fn render(report: &Report) -> String {
         facts.extend((!report.is_tool).then(|| format!("seed {}", report.seed)));
         let one_device = rows.iter().all(|row| row.device == first.device);
         let place = if one_device { format!(" on {}", first.device) } else { String::new() };
-        lines.extend([format!("{}{place}", report.sample), facts.join(", "), String::new()]);
+        lines.extend([format!("{}{place}", report.sample), report.about.to_string()]);
+        lines.extend([facts.join(", "), String::new()]);
         lines.extend(table(rows, !one_device));
         lines.push(String::new());
 

@@ -1,5 +1,9 @@
-//! The `sweep` and `transpose` subcommands.
+//! The subcommands.
 
+mod chart;
+mod file_set;
+mod join;
+mod split;
 mod sweep;
 mod transpose;
 
@@ -12,6 +16,10 @@ pub enum Tool {
     Sweep(sweep::Sweep),
     /// Turns a 2-D .npy array of records x fields into fields x records, or back
     Transpose(transpose::Transpose),
+    /// Writes each field of a structured .npy array to a file of its own
+    Split(split::Split),
+    /// Makes one structured .npy array of such files
+    Join(join::Join),
 }
 
 impl Tool {
@@ -19,6 +27,8 @@ impl Tool {
         match self {
             Self::Sweep(sweep) => sweep.run(options, compiler, report),
             Self::Transpose(transpose) => transpose.run(options, compiler, report),
+            Self::Split(split) => split.run(options, compiler, report),
+            Self::Join(join) => join.run(options, compiler, report),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::io::{Cursor, Write};
 use std::path::PathBuf;
 
 use sdk_common::files::Use;
-use sdk_common::npy::{self, Array};
+use sdk_common::npy::{self, Array, Dtype};
 use sdk_common::verify::Check;
 use sdk_common::{Compiler, Error, Options, Pick, Report, Result, Row, files, memory, timing};
 use soa_aos::{Element, Rung, StreamTransposer};
@@ -29,6 +29,12 @@ impl Transpose {
         report.claim(Use::Output, "the output", &self.output)?;
         if self.output.as_os_str() == "-" {
             return Err(Error::Input("transpose writes a file; name one in place of -".into()));
+        }
+        if npy::open_any(&self.input).is_ok_and(|array| matches!(array.dtype, Dtype::Record(_))) {
+            return Err(Error::Input(format!(
+                "{}: the elements are structured records; `split` makes a column of each field",
+                self.input.display()
+            )));
         }
         let array = npy::open(&self.input, MAX_ELEMENTS)?;
         // Elements are only moved, so their size is all that matters.
@@ -56,7 +62,6 @@ impl Transpose {
         let rung = options.pick(Rung::ALL, Pick::Auto)?.named();
         let mut output = files::Output::create(&self.output)?;
         let device = options.device(report)?;
-        let rung = rung.unwrap_or(Rung::best(&device));
         // An array in Fortran order already lies as its transpose does in C order.
         let shape = if array.fortran_order { [1, rows * columns] } else { [rows, columns] };
         let mut transposer =
@@ -70,16 +75,17 @@ impl Transpose {
         let ((), timing) = timing::stopwatch(|| {
             output.write_all(&npy::header(&array.dtype, &[columns, rows])).map_err(failed())?;
             if !output.is_stream() {
-                return transposer.run(input, output.file(), options.verify);
+                return transposer.run_overlapped(input, output.file(), options.verify);
             }
             // A pipe cannot seek, so its array is put together in memory.
             let mut whole = memory::zeros(bytes)?;
-            transposer.run(input, Cursor::new(&mut whole[..]), options.verify)?;
+            transposer.run_overlapped(input, Cursor::new(&mut whole[..]), options.verify)?;
             output.write_all(&whole).map_err(failed())
         })?;
         output.commit()?;
 
-        let row = Row::new(format!("transpose-{rung}"), &device.name, timing, 2 * bytes as u64)
+        let name = format!("transpose-{}", transposer.rung());
+        let row = Row::new(name, &device.name, timing, 2 * bytes as u64)
             .param("rows", rows)
             .param("columns", columns)
             .param("dtype", array.dtype);

@@ -1,0 +1,59 @@
+//! What a report says of where it came from, so that someone else can repeat it.
+
+use std::env::{self, consts};
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::{DeviceInfo, cli};
+
+#[derive(Serialize)]
+pub(super) struct About {
+    version: &'static str,
+    system: String,
+    /// Of the devices that the run could use.
+    pub drivers: Vec<Driver>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Driver {
+    device: String,
+    driver: String,
+}
+
+impl Driver {
+    pub fn of(device: &DeviceInfo) -> Self {
+        Self { device: device.name.clone(), driver: device.driver.clone() }
+    }
+}
+
+impl About {
+    pub fn this_program() -> Self {
+        #[cfg(unix)]
+        let os = format!("{} {}", consts::OS, rustix::system::uname().release().to_string_lossy());
+        #[cfg(not(unix))]
+        let os = consts::OS;
+        let version = cli::VERSION.get().map_or("unknown", String::as_str);
+        Self { version, system: format!("{os} {}", consts::ARCH), drivers: Vec::new() }
+    }
+}
+
+impl fmt::Display for About {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "version {}, {}", self.version, self.system)?;
+        match &self.drivers[..] {
+            [only] => write!(f, ", {}", only.driver),
+            several => several.iter().try_for_each(|d| write!(f, "\n  {}: {}", d.device, d.driver)),
+        }
+    }
+}
+
+/// This process's command line for a shell. Of several `--seed`s, the last counts.
+pub(super) fn command_with_seed(seed: u64) -> Option<String> {
+    let mut words: Vec<String> = env::args_os().map(|arg| arg.to_string_lossy().into()).collect();
+    let ending = ["--seed".into(), seed.to_string()];
+    if !words.ends_with(&ending) {
+        words.extend(ending);
+    }
+    shlex::try_join(words.iter().map(String::as_str)).ok()
+}

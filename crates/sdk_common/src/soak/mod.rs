@@ -1,0 +1,133 @@
+//! `--soak`: a lesson run again and again, with every launch checked.
+
+mod watch;
+
+use std::fmt;
+use std::time::Instant;
+
+use serde::Serialize;
+
+use crate::meter::Plan;
+use crate::timing::{Runs, median};
+use crate::{Meter, Report, Result};
+pub(crate) use watch::Watch;
+
+/// Each round has fresh input. There are about this many, unless that would make them too long.
+const ROUNDS: f64 = 8.0;
+const LONGEST_ROUND_SECONDS: f64 = 30.0;
+
+/// A round launches for at least this many times as long as it takes to prepare.
+const WORK_PER_PREPARATION: f64 = 5.0;
+
+/// A row has sagged if its launches end up taking this many times as long as they did at first.
+const SAG: f64 = 1.1;
+
+/// Calls `run` with one seed after another until `seconds` are up. The rows share each round's time.
+pub(crate) fn in_rounds(
+    seconds: f64,
+    report: &mut Report,
+    run: impl Fn(u64, &mut Report) -> Result<()>,
+) -> Result<()> {
+    let (start, first_seed) = (Instant::now(), report.seed);
+    // The first round is as short as can be. It shows how many rows there are.
+    let (mut seconds_per_row, mut bad_seed) = (0.0, None);
+    for seed in (0..).map(|round| first_seed.wrapping_add(round)) {
+        let round_start = Instant::now();
+        report.meter = Meter(Plan::Soak { seconds: seconds_per_row, seed });
+        let outcome = report.next_round(|report| run(seed, report));
+        if outcome.is_err() || report.results.iter().any(|row| row.mismatches.is_some()) {
+            report.seed = *bad_seed.get_or_insert(seed);
+        }
+        outcome?;
+
+        let (rows, left) = (report.results.len() as f64, seconds - start.elapsed().as_secs_f64());
+        if rows == 0.0 || left <= 0.0 {
+            break;
+        }
+        let preparation = round_start.elapsed().as_secs_f64() - rows * seconds_per_row;
+        let usual = (seconds / ROUNDS).min(LONGEST_ROUND_SECONDS);
+        seconds_per_row = usual.max(WORK_PER_PREPARATION * preparation).min(left) / rows;
+    }
+    Ok(())
+}
+
+/// What a soak has seen of one row.
+#[derive(Clone, Debug, Default, Serialize)]
+pub(crate) struct Tally {
+    pub launches: u64,
+    failures: u64,
+    /// Counted from 1.
+    first_bad_launch: Option<u64>,
+    first_bad_seed: Option<u64>,
+    /// The rate in the last quarter of the soak over that in the first, given enough launches.
+    late_rate: Option<f64>,
+    sagged: bool,
+    /// The time of a launch, at even steps through the soak.
+    #[serde(skip)]
+    laps: Vec<f64>,
+}
+
+impl Tally {
+    pub fn count(&mut self, passed: bool, seed: u64) {
+        self.launches += 1;
+        if !passed {
+            self.failures += 1;
+            self.first_bad_launch.get_or_insert(self.launches);
+            self.first_bad_seed = Some(seed);
+        }
+    }
+
+    pub fn time(&mut self, runs: &Runs) {
+        self.laps = runs.laps(16);
+    }
+
+    /// Puts the `earlier` rounds before this one.
+    pub fn follow(&mut self, earlier: &Self) {
+        let own_first = self.first_bad_launch.map(|launch| earlier.launches + launch);
+        self.first_bad_launch = earlier.first_bad_launch.or(own_first);
+        self.first_bad_seed = earlier.first_bad_seed.or(self.first_bad_seed);
+        self.launches += earlier.launches;
+        self.failures += earlier.failures;
+        self.laps = [&earlier.laps[..], &self.laps].concat();
+
+        let quarter = self.laps.len() / 4;
+        let early = median(self.laps.iter().take(quarter).copied());
+        let late = median(self.laps.iter().rev().take(quarter).copied());
+        self.late_rate = early.zip(late).map(|(early, late)| early / late).filter(|_| quarter >= 3);
+        self.sagged = self.late_rate.is_some_and(|rate| rate * SAG < 1.0);
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{} launches, {} wrong", self.launches, self.failures)?;
+        if let Some((launch, seed)) = self.first_bad_launch.zip(self.first_bad_seed) {
+            write!(f, ", first at launch {launch} with seed {seed}")?;
+        }
+        match self.late_rate {
+            Some(rate) if self.sagged => write!(f, "; the rate sagged to {:.0}%", 100.0 * rate),
+            Some(_) => write!(f, "; the rate held"),
+            None => write!(f, "; too few to tell whether the rate held"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounds_add_up_and_a_slow_ending_is_a_sag() {
+        let round = |seed, results: &[bool], lap| {
+            let mut tally = Tally { laps: vec![lap; 8], ..Tally::default() };
+            results.iter().for_each(|&passed| tally.count(passed, seed));
+            tally
+        };
+        for (lap, ending) in [(1.05, "held"), (2.0, "sagged to 50%")] {
+            let mut second = round(6, &[true, false, false], lap);
+            second.follow(&round(5, &[true, true], 1.0));
+            let start = "5 launches, 2 wrong, first at launch 4 with seed 6; the rate";
+            assert_eq!(second.to_string(), format!("{start} {ending}"));
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! `--tune`: a glance at every candidate, and then a closer look at the best few.
+
+use super::file::{Entry, key_of};
+use super::{Choice, Chooser, Problem};
+use crate::meter::Plan;
+use crate::{Compiler, DeviceInfo, Error, Meter, Report, Result, Row};
+
+/// So many candidates get the closer look beside the default, if they are near enough to the best.
+const FINALISTS: usize = 4;
+const NEAR: f64 = 1.5;
+
+/// The closer look goes round them this often, so that a busy moment does not decide it.
+const HEATS: usize = 2;
+const RUNS_PER_HEAT: usize = 7;
+
+/// A smaller gain on the default than this may be noise.
+const LEAST_GAIN: f64 = 1.02;
+
+struct Contender {
+    /// `None` is the default.
+    choice: Option<Choice>,
+    row: Row,
+    heats: usize,
+}
+
+impl Contender {
+    /// A wrong result comes last.
+    fn seconds(&self) -> f64 {
+        self.row.seconds().unwrap_or(f64::INFINITY)
+    }
+}
+
+/// Finds the fastest candidate for `problem`, adds the ranking to `report`, and stores the winner.
+///
+/// `measure` builds what `auto` gives with the compiler that it is handed, and has the meter time
+/// and check that. A candidate that is unavailable is skipped. One that is wrong cannot win, and
+/// fails the report.
+pub fn search(
+    compiler: &Compiler,
+    device: &DeviceInfo,
+    problem: &Problem,
+    report: &mut Report,
+    mut measure: impl FnMut(&Compiler, &Meter) -> Result<Row>,
+) -> Result<()> {
+    report.options.check_for_tuning()?;
+    if let Chooser::File(file) = &compiler.chooser {
+        file.read_lines()?; // Refuse a file of another kind now, and not after the search.
+    }
+    let mut run = |choice: &Option<Choice>, plan: Plan| {
+        let trying = |choice| Chooser::Trying(problem.class.clone(), choice);
+        let chooser = choice.clone().map_or(Chooser::Defaults, trying);
+        measure(&compiler.clone().choosing(chooser), &Meter(plan))
+    };
+
+    let mut field = vec![Contender { choice: None, row: run(&None, Plan::Glance)?, heats: 0 }];
+    for candidate in &problem.candidates {
+        let choice = Some(candidate.clone());
+        let row = report.unless_skipped(candidate, run(&choice, Plan::Glance))?;
+        field.extend(row.map(|row| Contender { choice, row, heats: 0 }));
+    }
+
+    field[1..].sort_by(|a, b| a.seconds().total_cmp(&b.seconds()));
+    let best = field.iter().map(Contender::seconds).fold(f64::MAX, f64::min);
+    let runs = RUNS_PER_HEAT.max(report.options.iterations());
+    for _ in 0..HEATS {
+        let finalists = field.iter_mut().take(1 + FINALISTS);
+        for contender in finalists.filter(|contender| contender.seconds() <= NEAR * best) {
+            let row = run(&contender.choice, Plan::Checked(runs))?;
+            let is_better = row.seconds().is_none_or(|seconds| seconds < contender.seconds());
+            if contender.heats == 0 || is_better {
+                contender.row = row;
+            }
+            contender.heats += 1;
+        }
+    }
+
+    let default_seconds = field[0].seconds();
+    field.sort_by(|a, b| a.seconds().total_cmp(&b.seconds()));
+    let winner = field.iter().find(|contender| contender.heats > 0);
+    let winner = winner.filter(|winner| winner.row.verified == Some(true));
+    let winner = winner.map(|winner| {
+        winner.choice.clone().filter(|_| LEAST_GAIN * winner.seconds() < default_seconds)
+    });
+    for contender in field {
+        let (gain, is_winner) =
+            (default_seconds / contender.seconds(), Some(&contender.choice) == winner.as_ref());
+        let name = contender.choice.as_ref().map_or("default".into(), Choice::to_string);
+        let row = contender.row.param("choice", name).headline(is_winner);
+        report.add(row.column("speed-up", gain, format!("{gain:.2}x")));
+    }
+
+    let choice = winner.ok_or(Error::Wrong(format!("nothing was right for {}", problem.class)))?;
+    let name = choice.as_ref().map_or("the default".into(), Choice::to_string);
+    let mut note = format!("For {}, {name} is the best.", problem.class);
+    if let Chooser::File(file) = &compiler.chooser {
+        let (driver, problem) = (device.driver.clone(), problem.class.clone());
+        let kernels = compiler.fingerprint();
+        file.store(&Entry { device: key_of(device), driver, problem, kernels, choice })?;
+        note += &format!(" Saved in {}.", file.path.display());
+    }
+    report.note(note);
+    Ok(())
+}

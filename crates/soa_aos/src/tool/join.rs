@@ -1,0 +1,179 @@
+//! `join COLUMN.npy... OUT.npy`.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use sdk_common::files::{self, Use};
+use sdk_common::npy::{self, Dtype, Field};
+use sdk_common::verify::Check;
+use sdk_common::{Compiler, Error, Options, Pick, Report, Result, Row, timing};
+use soa_aos::{Record, Splitter};
+use structopt::StructOpt;
+
+use crate::mixed::LADDER;
+
+#[derive(StructOpt)]
+pub struct Join {
+    /// The columns, each of which names its field, and last the structured array to write
+    #[structopt(name = "FILE", required = true, min_values = 2, parse(from_os_str))]
+    files: Vec<PathBuf>,
+}
+
+/// A file, and the field that it becomes.
+struct Column<'a> {
+    path: &'a Path,
+    field: Field,
+    len: usize,
+    first_byte: u64,
+    fortran_order: bool,
+}
+
+/// A stretch of a file that holds the same bytes of every record. It is open only while it is read,
+/// because there may be more files than a process can keep open.
+struct Run<'a> {
+    path: &'a Path,
+    next_byte: u64,
+    offset: usize,
+    bytes: usize,
+}
+
+impl Join {
+    pub fn run(&self, options: &Options, compiler: &Compiler, report: &mut Report) -> Result<()> {
+        let (target, inputs) = self.files.split_last().expect("two files are required");
+        report.begin_tool(files::is_stdout(target))?;
+        let rung = options.pick(LADDER, Pick::Auto)?.named();
+        inputs.iter().try_for_each(|path| report.claim(Use::Read, "the column", path))?;
+        report.claim(Use::Output, "the output", target)?;
+        require_output(target)?;
+
+        let columns = inputs.iter().map(|path| Column::open(path)).collect::<Result<Vec<_>>>()?;
+        require_one_table(&columns)?;
+        let count = columns[0].len;
+        let dtype = Dtype::Record(columns.iter().map(|column| column.field.clone()).collect());
+        // The limit comes first, so that there are few enough runs to list.
+        Record::packed(&[dtype.bytes()]).map_err(Error::input("the columns together"))?;
+        let mut runs = runs_of(&columns);
+        let record = Record::new(
+            dtype.bytes(),
+            &Vec::from_iter(runs.iter().map(|run| (run.offset, run.bytes))),
+        )?;
+
+        let mut output = files::Output::create(target)?;
+        let device = options.device(report)?;
+        let mut splitter = Splitter::build(compiler, &device, &device.open()?, &record, rung)?;
+        if compiler.dump(report)? {
+            return Ok(());
+        }
+
+        let ((), timing) = timing::stopwatch(|| {
+            let header = npy::header_of(&dtype, &[count]);
+            output.write_all(&header).map_err(Error::io(format!("write {}", target.display())))?;
+            let take = |field: usize, values: &mut [u8]| runs[field].take(values);
+            splitter.join_stream(count, take, &mut output, options.verify)
+        })?;
+        output.commit()?;
+
+        let (name, bytes) =
+            (format!("join-{}", splitter.rung()), 2 * count as u64 * record.bytes() as u64);
+        let row = Row::new(name, &device.name, timing, bytes)
+            .param("number", count)
+            .param("record_bytes", record.bytes())
+            .param("fields", columns.len());
+        report.add(row.checked(options.verify.then(Check::default))); // a wrong piece would have stopped us
+        Ok(())
+    }
+}
+
+/// `join *.npy` with the output forgotten would write over the last column.
+fn require_output(path: &Path) -> Result<()> {
+    let is_column = || npy::open_any(path).is_ok_and(|old| matches!(old.dtype, Dtype::Plain(_)));
+    if path.as_os_str() == "-" {
+        return Err(Error::Input("join writes a file; name one in place of -".into()));
+    }
+    if path.is_file() && is_column() {
+        return Err(Error::Input(format!(
+            "the last file is the output, but {} holds a column; add a name for the records, or delete it",
+            path.display()
+        )));
+    }
+    Ok(())
+}
+
+impl<'a> Column<'a> {
+    fn open(path: &'a Path) -> Result<Self> {
+        let mut array = npy::open_any(path)?;
+        let is_npy =
+            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
+        let name =
+            if is_npy { path.file_stem() } else { path.file_name() }.and_then(|name| name.to_str());
+        let name = name.ok_or("its name is not UTF-8, so it cannot name a field");
+        // A lone value is a column of one.
+        let (&len, shape) = array.shape.split_first().unwrap_or((&1, &[]));
+        Ok(Self {
+            path,
+            field: Field {
+                name: name.map_err(Error::input(path.display()))?.into(),
+                dtype: array.dtype,
+                shape: shape.into(),
+            },
+            len,
+            first_byte: array.file.stream_position().map_err(Error::input(path.display()))?,
+            fortran_order: array.fortran_order,
+        })
+    }
+}
+
+fn require_one_table(columns: &[Column]) -> Result<()> {
+    let (first, mut names) = (&columns[0], HashSet::new());
+    for column in columns {
+        let (path, name) = (column.path.display(), &column.field.name);
+        if column.len != first.len {
+            return Err(Error::Input(format!(
+                "the columns differ in length: {} has {} values, and {path} has {}",
+                first.path.display(),
+                first.len,
+                column.len
+            )));
+        }
+        if !names.insert(name) {
+            return Err(Error::Input(format!("{path} would be a second field called {name:?}")));
+        }
+    }
+    Ok(())
+}
+
+/// A column is one run. In Fortran order, each element of its field has a run of its own.
+fn runs_of<'a>(columns: &[Column<'a>]) -> Vec<Run<'a>> {
+    let (mut runs, mut offset) = (Vec::new(), 0);
+    for column in columns.iter().filter(|column| column.field.bytes() > 0) {
+        let field = &column.field;
+        let bytes = if column.fortran_order { field.dtype.bytes() } else { field.bytes() };
+        for run in 0..field.bytes() / bytes {
+            // The file counts a field's elements with the first index fastest, and a record with the last.
+            let (mut rest, mut element) = (run, 0);
+            for side in &field.shape {
+                (rest, element) = (rest / side, element * side + rest % side);
+            }
+            let next_byte = column.first_byte + (run * bytes) as u64 * column.len as u64;
+            runs.push(Run {
+                path: column.path,
+                next_byte,
+                offset: offset + element * bytes,
+                bytes,
+            });
+        }
+        offset += field.bytes();
+    }
+    runs
+}
+
+impl Run<'_> {
+    fn take(&mut self, values: &mut [u8]) -> io::Result<()> {
+        let mut file = File::open(self.path)?;
+        file.seek(SeekFrom::Start(self.next_byte))?;
+        self.next_byte += values.len() as u64;
+        file.read_exact(values)
+    }
+}
