@@ -118,6 +118,11 @@ aes(global const uint4 *input, global uint4 *output, ulong blocks, ulong2 counte
             for (int column = 0; column < 4; column++)
                 words[8 * column + i] = row.quarters[column];
         }
+        // The rounds touch no memory for so long that a CPU stops reading ahead by itself.
+        if (LANES > 1 ? first + 16 * stride <= end : false) {
+            prefetch(input + first + (CTR ? 0 : 8 * stride), 8 * LANES);
+            prefetch(output + first, 8 * LANES);
+        }
         cipher_eight(words, key_planes);
 #pragma unroll
         for (int i = 0; i < 8; i++) {

@@ -105,7 +105,7 @@ kernel void transpose(global const Element *restrict input, global Element *rest
     }
 
     output += left * ROWS + top;
-    if (TILE_PITCH == ROWS && TILE_ROWS == ROWS) {
+    if ((TILE_PITCH == ROWS) & (TILE_ROWS == ROWS)) {
         // The tile has whole columns, so its output is one run.
         write_run(turned, output, columns * ROWS);
     } else {
