@@ -28,7 +28,8 @@ class Harness:
 
     def ours(self, program: str, *args: object) -> None:
         """Runs one of our tools in the scratch folder."""
-        command = [str(self.bin_dir / program), "-q", "--device", self.device, *map(str, args)]
+        options = ["-q", "--tuning", "none", "--device", self.device]
+        command = [str(self.bin_dir / program), *options, *map(str, args)]
         subprocess.run(command, cwd=self.folder, check=True)
 
     def has_room(self, size: int) -> bool:

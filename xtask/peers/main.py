@@ -28,6 +28,8 @@ def main() -> None:
         "convolution_call": whole_job_peers.call,
         "convolution_files": whole_job_peers.files,
         "layout": layout_peers.run,
+        "records": layout_peers.records,
+        "layout_files": layout_peers.files,
     }
     job = json.loads(sys.argv[1])
     ram_disk = Path("/dev/shm")

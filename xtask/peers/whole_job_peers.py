@@ -54,7 +54,9 @@ def call(harness: Harness) -> None:
 
     if cv2 := load("cv2"):
         border = cv2.BORDER_REFLECT
-        report("OpenCV", on_host(lambda: cv2.filter2D(image, -1, weights, result, borderType=border)))
+        report(
+            "OpenCV", on_host(lambda: cv2.filter2D(image, -1, weights, result, borderType=border))
+        )
     if harness.device == "gpu" and (cp := load("cupy")):
         correlate, on_device = load("cupyx.scipy.ndimage").correlate, cp.asarray(weights)
         result.fill(0)
@@ -83,7 +85,10 @@ def files(harness: Harness) -> None:
         encoded = cv2.imencode(f".{suffix}", make_photo(cv2, size))[1]
         for name in names:
             (harness.folder / name).write_bytes(encoded)
-        spec, scripts = "gaussian:3", {"OpenCV": PHOTO_SCRIPT.format(module="cv2", statement=OPENCV)}
+        spec, scripts = (
+            "gaussian:3",
+            {"OpenCV": PHOTO_SCRIPT.format(module="cv2", statement=OPENCV)},
+        )
         if load("pyvips"):
             scripts["libvips"] = PHOTO_SCRIPT.format(module="pyvips", statement=LIBVIPS)
 
@@ -102,11 +107,14 @@ def files(harness: Harness) -> None:
         # Codecs differ by a level here and there, and so does a shorter Gaussian.
         equal = np.abs(read(name) - read(first)).mean() < (1e-6 if suffix == "npy" else 1.5)
         written = sum(path.stat().st_size for path in folder.iterdir())
-        harness.report(name, times, bool(equal), "", role, bytes=read(name).size * count, file_bytes=written)
+        harness.report(
+            name, times, bool(equal), "", role, bytes=read(name).size * count, file_bytes=written
+        )
 
     def ours(device: str) -> list[str | Path]:
         program = harness.bin_dir / "convolution"
-        return [program, "-q", "--device", device, "apply", "--filter", spec, "--into"]
+        options = ["-q", "--tuning", "none", "--device", device]
+        return [program, *options, "apply", "--filter", spec, "--into"]
 
     first = "verified"
     subprocess.run([*ours(harness.device), first, names[-1], "-e"], cwd=harness.folder, check=True)

@@ -7,11 +7,15 @@ mod bench;
 mod check_kernels;
 mod doctor;
 mod install;
+mod manifest;
+mod markup;
 mod new;
 mod process;
+mod qualify;
 mod run_all;
 #[path = "../../crates/sdk_common/src/setup.rs"]
 mod setup;
+mod tune;
 mod workspace;
 
 use std::process::ExitCode;
@@ -34,6 +38,10 @@ use workspace::Workspace;
 enum Task {
     /// Builds every sample in release and runs it with -e
     RunAll(run_all::RunAll),
+    /// Checks a driver or a card: every rung, the tools, and a soak
+    Qualify(qualify::Qualify),
+    /// Measures which kernels suit the device, for `auto` to use from then on
+    Tune(tune::Tune),
     /// Runs all the tests
     Test {
         /// Add the slow ones: standalone projects, packages and many processes
@@ -78,6 +86,8 @@ fn main() -> ExitCode {
 fn run(task: Task) -> Result<()> {
     match task {
         Task::RunAll(task) => task.run(),
+        Task::Qualify(task) => task.run(),
+        Task::Tune(task) => task.run(),
         Task::Test { full, install } => test(full, &install),
         Task::Doctor(task) => task.run(),
         Task::New(task) => task.run(),

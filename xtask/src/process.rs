@@ -60,7 +60,8 @@ impl Run {
         let status = child.wait_timeout(limit)?;
         if status.is_none() {
             child.kill()?;
-            child.wait()?;
+            // A process that is stuck inside a driver may not even die.
+            child.wait_timeout(Duration::from_secs(10))?;
         }
         let mut texts = [Vec::new(), Vec::new()];
         for (file, text) in files.iter_mut().zip(&mut texts) {
@@ -71,9 +72,14 @@ impl Run {
         Ok(Self { status, report, stderr: String::from_utf8_lossy(&texts[1]).trim().into() })
     }
 
+    /// `None` if it was stopped, by us or by a signal.
+    pub fn code(&self) -> Option<i32> {
+        self.status?.code()
+    }
+
     /// The exit code and the report must agree. Anything else is a failure.
     pub fn verdict(&self) -> &'static str {
-        match (self.status.and_then(|status| status.code()), self.report["status"].as_str()) {
+        match (self.code(), self.report["status"].as_str()) {
             (Some(0), Some("passed")) => "passed",
             (Some(77), Some("skipped")) => "skipped",
             _ => "failed",
@@ -88,6 +94,10 @@ impl Run {
             (Some(status), _) if status.success() => "it verified nothing".into(),
             (Some(status), _) => format!("{status}\n{}", self.stderr).trim().into(),
         }
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = &str> {
+        self.report["notes"].as_array().into_iter().flatten().filter_map(Value::as_str)
     }
 
     pub fn rows(&self) -> &[Value] {

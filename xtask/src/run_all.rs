@@ -1,7 +1,5 @@
 //! `run-all`: every sample with `-e`, and one table of how they did.
 
-use std::ffi::OsString;
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -11,7 +9,7 @@ use structopt::StructOpt;
 
 use crate::install::Install;
 use crate::process::{Run, remark, say};
-use crate::workspace::{Programs, Source};
+use crate::workspace::{Extra, Programs, Source};
 
 #[derive(StructOpt)]
 pub struct RunAll {
@@ -25,9 +23,8 @@ pub struct RunAll {
     install: Install,
     #[structopt(flatten)]
     source: Source,
-    /// Options for every sample, such as `--device gpu`
-    #[structopt(name = "ARGS", last = true, parse(from_os_str))]
-    args: Vec<OsString>,
+    #[structopt(flatten)]
+    extra: Extra,
 }
 
 #[derive(Serialize)]
@@ -85,12 +82,7 @@ impl RunAll {
 
     fn run_one(&self, programs: &Programs, sample: &str) -> Result<Run> {
         let mut command = programs.verified_run(sample)?;
-        for (index, arg) in self.args.iter().enumerate() {
-            // A folder laid out as `kernels/` holds one for each sample.
-            let own = Path::new(arg).join(sample);
-            let is_kernel_dir = index > 0 && self.args[index - 1] == "--kernel-dir";
-            command.arg(if is_kernel_dir && own.is_dir() { own.as_os_str() } else { arg });
-        }
+        command.args(self.extra.for_sample(sample));
         let run = Run::of(&mut command, Duration::from_secs(self.timeout.into()))?;
         // Such as the logs of `--build-log`. A failure's own message comes after the table.
         if run.verdict() == "passed" && !run.stderr.is_empty() {

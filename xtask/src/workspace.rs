@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::env::consts::EXE_SUFFIX;
-use std::path::{self, PathBuf};
+use std::ffi::OsString;
+use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
@@ -45,6 +46,27 @@ pub struct Source {
     /// Use the executables in this folder, and build nothing
     #[structopt(long, value_name = "DIR", parse(from_os_str))]
     bin_dir: Option<PathBuf>,
+}
+
+#[derive(StructOpt)]
+pub struct Extra {
+    /// Options for every sample, such as `--device gpu`
+    #[structopt(name = "ARGS", last = true, parse(from_os_str))]
+    args: Vec<OsString>,
+}
+
+impl Extra {
+    /// A `--kernel-dir` that is laid out as `kernels/` holds a folder for each sample.
+    pub fn for_sample(&self, sample: &str) -> Vec<OsString> {
+        let mut args = self.args.clone();
+        for index in 1..args.len() {
+            let own = Path::new(&args[index]).join(sample);
+            if args[index - 1] == "--kernel-dir" && own.is_dir() {
+                args[index] = own.into();
+            }
+        }
+        args
+    }
 }
 
 /// Executables by name. One that did not build is absent.

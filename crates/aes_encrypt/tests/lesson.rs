@@ -5,7 +5,11 @@ use serde_json::Value;
 
 fn report(args: &str) -> Value {
     let mut command = Command::new(env!("CARGO_BIN_EXE_aes_encrypt"));
-    let run = command.args(["-e", "--json", "-i", "1"]).args(args.split(' ')).assert().success();
+    let run = command
+        .args(["-e", "--json", "-i", "1", "--tuning", "none"])
+        .args(args.split(' '))
+        .assert()
+        .success();
     let report: Value = serde_json::from_slice(&run.get_output().stdout).unwrap();
     assert_eq!(report["status"], "passed");
     report
@@ -29,6 +33,10 @@ fn every_scenario_is_verified_or_gives_a_reason() {
         let parts = rows.last().unwrap()["parts"].as_array().unwrap();
         let shares: f64 = parts.iter().map(|part| part["share"].as_f64().unwrap()).sum();
         assert!((shares - 1.0).abs() < 1e-9);
+        if parts.len() > 1 {
+            assert_eq!(rows.iter().filter(|row| row["name"] == "alone").count(), parts.len());
+            assert!(report["notes"].to_string().contains("Sharing "));
+        }
     }
 }
 
@@ -37,7 +45,7 @@ fn the_ladder_has_a_row_a_rung() {
     let report = report("--size 5000 --kernel all");
     assert_eq!(names(&report["results"])[..4], ["textbook", "tables", "banked", "skewed"]);
     let listed = [names(&report["results"]), names(&report["skipped"])].concat();
-    assert!(listed.contains(&"nvidia") && listed.contains(&"x86"));
+    assert!(["nvidia", "bitsliced", "x86"].iter().all(|rung| listed.contains(rung)));
 }
 
 /// The other tests accept a skip, so a broken probe would lose the fastest CPU rung unnoticed.

@@ -121,6 +121,30 @@ proptest! {
 }
 
 #[test]
+fn each_message_has_its_own_key_and_iv_on_every_lane() {
+    let cipher = |number| Cipher::encrypt(&[number; 16], Mode::Ctr { iv: [!number; 16] }).unwrap();
+    let (mut engine, plain) = (engine(&cipher(0), 2, 256), random_bytes(16 * 999));
+    for number in [1, 2, 2, 0, 3, 4, 5] {
+        let (mut expected, mut blocks) = (plain.clone(), vec![0; plain.len()]);
+        reference::apply(&cipher(number), 0, &mut expected);
+        assert!(engine.process_with(&cipher(number), &plain).unwrap() == expected);
+        let taken = engine.process_blocks(&cipher(number), &plain, &mut blocks, None).unwrap();
+        assert!(blocks == expected && taken.iter().sum::<u64>() == plain.len() as u64);
+    }
+    // The calls that take no cipher still have the first.
+    assert_eq!(engine.process(&plain).unwrap(), engine.process_with(&cipher(0), &plain).unwrap());
+    assert_eq!(
+        engine.process_blocks(&cipher(1), &[0; 32], &mut [0; 32], Some(1)).unwrap(),
+        [0, 32]
+    );
+
+    let longer = Cipher::encrypt(&[1; 32], Mode::Ctr { iv: [0; 16] }).unwrap();
+    assert!(
+        engine.process_with(&longer, b"").unwrap_err().to_string().contains("another key size")
+    );
+}
+
+#[test]
 fn bad_padding_and_partial_blocks_are_refused() {
     let raw = Cipher::encrypt(&[1; 16], Mode::Ecb { pad: false }).unwrap();
     let mut unpad = engine(&Cipher::decrypt(&[1; 16], Mode::Ecb { pad: true }).unwrap(), 1, 64);

@@ -24,7 +24,10 @@ fn folder() -> TempDir {
 
 fn command(folder: &TempDir, line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_aes_encrypt"));
-    command.current_dir(folder).args(line.replace("KEY", KEY).replace("IV", IV).split(' '));
+    command
+        .current_dir(folder)
+        .args(["--tuning", "none"])
+        .args(line.replace("KEY", KEY).replace("IV", IV).split(' '));
     command
 }
 
@@ -81,6 +84,8 @@ fn bad_input_is_named_without_the_key_and_loses_nothing() {
         ("encrypt --key KEY KEY --iv IV in out", "extra value"),
         ("encrypt --keyKEY --iv IV in out", "unknown option"),
         ("encrypt --mode KEY --iv IV in out", "<hex digits>"),
+        ("encrypt --mode cbc --key KEY --iv IV in out", "no passwords, CBC, GCM or XTS"),
+        ("encrypt --password KEY in out", "with a raw key in CTR or ECB"),
         ("encrypt --iv IV --key KEY KEY out", "cannot read"),
         ("encrypt --key-file KEY --iv IV in out", "cannot read"),
         ("encrypt --key KEY --iv IV . out", "directory"),
@@ -112,4 +117,25 @@ fn the_key_reaches_no_log_dump_trace_or_report() {
     seen.extend([read(&folder, "dump"), read(&folder, "trace")].concat());
     assert!(!String::from_utf8_lossy(&seen).contains(&KEY[..8]));
     assert_eq!(hex::encode(read(&folder, "out")), CTR);
+}
+
+#[test]
+fn a_file_made_from_a_password_gets_a_warning_and_a_check_says_what_it_covers() {
+    let folder = folder();
+    for (start, is_salted) in
+        [("Salted__12345678", true), ("U2FsdGVkX19hYmNk", true), ("Salt", false)]
+    {
+        fs::write(folder.path().join("in"), start).unwrap();
+        for input in ["in", "-"] {
+            let mut command =
+                command(&folder, &format!("decrypt -e --key KEY --iv IV {input} out"));
+            let output = command.write_stdin(start).assert().success().get_output().clone();
+            assert_eq!(
+                String::from_utf8_lossy(&output.stderr).contains("from a password"),
+                is_salted
+            );
+            assert!(String::from_utf8_lossy(&output.stdout).contains("and not the key"));
+            assert_eq!(read(&folder, "out").len(), start.len());
+        }
+    }
 }

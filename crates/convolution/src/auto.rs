@@ -73,11 +73,10 @@ fn usual_rungs(
 }
 
 /// Smaller filters are bound by memory, and the unrolled code of larger ones outgrows the
-/// instruction cache. It is longest when three columns are left over from the groups of four.
+/// instruction cache.
 fn pairing_pays(matrix: &Matrix) -> bool {
     let [width, height] = matrix.size;
-    let tallest = if width % 4 == 3 { 12 } else { 16 };
-    width >= 8 && (8..=tallest).contains(&height) && has_pairs_alike(matrix)
+    width >= 8 && (8..=16).contains(&height) && has_pairs_alike(matrix)
 }
 
 /// The smaller of two paired weights takes on the rounding of the larger.

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 fn rows(args: &str) -> Vec<Value> {
     let mut command = Command::new(env!("CARGO_BIN_EXE_convolution"));
+    command.args(["--tuning", "none"]);
     let run = command.args(["-e", "--json", "-i", "1"]).args(args.split(' ')).assert().success();
     let report: Value = serde_json::from_slice(&run.get_output().stdout).unwrap();
     assert_eq!(report["status"], "passed");

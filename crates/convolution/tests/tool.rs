@@ -29,6 +29,7 @@ impl Folder {
 
     fn apply(&self, args: &str) -> Assert {
         let mut command = Command::new(env!("CARGO_BIN_EXE_convolution"));
+        command.args(["--tuning", "none"]);
         command.current_dir(&self.0).args(["apply", "-e"]).args(args.split(' ')).assert()
     }
 

@@ -1,5 +1,7 @@
 //! One orchard's kernels: building them, and then timing and checking each.
 
+use std::cell::RefCell;
+
 use ocl::{Buffer, Event, Queue};
 use rand::RngExt;
 use sdk_common::tune::{self, Problem};
@@ -54,6 +56,8 @@ struct Data {
     on_device: [Buffer<u32>; 2],
     matrix: Buffer<u32>,
     totals: Buffer<u32>,
+    /// Where results are downloaded to. New memory for each would take longer than the download.
+    downloaded: RefCell<Vec<u32>>,
 }
 
 impl Trial {
@@ -180,6 +184,7 @@ impl Trial {
             on_host: [aos, soa],
             matrix: memory::buffer(&self.queue, trees * apples)?,
             totals: memory::buffer(&self.queue, trees)?,
+            downloaded: RefCell::default(),
         })
     }
 
@@ -203,7 +208,13 @@ impl Trial {
 
         let input = &data.on_device[from as usize];
         let launch = || Ok(vec![(built.enqueue)(input, output)?]);
-        let check = || Ok(verify::exact(&memory::download(output)?, expected));
+        let check = || {
+            let mut actual = data.downloaded.borrow_mut();
+            actual.clear();
+            actual.resize(output.len(), 0);
+            memory::read(output, &mut actual)?;
+            Ok(verify::exact(&actual, expected))
+        };
         let (timing, check) = meter.on_device(&self.device, output, launch, check)?;
 
         // The rate counts only the apples that are wanted.

@@ -3,21 +3,35 @@
 use assert_cmd::Command;
 use serde_json::Value;
 
+fn report(args: &str) -> Value {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_soa_aos"));
+    let run =
+        command.args(["-e", "--json", "--tuning", "none"]).args(args.split(' ')).assert().success();
+    serde_json::from_slice(&run.get_output().stdout).unwrap()
+}
+
 #[test]
 fn both_layouts_are_measured_against_a_copy_and_judged() {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_soa_aos"));
-    let run = command.args(["-e", "--json", "-n", "1022", "-s", "13"]).assert().success();
-    let report: Value = serde_json::from_slice(&run.get_output().stdout).unwrap();
-
+    let report = report("-n 1022 -s 13");
     let rows = report["results"].as_array().unwrap();
-    assert_eq!(rows.len(), 9);
-    assert!(
-        rows.iter().all(|row| row["verified"] == true && row["metrics"]["elements"] == 1022 * 13)
-    );
+    let apples_read = |row: &Value| row["metrics"]["elements"].as_u64().unwrap() / 1022;
+    assert_eq!(Vec::from_iter(rows.iter().map(apples_read)), [&[13; 9][..], &[2; 2]].concat());
+    assert!(rows.iter().all(|row| row["verified"] == true));
+    assert!(report["notes"][2].as_str().unwrap().starts_with("Reading 2 of 13 apples"));
     assert_eq!(
         (&rows[0]["name"], &rows[0]["metrics"]["share_of_copy"]),
         (&"copy".into(), &1.0.into())
     );
     assert_eq!(rows[1]["bytes"], 4 * 1022 * 14);
     assert!(report["notes"][0].as_str().unwrap().starts_with("With the plain kernels"));
+}
+
+#[test]
+fn touch_sets_what_every_sum_reads() {
+    let report = report("-n 1022 -s 13 --touch 4 --kernel plain");
+    let rows = report["results"].as_array().unwrap();
+    assert_eq!(
+        (rows.len(), &rows[2]["name"], &rows[2]["bytes"]),
+        (5, &"sum-soa-plain".into(), &(4 * 1022 * 5).into())
+    );
 }

@@ -51,6 +51,35 @@ fn every_rung_at_awkward_shapes() {
     }
 }
 
+#[test]
+fn sums_of_a_few_apples() {
+    assert_eq!(reference::sums_touching(&[1, 2, 4, 8, 16, 32, 64], 7, 3), [1 + 4 + 16]);
+    let device = sdk_common::default_device().unwrap();
+    let (compiler, queue) = (Compiler::new(KERNELS), device.open().unwrap());
+    for (trees, apples, touch) in [(1009, 7, 3), (263, 37, 11)] {
+        let (orchard, aos) = (Orchard { trees, apples }, random(trees * apples));
+        let soa = reference::transpose(&aos, [trees, apples]);
+        for rung in [Rung::Plain, Rung::Gpu, Rung::Cpu] {
+            for (layout, data) in [(Layout::Aos, &aos), (Layout::Soa, &soa)] {
+                let summer = Summer::touching(
+                    &compiler,
+                    &device,
+                    &queue,
+                    orchard,
+                    layout,
+                    touch,
+                    Some(rung),
+                );
+                let sums = summer.unwrap().sum(data).unwrap();
+                assert!(
+                    sums == reference::sums_touching(&aos, apples, touch),
+                    "{rung} {layout} {orchard:?}"
+                );
+            }
+        }
+    }
+}
+
 fn assert_streams<T: Element>([rows, columns]: [usize; 2], rung: Rung) {
     let mut device = sdk_common::default_device().unwrap();
     device.limits.buffer_bytes = 20_000;
@@ -64,9 +93,12 @@ fn assert_streams<T: Element>([rows, columns]: [usize; 2], rung: Rung) {
 
     let mut transposer =
         StreamTransposer::<T>::build(&compiler, &device, &queue, [rows, columns], rung).unwrap();
-    let mut output = Cursor::new(Vec::new());
-    transposer.run(Cursor::new(bytes), &mut output, true).unwrap();
-    assert!(output.into_inner() == expected, "{rung}, {rows} x {columns} of {}", T::NAME);
+    let mut outputs = [Cursor::new(Vec::new()), Cursor::new(Vec::new())];
+    transposer.run(Cursor::new(&bytes), &mut outputs[0], true).unwrap();
+    transposer.run_overlapped(Cursor::new(&bytes), &mut outputs[1], false).unwrap();
+    for output in outputs {
+        assert!(output.into_inner() == expected, "{rung}, {rows} x {columns} of {}", T::NAME);
+    }
 }
 
 #[test]

@@ -8,7 +8,8 @@ use sdk_common::npy::header;
 use tempfile::TempDir;
 
 fn run(folder: &TempDir, args: &str) -> Assert {
-    Command::new(env!("CARGO_BIN_EXE_soa_aos")).current_dir(folder).args(args.split(' ')).assert()
+    let mut command = Command::new(env!("CARGO_BIN_EXE_soa_aos"));
+    command.current_dir(folder).args(["--tuning", "none"]).args(args.split(' ')).assert()
 }
 
 /// Transposes a file in place, and returns what is there afterwards.
@@ -71,4 +72,11 @@ fn the_sweep_draws_each_kernel() {
     assert!(
         ["copy", "AoS, plain kernel", "SoA, plain kernel"].iter().all(|label| svg.contains(label))
     );
+}
+
+#[test]
+fn a_sweep_that_touches_few_fields_judges_each_size() {
+    let run = run(&TempDir::new().unwrap(), "sweep -e --total 16 --touch 8 --kernel cpu").success();
+    let table = String::from_utf8_lossy(&run.get_output().stdout);
+    assert!(table.contains("Reading 8 of 16 apples") && table.contains("aos-to-soa"), "{table}");
 }

@@ -2,13 +2,10 @@
 
 use super::plan::Work;
 use super::results::{Entry, Results, Role};
+use crate::markup::escape;
 
 pub const OURS: &str = "#0b6bcb";
 const PEER_COLOURS: [&str; 6] = ["#d9730d", "#2f9e44", "#c2255c", "#7048e8", "#8d6e00", "#0c8599"];
-
-pub fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
-}
 
 fn svg(width: f64, height: f64, body: &str) -> String {
     format!(
@@ -34,6 +31,7 @@ pub fn headline(results: &Results) -> String {
         Work::Convolution { width, .. } => [3, 7, 31, 127].contains(&width),
         Work::ConvolutionCall { width, .. } => [3, 31].contains(&width),
         Work::Layout { fields, .. } => [3, 1024].contains(&fields),
+        Work::Records { ref sizes, .. } => sizes.iter().sum::<usize>() == 23,
         _ => true,
     };
     let bars: Vec<_> = (results.autos().filter(is_shown))

@@ -34,6 +34,9 @@ pub struct Bench {
     /// Mark what has changed since this bench.json
     #[structopt(long, value_name = "FILE", parse(from_os_str))]
     baseline: Option<PathBuf>,
+    /// Exit with 1 if anything of ours is slower than in the baseline, beyond the noise
+    #[structopt(long, requires = "baseline")]
+    fail_on_slower: bool,
     /// Kind of device (default: a GPU, else a CPU)
     #[structopt(long, value_name = "KIND", possible_values = &["cpu", "gpu"])]
     device: Option<String>,
@@ -99,7 +102,14 @@ impl Bench {
             if baseline.device != results.device {
                 say(format!("The baseline is from another device, {}.", baseline.device));
             }
-            results.compare(baseline);
+            let compared = results.compare(baseline);
+            if self.fail_on_slower {
+                let losses = results.losses();
+                results.failures.extend(losses);
+                results.failures.extend(
+                    (compared == 0).then(|| "the baseline has none of this run's work".into()),
+                );
+            }
         }
 
         self.save(&mut results)?;
@@ -112,6 +122,7 @@ impl Bench {
     /// Called after every result, so that a run which is cut short keeps what it has measured.
     fn save(&self, results: &mut Results) -> Result<()> {
         results.add_convolution_shares();
+        results.add_sharing_shares();
         fs::write(self.out.join("bench.json"), serde_json::to_string_pretty(results)?)?;
         fs::write(self.out.join("bench.html"), page::render(results))?;
         Ok(fs::write(self.out.join("headline.svg"), chart::headline(results))?)
@@ -143,7 +154,7 @@ fn measure(programs: &Programs, kind: &str, case: &Case, results: &mut Results) 
     let line = format!("{program} {}", args.split_whitespace().collect::<Vec<_>>().join(" "));
     remark(format!("Running {line}"));
     let mut command = programs.verified_run(program)?;
-    command.args(["--device", kind]).args(args.split_whitespace());
+    command.args(["--tuning", "none", "--device", kind]).args(args.split_whitespace());
     // Linux often wakes two of PoCL's threads on one core, which doubles a short kernel's time.
     if kind == "cpu" && std::env::var_os(PIN_THREADS).is_none() {
         command.env(PIN_THREADS, "1");
@@ -154,9 +165,7 @@ fn measure(programs: &Programs, kind: &str, case: &Case, results: &mut Results) 
             results.entries.extend(run.rows().iter().filter_map(|row| entry(case, kind, row)))
         }
         // The options are right, so a refusal means that the size is too much for the device.
-        verdict
-            if verdict == "skipped" || run.status.and_then(|status| status.code()) == Some(2) =>
-        {
+        verdict if verdict == "skipped" || run.code() == Some(2) => {
             results.absent.push(format!("{line}: {}", run.reason()));
         }
         _ => results.failures.push(format!("{line}: {}", run.reason())),
@@ -169,10 +178,15 @@ fn entry(Case { work, args, .. }: &Case, kind: &str, row: &Value) -> Option<Entr
     let name = row["name"].as_str().filter(|_| row["verified"] == true)?;
     let last_word = args.split_whitespace().last()?;
     let (operation, name, is_auto) = match work {
-        Work::Aes { .. } if ["one-cpu", "in-turn", "together"].contains(&name) => return None,
-        Work::AesFromHost { .. } if name != "together" => return None,
-        Work::AesFromHost { .. } => ("", format!("--device {last_word}"), last_word == "all"),
-        Work::Layout { .. } => {
+        Work::Aes { .. } if ["one-cpu", "in-turn", "alone", "together"].contains(&name) => {
+            return None;
+        }
+        Work::AesFromHost { .. } => match name {
+            "together" => ("", "--device all".into(), true),
+            "alone" => ("", format!("{} alone", row["params"]["kernel"].as_str()?), false),
+            _ => return None,
+        },
+        Work::Layout { .. } | Work::Records { .. } => {
             let (operation, rung) = name.rsplit_once('-')?;
             (operation, rung.into(), rung == kind)
         }

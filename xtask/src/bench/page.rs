@@ -1,7 +1,8 @@
 //! `bench.html`: one page that needs no other file.
 
-use super::chart::{self, escape};
+use super::chart;
 use super::results::{Entry, Results, Role, describe_change};
+use crate::markup::escape;
 
 const STYLE: &str = "
 body { font: 15px/1.45 sans-serif; color: #222; background: white; max-width: 900px; margin: 2em auto; padding: 0 1em }

@@ -22,7 +22,7 @@ pub enum Work {
         key_bits: usize,
         decrypt: bool,
     },
-    /// From host memory to host memory, on the devices of a `--device` value.
+    /// From host memory to host memory, on each device alone and on all together.
     AesFromHost {
         bytes: usize,
     },
@@ -50,6 +50,15 @@ pub enum Work {
         records: usize,
         fields: usize,
     },
+    /// Splitting and joining records with fields of these sizes.
+    Records {
+        count: usize,
+        sizes: Vec<usize>,
+    },
+    /// `transpose`, `split` and `join` as whole processes. Only the peer script runs it, ours included.
+    LayoutFiles {
+        bytes: usize,
+    },
 }
 
 /// One run of a program.
@@ -66,7 +75,7 @@ impl Work {
             Self::Ceilings { .. } => "ceilings",
             Self::Convolution { .. } => "convolution",
             Self::ConvolutionCall { .. } | Self::ConvolutionFiles { .. } => "whole-job",
-            Self::Layout { .. } => "layout",
+            Self::Layout { .. } | Self::Records { .. } | Self::LayoutFiles { .. } => "layout",
             _ => "aes",
         }
     }
@@ -74,10 +83,8 @@ impl Work {
     /// Peers take long to set up, so they run on a selection.
     pub fn is_for_peers(&self) -> bool {
         match self {
-            Self::Convolution { width, .. } => {
-                [3, 5, 7, 11, 17, 31, 63, 127, 255, 1023].contains(width)
-            }
-            Self::Layout { fields, .. } => [3, 16, 1024].contains(fields),
+            Self::Convolution { width, .. } => [3, 7, 11, 31, 127, 1023].contains(width),
+            Self::Layout { fields, .. } => [3, 1024].contains(fields),
             _ => true,
         }
     }
@@ -110,6 +117,11 @@ impl Work {
                 // The records fall just short of a round size where the fields do not divide it.
                 format!("{} in records of {fields} fields", size(&(4 * (records + 1) * fields)))
             }
+            Self::Records { count, sizes } => {
+                let bytes: usize = sizes.iter().sum();
+                format!("{} in records of {bytes} bytes", size(&((count + 1) * bytes)))
+            }
+            Self::LayoutFiles { bytes } => format!("Layout, file to file, {}", size(bytes)),
         }
     }
 }
@@ -133,7 +145,8 @@ impl Scale {
             size,
         };
         vec![
-            Work::AesFile { bytes: self.pick(4 << 30, 1 << 30, 1 << 20) },
+            Work::AesFile { bytes: self.pick(2 << 30, 1 << 30, 1 << 20) },
+            Work::LayoutFiles { bytes: self.pick(1 << 30, 1 << 30, 1 << 20) },
             files("npy", 1, [array; 2]),
             files("jpg", 1, photo),
             files("png", 1, photo),
@@ -171,12 +184,10 @@ impl Scale {
             add(&Work::Aes { bytes, mode: mode.into(), key_bits, decrypt }, "aes_encrypt", args);
         }
         if self.is_gpu {
-            for devices in ["gpu", "cpu", "all"].iter().take(if has_cpu_too { 3 } else { 1 }) {
-                add(
-                    &Work::AesFromHost { bytes },
-                    "aes_encrypt",
-                    format!("--size {bytes} --mode ctr -i 9 --device {devices}"),
-                );
+            let devices = if has_cpu_too { "all" } else { "gpu" };
+            for &mib in self.pick(&[1, 16, 128, 1024][..], &[], &[1]) {
+                let args = format!("--size {mib}MiB --mode ctr --device {devices}");
+                add(&Work::AesFromHost { bytes: mib << 20 }, "aes_encrypt", args);
             }
         }
 
@@ -187,8 +198,7 @@ impl Scale {
             // the rungs that could beat it.
             let kernels: &[_] = match (width, self.is_gpu) {
                 (7, _) if !self.quick => &["all"],
-                (11, true) => &["auto", "blocked"],
-                (15..=17, true) => &["auto", "blocked", "paired", "fft"],
+                (16, true) => &["auto", "fft"],
                 (11..=31, false) => &["auto", "rows", "fft-cpu"],
                 _ => &["auto"],
             };
@@ -197,11 +207,11 @@ impl Scale {
                 add(&Work::Convolution { side, width, separable: false }, "convolution", args);
             }
         }
-        for &width in self.pick(&[3, 7, 11, 31][..], &[3, 11], &[3]) {
+        for &width in self.pick(&[3, 11][..], &[3, 11], &[3]) {
             let args = format!("-x {side} -y {side} -f {width} --border reflect --kernel auto");
             add(&Work::Convolution { side, width, separable: false }, "convolution", args);
         }
-        for &width in self.pick(&[5, 13, 31][..], &[5, 31], &[31]) {
+        for &width in self.pick(&[5, 31][..], &[5, 31], &[31]) {
             let args = format!("-x {side} -y {side} -f {width} --separable --kernel auto");
             add(&Work::Convolution { side, width, separable: true }, "convolution", args);
         }
@@ -216,12 +226,28 @@ impl Scale {
         }
 
         let words = self.pick(1 << 28, 1 << 24, 1 << 12);
-        for &fields in self.pick(&[2, 3, 7, 16, 33, 100, 255, 1021, 1024][..], &[3, 16, 1024], &[3])
-        {
+        for &fields in self.pick(&[3, 16, 100, 255, 1021, 1024][..], &[3, 16, 1024], &[3]) {
             let records = words / fields;
-            let ladder = if fields == 1024 { "--kernel all -i 5" } else { "" };
+            let ladder = match fields {
+                1024 => "--kernel all -i 5",
+                _ if self.is_gpu => "--kernel gpu",
+                _ => "",
+            };
             let args = format!("-n {records} -s {fields} {ladder}");
             add(&Work::Layout { records, fields }, "soa_aos", args);
+        }
+        let records = [
+            &[4, 4, 4][..],
+            &[4, 4, 4, 8, 3],
+            &[8, 8, 4, 4, 4, 2, 1, 1],
+            &[12, 12, 8, 8, 32, 4, 4, 4, 16],
+        ];
+        for &sizes in self.pick(&records[..], &records, &records[1..2]) {
+            let count = 4 * words / sizes.iter().sum::<usize>();
+            let list = Vec::from_iter(sizes.iter().map(usize::to_string)).join(",");
+            let rung = if self.is_gpu { "gpu" } else { "cpu" };
+            let args = format!("-n {count} --record {list} --kernel {rung}");
+            add(&Work::Records { count, sizes: sizes.into() }, "soa_aos", args);
         }
         cases
     }

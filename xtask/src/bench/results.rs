@@ -102,16 +102,44 @@ impl Results {
         }
     }
 
-    pub fn compare(&mut self, baseline: &Results) {
+    /// Sharing between devices has the joint ceiling, at the size that it was measured with.
+    pub fn add_sharing_shares(&mut self) {
+        let joint =
+            self.entries.iter().find(|e| e.work.family() == "ceilings" && e.name == "joint");
+        let Some((&Work::Ceilings { mib }, rate)) = joint.map(|e| (&e.work, e.bytes / e.seconds))
+        else {
+            return;
+        };
+        for entry in
+            self.entries.iter_mut().filter(|e| e.work == Work::AesFromHost { bytes: mib << 20 })
+        {
+            entry.share_of_ceiling = Some(entry.bytes / entry.seconds / rate);
+        }
+    }
+
+    /// Marks the changes, and returns how many entries the baseline has too.
+    pub fn compare(&mut self, baseline: &Results) -> usize {
+        let mut compared = 0;
         for entry in &mut self.entries {
             let old =
                 baseline.entries.iter().find(|old| old.rivals(entry) && old.name == entry.name);
+            compared += usize::from(old.is_some());
             entry.change = old.and_then(|old| {
                 let (ratio, noise) =
                     (entry.seconds / old.seconds, LEAST_NOISE.max(entry.noise() + old.noise()));
                 (ratio.is_normal() && ratio.max(1.0 / ratio) > 1.0 + noise).then_some(ratio)
             });
         }
+        compared
+    }
+
+    /// What has become slower, other than a peer.
+    pub fn losses(&self) -> Vec<String> {
+        let describe = |entry: &Entry| {
+            let ratio = entry.change.filter(|&ratio| ratio > 1.0 && entry.role != Role::Peer)?;
+            Some(format!("{}, {}: {}", entry.title(), entry.name, describe_change(ratio)))
+        };
+        self.entries.iter().filter_map(describe).collect()
     }
 }
 

@@ -38,10 +38,14 @@ enum Compiler {
     Intel,
 }
 
-pub fn find() -> Vec<Target> {
-    // The newest clang is the one that can read AMD's library.
+/// The newest, which is the one that can read AMD's library, or else what to install.
+pub fn find_clang() -> Result<String, &'static str> {
     let versions = (14..=40).rev().map(|version| format!("clang-{version}"));
-    let clang = versions.chain(["clang".into()]).find(|name| on_path(name)).ok_or("install clang");
+    versions.chain(["clang".into()]).find(|name| on_path(name)).ok_or("install clang")
+}
+
+pub fn find() -> Vec<Target> {
+    let clang = find_clang();
     let library = ROCM_FOLDERS.map(PathBuf::from).into_iter().find(|folder| folder.is_dir());
     let amd = |chip| {
         let library = library.clone().ok_or("install rocm-device-libs")?;

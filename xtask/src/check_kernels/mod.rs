@@ -2,6 +2,7 @@
 //! and other vendors' compilers build them.
 
 mod compilers;
+mod gathers;
 mod oclgrind;
 mod sample;
 
@@ -67,10 +68,11 @@ impl CheckKernels {
         let programs = self.source.programs(&workspace.names())?;
         let compilers = compilers::find();
         let mut tally = Tally::default();
-        for package in &workspace.samples {
-            let sample = Sample::new(package, &programs, &workspace.root)?;
+        for name in workspace.names() {
+            let sample = Sample::new(name, &programs, &workspace)?;
             oclgrind::check(&sample, &mut tally)?;
             compilers::check(&sample, &compilers, &mut tally)?;
+            gathers::check(&sample, &mut tally)?;
         }
         let Tally { passed, failed, skipped } = tally;
         say(format!("{passed} passed, {failed} failed, {skipped} skipped"));

@@ -2,32 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use cargo_metadata::Package;
-use serde::Deserialize;
+use anyhow::Result;
 
+use crate::manifest::Listed;
 use crate::process::Run;
-use crate::workspace::Programs;
+use crate::workspace::{Programs, Workspace};
 
 pub struct Sample {
     pub name: String,
     pub program: PathBuf,
     pub kernels: PathBuf,
     pub listed: Listed,
-}
-
-/// The manifest's `[package.metadata.sample]`.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-pub struct Listed {
-    /// The options of small runs that between them reach every portable kernel.
-    pub check_kernels: Vec<String>,
-    /// The options of runs at real sizes, whose kernels are the ones that `auto` picks.
-    pub check_auto: Vec<String>,
-    /// Kernel files for one vendor's devices.
-    not_portable: Vec<String>,
 }
 
 /// A program that a run built.
@@ -38,15 +25,9 @@ pub struct Build {
 }
 
 impl Sample {
-    pub fn new(package: &Package, programs: &Programs, root: &Path) -> Result<Self> {
-        let name = package.name.to_string();
-        let listed: Option<Listed> = serde_json::from_value(package.metadata["sample"].clone())
-            .with_context(|| format!("[package.metadata.sample] of {name}"))?;
-        let mut listed = listed.unwrap_or_default();
-        if listed.check_kernels.is_empty() {
-            listed.check_kernels.push(String::new());
-        }
-        let kernels = root.join("kernels").join(&name);
+    pub fn new(name: String, programs: &Programs, workspace: &Workspace) -> Result<Self> {
+        let listed = Listed::of(&name, Some(workspace))?;
+        let kernels = workspace.root.join("kernels").join(&name);
         Ok(Self { program: programs.path(&name)?.clone(), kernels, listed, name })
     }
 

@@ -7,6 +7,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "handles.h"
 
@@ -15,6 +17,32 @@
 static int is(const char *fault)
 {
     return getenv("FAULT") && strcmp(getenv("FAULT"), fault) == 0;
+}
+
+// Of all the processes that run in one folder, only the first to ask gets a yes.
+static int is_first_with(const char *fault)
+{
+    return is(fault) && mkdir(fault, 0700) == 0;
+}
+
+// "crash": one build crashes.
+int clBuildProgram(Word program, unsigned count, Word devices, Word options, Word notify, Word data)
+{
+    if (is_first_with("crash"))
+        abort();
+    return CHECKED(clBuildProgram, ".h", program, count, devices, options, notify, data);
+}
+
+// "flip": every 300th blocking read comes back with one bit wrong.
+int clEnqueueReadBuffer(Word queue, Word buffer, unsigned blocking, Word offset, size_t size,
+                        char *bytes, unsigned waits, Word list, Word event)
+{
+    static atomic_int reads;
+    int status = CHECKED(clEnqueueReadBuffer, ".hh....w.e", queue, buffer, blocking, offset, size,
+                         (Word)bytes, waits, list, event);
+    if (is("flip") && blocking && ++reads % 300 == 0)
+        bytes[size - 1] ^= 0x10;
+    return status;
 }
 
 // "kernel-limit": every kernel allows smaller groups than the device does.
@@ -30,13 +58,18 @@ int clGetKernelWorkGroupInfo(Word kernel, Word device, unsigned query, size_t si
     return status;
 }
 
-// "launch": the 12th kernel launch fails, and every one after it.
+// "launch": the 12th kernel launch fails, and every one after it. "hang": one never returns.
+// "late-start": the first 50 do nothing.
 int clEnqueueNDRangeKernel(Word queue, Word kernel, unsigned dimensions, Word offset, Word global,
                            size_t *local, unsigned waits, Word list, Word event)
 {
     static atomic_int launches;
     if (is("launch") && ++launches >= 12)
         return -5; // CL_OUT_OF_RESOURCES
+    if (is_first_with("hang"))
+        pause();
+    if (is("late-start") && ++launches <= 50)
+        return CHECKED(clEnqueueMarkerWithWaitList, ".hw.e", queue, waits, list, event);
     size_t group = 1;
     for (unsigned i = 0; local && i < dimensions; i++)
         group *= local[i];

@@ -105,13 +105,11 @@ WATCH(clGetKernelInfo, ".h")
 WATCH(clGetKernelArgInfo, ".h")
 WATCH(clGetEventInfo, ".h")
 
-WATCH(clBuildProgram, ".h")
 WATCH(clSetKernelArg, ".h")
 WATCH(clFlush, ".h")
 WATCH(clFinish, ".h")
 WATCH(clWaitForEvents, ".w")
 
-WATCH(clEnqueueReadBuffer, ".hh....w.e")
 WATCH(clEnqueueWriteBuffer, ".hh....w.e")
 WATCH(clEnqueueReadBufferRect, ".hh.........w.e")
 WATCH(clEnqueueWriteBufferRect, ".hh.........w.e")

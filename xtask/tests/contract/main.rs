@@ -7,9 +7,11 @@ mod drivers;
 mod failures;
 mod options;
 mod small_devices;
+mod soaks;
 #[path = "../support/mod.rs"]
 mod support;
 mod tasks;
+mod tuning;
 
 use std::fs;
 use std::path::PathBuf;

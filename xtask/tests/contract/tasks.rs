@@ -103,6 +103,14 @@ fn bench_writes_json_and_a_page_and_reads_a_baseline() {
         .run(format!("{bench} --out second --only ceilings --baseline slow.json"))
         .code(0)
         .says("x faster");
+    for field in ["seconds", "min_seconds"] {
+        results["entries"][0][field] = 1e-12.into();
+    }
+    results["entries"].as_array_mut().unwrap().truncate(1);
+    scratch.write("fast.json", results.to_string());
+    let third = format!("{bench} --out third --only ceilings --baseline fast.json");
+    scratch.run(&third).code(0);
+    scratch.run(format!("{third} --fail-on-slower")).code(1).says("x slower");
     scratch
         .run("grep -c '<mark>' second/bench.html && grep -c '<polyline' first/bench.html")
         .code(0);

@@ -77,6 +77,11 @@ impl Scratch {
         let mut command = Command::new("bash");
         command.args(["-o", "pipefail", "-c"]).arg(line).current_dir(&self.0).stdin(Stdio::null());
         command.env("PATH", path.unwrap()).env("ROOT", root()).env("BIN", bin_dir());
+        // This hides the user's tuning file, and keeps PoCL's cache where the other tests have it.
+        let cache = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+        let cache = cache.or(std::env::home_dir().map(|home| home.join(".cache")));
+        command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+        command.envs(cache.map(|folder| ("POCL_CACHE_DIR", folder.join("pocl/kcache"))));
         command
     }
 

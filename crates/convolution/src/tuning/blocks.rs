@@ -22,8 +22,10 @@ pub(crate) fn blocked(
         (..=12, ..=12) if is_paired => ([16, 8], 8),
         (..=11, ..=11) => ([32, 4], 8),
         // The unrolled code grows with height times rows, and must fit the instruction cache.
-        (_, ..=16) if is_paired => ([16, 8], 6),
-        (_, 15) if width % 4 == 3 => ([16, 8], 6),
+        (_, 13) if is_paired => ([16, 16], 8),
+        (_, 14..=16) if is_paired => ([32, 8], 6),
+        (_, ..=12) if is_paired => ([16, 8], 6),
+        (_, 15) if width % 4 == 3 => ([32, 8], 6),
         (_, ..=18) => ([16, 8], 8),
         _ => ([16, 16], 4),
     };

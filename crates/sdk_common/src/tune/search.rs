@@ -78,6 +78,7 @@ pub fn search(
     field.sort_by(|a, b| a.seconds().total_cmp(&b.seconds()));
     let winner = field.iter().find(|contender| contender.heats > 0);
     let winner = winner.filter(|winner| winner.row.verified == Some(true));
+    let best_gain = winner.map_or(1.0, |winner| default_seconds / winner.seconds());
     let winner = winner.map(|winner| {
         winner.choice.clone().filter(|_| LEAST_GAIN * winner.seconds() < default_seconds)
     });
@@ -90,8 +91,11 @@ pub fn search(
     }
 
     let choice = winner.ok_or(Error::Wrong(format!("nothing was right for {}", problem.class)))?;
-    let name = choice.as_ref().map_or("the default".into(), Choice::to_string);
-    let mut note = format!("For {}, {name} is the best.", problem.class);
+    let finding = match &choice {
+        Some(choice) => format!("{choice} is {best_gain:.2} times as fast as the default"),
+        None => "nothing beats the default".into(),
+    };
+    let mut note = format!("For {}, {finding}.", problem.class);
     if let Chooser::File(file) = &compiler.chooser {
         let (driver, problem) = (device.driver.clone(), problem.class.clone());
         let kernels = compiler.fingerprint();

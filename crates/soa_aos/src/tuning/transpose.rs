@@ -132,7 +132,11 @@ fn gpu_tile_and_group(
     limits: &Limits,
 ) -> (Tile, usize) {
     let [mut group] = limits.fit_group([setting.knob("group").unwrap_or(LARGE_GROUP)]);
-    let capacity = group * setting.knob("each").unwrap_or(ELEMENTS_PER_ITEM);
+    // Where a wide matrix has long columns, the writes are long anyway, and more groups at once
+    // count for more than a large tile.
+    let has_long_writes = (64..shape[1]).contains(&shape[0]);
+    let each = setting.knob("each").or(has_long_writes.then_some(ELEMENTS_PER_ITEM / 2));
+    let capacity = group * each.unwrap_or(ELEMENTS_PER_ITEM);
     let mut area = capacity;
     let tile = loop {
         let tile = with_lead(tile_of_area(shape, area), shape, element_bytes);
@@ -143,7 +147,7 @@ fn gpu_tile_and_group(
     };
     // A nearly full tile takes so many registers that fewer groups run at once, unless twice the
     // work-items share it.
-    if setting.knob("group").is_none() && tile.rows * tile.columns > capacity * 3 / 4 {
+    if each.is_none() && tile.rows * tile.columns > capacity * 3 / 4 {
         [group] = limits.fit_group([2 * group]);
     }
     (tile, group)

@@ -3,11 +3,14 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 
-use ocl::{Buffer, Queue};
+use ocl::{Buffer, Event, Queue};
 use rand::Rng;
 use sdk_common::memory::{self, Pinned};
 use sdk_common::verify::{self, Check};
-use sdk_common::{DeviceInfo, Kind, Meter, Result, Row, timing};
+use sdk_common::{DeviceInfo, Kind, Meter, Result, Row, timeline, timing};
+
+/// A driver may run two long transfers one after the other, and shorter ones side by side.
+const TRANSFER_BYTES: usize = 16 << 20;
 
 /// What a copying thread does before it looks whether the transfers have ended.
 const STEP_BYTES: usize = 256 << 10;
@@ -80,32 +83,25 @@ impl Link {
         memory::poison(&self.up)
     }
 
-    /// The bytes that each copying thread has. The two transfers keep a core each.
+    /// The bytes that each copying thread has. One core is left for the driver.
     fn slice_bytes(&self) -> usize {
         let cores = thread::available_parallelism().map_or(1, usize::from);
-        self.sent.len().div_ceil(cores.saturating_sub(2).max(1)).next_multiple_of(STEP_BYTES)
+        self.sent.len().div_ceil(cores.saturating_sub(1).max(1)).next_multiple_of(STEP_BYTES)
     }
 
     fn run(&mut self, traffic: Traffic) -> Result<()> {
         let (have_ended, slice) = (&AtomicBool::new(false), self.slice_bytes());
-        let (sent, up) = (&self.sent[..], &self.up);
+        let Self { sent, received, up, down, copied, progress } = self;
         thread::scope(|scope| {
             let slices =
-                sent.chunks(slice).zip(self.copied.chunks_mut(slice)).filter(|_| traffic.copies);
+                sent.chunks(slice).zip(copied.chunks_mut(slice)).filter(|_| traffic.copies);
             let copiers: Vec<_> = slices
                 .map(|(from, to)| scope.spawn(move || copy_until(have_ended, from, to)))
                 .collect();
-            let upload =
-                scope.spawn(|| traffic.uploads.then(|| memory::write(up, sent)).transpose());
-            let downloaded =
-                traffic.downloads.then(|| memory::read(&self.down, &mut self.received)).transpose();
-            let uploaded = upload.join();
+            let outcome = transfer(traffic, (sent, up), (down, received));
             have_ended.store(true, Ordering::Relaxed);
-            self.progress = copiers.into_iter().map(|copier| copier.join().unwrap_or(0)).collect();
-            uploaded
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-                .and(downloaded)
-                .map(drop)
+            *progress = copiers.into_iter().map(|copier| copier.join().unwrap_or(0)).collect();
+            outcome
         })
     }
 
@@ -125,6 +121,37 @@ impl Link {
         }
         Ok(check)
     }
+}
+
+/// Each of the two buffers has a queue of its own.
+fn transfer(
+    traffic: Traffic,
+    (sent, up): (&[u8], &Buffer<u8>),
+    (down, received): (&Buffer<u8>, &mut [u8]),
+) -> Result<()> {
+    let queues = || [up, down].into_iter().filter_map(Buffer::default_queue);
+    let pieces = sent.chunks(TRANSFER_BYTES).zip(received.chunks_mut(TRANSFER_BYTES));
+    let mut events = Vec::new();
+    let enqueued = pieces.enumerate().try_for_each(|(index, (source, destination))| {
+        let offset = index * TRANSFER_BYTES;
+        if traffic.uploads {
+            let mut event = Event::empty();
+            // SAFETY: both queues are finished below, on every path, while the slices are borrowed.
+            unsafe { up.write(source).offset(offset).block(false).enew(&mut event).enq()? };
+            events.push(event);
+        }
+        if traffic.downloads {
+            let mut event = Event::empty();
+            // SAFETY: as above.
+            unsafe { down.read(destination).offset(offset).block(false).enew(&mut event).enq()? };
+            events.push(event);
+        }
+        queues().try_for_each(Queue::flush)
+    });
+    let finished: Vec<_> = queues().map(Queue::finish).collect();
+    finished.into_iter().chain([enqueued]).collect::<ocl::Result<()>>()?;
+    events.iter().for_each(|event| timeline::transfer("transfer", event));
+    events.iter().try_for_each(|event| Ok(event.wait_for()?))
 }
 
 /// Copies `from` again and again until the transfers `have_ended`. Returns the bytes copied.

@@ -1,0 +1,63 @@
+//! The runs that a sample lists in its manifest, under `[package.metadata.sample]`.
+
+use std::fs;
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::workspace::Workspace;
+
+/// As they were when this program was built.
+const EMBEDDED: &[&str] = &include!(concat!(env!("OUT_DIR"), "/manifests.rs"));
+
+/// Each string is the options of one run.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Listed {
+    /// Small runs that between them reach every portable kernel.
+    pub check_kernels: Vec<String>,
+    /// Runs at real sizes, whose kernels are the ones that `auto` picks.
+    pub check_auto: Vec<String>,
+    /// Runs whose kernels for CPUs must not turn into gather instructions.
+    pub check_cpu: Vec<String>,
+    /// Kernel files for one vendor's devices.
+    pub not_portable: Vec<String>,
+    /// What `qualify` runs once for each rung. The first is small, and also serves dump and load.
+    pub qualify_rungs: Vec<String>,
+    /// What it runs as it stands.
+    pub qualify_once: Vec<String>,
+    /// Runs of the tools, on the files that it makes.
+    pub qualify_tools: Vec<String>,
+    /// What it soaks.
+    pub qualify_soak: String,
+    /// What `tune` runs with `--tune`.
+    pub tune: Vec<String>,
+}
+
+impl Listed {
+    /// From the workspace's manifest, or with no workspace the embedded one. A sample that lists
+    /// nothing is run with no options.
+    pub fn of(sample: &str, workspace: Option<&Workspace>) -> Result<Self> {
+        let texts = match workspace {
+            Some(workspace) => {
+                let packages = workspace.samples.iter();
+                packages.map(|package| fs::read_to_string(&package.manifest_path)).collect()
+            }
+            None => Ok(Vec::from_iter(EMBEDDED.iter().map(|&text| text.to_owned()))),
+        };
+        let mut listed = None;
+        for text in texts? {
+            let package = toml_edit::de::from_str::<Value>(&text)?["package"].take();
+            if package["name"] == sample {
+                listed = serde_json::from_value(package["metadata"]["sample"].clone())
+                    .with_context(|| format!("[package.metadata.sample] of {sample}"))?;
+            }
+        }
+        let mut listed: Self = listed.unwrap_or_default();
+        for runs in [&mut listed.check_kernels, &mut listed.qualify_rungs] {
+            runs.extend(runs.is_empty().then(String::new));
+        }
+        Ok(listed)
+    }
+}

@@ -1,0 +1,83 @@
+//! Rare faults, and `qualify`'s account of them.
+
+use crate::{SAMPLES, Scratch, TOOLS};
+
+#[test]
+fn every_report_names_the_version_the_system_and_the_driver() {
+    let scratch = Scratch::with_files();
+    for line in SAMPLES.iter().chain(&TOOLS) {
+        let report = scratch.run(format!("{line} --json")).code(0).json();
+        let about = [&report["version"], &report["system"], &report["drivers"][0]["driver"]];
+        let [version, system, driver] = about.map(|text| text.as_str().unwrap());
+        assert!(
+            version.starts_with("0.") && system.starts_with("linux") && driver.len() > 5,
+            "{line}"
+        );
+    }
+    scratch.run(SAMPLES[5]).says("version 0.").says("Portable Computing Language");
+}
+
+#[test]
+fn a_kernel_that_is_wrong_only_at_first_fails_with_a_command_that_repeats_it() {
+    let scratch = Scratch::new();
+    let faulty = scratch.fault("late-start");
+    for line in SAMPLES {
+        let run = scratch.run(format!("{faulty} {line} -e -i 100 --seed 77 --json")).code(1);
+        let repeat = run.says("The seed was 77").json()["repeat"].as_str().unwrap().to_owned();
+        scratch.run(format!("{faulty} {repeat}")).code(1).says("are wrong");
+    }
+}
+
+#[test]
+fn every_lesson_soaks_and_counts_its_launches() {
+    let scratch = Scratch::new();
+    for line in SAMPLES.into_iter().chain(["ceilings --mib 1", "soa_aos --record 4,3 -n 99"]) {
+        let report = scratch.run(format!("{line} --soak 1 --json")).code(0).json();
+        assert_eq!(report["status"], "passed");
+        for row in report["results"].as_array().unwrap() {
+            assert!(
+                row["soak"]["launches"].as_u64() >= Some(2) && row["soak"]["failures"] == 0,
+                "{row}"
+            );
+        }
+    }
+    scratch.run(format!("{} --soak 1 -i 3", SAMPLES[5])).code(2).says("cannot go with --soak");
+}
+
+#[test]
+fn qualify_passes_a_sound_driver_and_counts_skips_apart() {
+    let scratch = Scratch::new();
+    let qualify = "xtask qualify --minutes 0 --bin-dir \"$BIN\" --only aes_encrypt";
+    let summary =
+        scratch.run(format!("{qualify} --json --junit junit.xml -- --size 4999")).code(1).json();
+    // `--size` is an option of the lesson, so just the tools refuse it.
+    for case in summary["cases"].as_array().unwrap() {
+        let args = case["args"].as_str().unwrap();
+        let expected = match case["kind"].as_str().unwrap() {
+            "tool" => "failed",
+            _ if args.contains("nvidia") => "skipped",
+            _ if args.contains("x86") => continue,
+            _ => "passed",
+        };
+        assert_eq!(case["status"], expected, "{args}");
+    }
+    let junit = String::from_utf8(scratch.read("junit.xml")).unwrap();
+    let count = |tag| junit.matches(tag).count();
+    assert_eq!((count("<testcase "), count("<failure ")), (3 * 7 + 3 + 2, 3));
+    assert_eq!(summary["skipped"], count("<skipped "));
+}
+
+#[test]
+fn qualify_tells_a_wrong_read_a_crash_and_a_hang_apart() {
+    let scratch = Scratch::new();
+    for (fault, words) in [
+        ("none", ["6 passed, 0 failed, 0 skipped", "Portable Computing Language"]),
+        ("flip", ["WRONG: starter --kernel auto (soak)", "first at launch"]),
+        ("crash", ["CRASHED: starter --kernel global -n 4999", "5 passed, 1 failed"]),
+        ("hang", ["HUNG: starter --kernel global -n 4999", "5 passed, 1 failed"]),
+    ] {
+        let qualify = "xtask qualify --minutes 0.1 --timeout 10 --bin-dir \"$BIN\" --only starter";
+        let run = scratch.run(format!("{} {qualify} -- -n 4999", scratch.fault(fault)));
+        run.code(i32::from(fault != "none")).says(words[0]).says(words[1]);
+    }
+}
