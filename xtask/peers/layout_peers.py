@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 from harness import Harness, load_torch, on_gpu, on_host
 
-
 TRANSPOSE = "np.save('theirs', np.ascontiguousarray(np.load('matrix.npy').T))"
 SPLIT = "a = np.load('records.npy'); [np.save('theirs/' + n, a[n]) for n in a.dtype.names]"
 JOIN = """

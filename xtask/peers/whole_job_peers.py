@@ -64,7 +64,7 @@ def call(harness: Harness) -> None:
 
 
 def make_photo(cv2: Any, size: list[int]) -> Any:
-    """Shapes at several scales under a little noise, which compresses about as a photograph does."""
+    """Shapes at several scales under a little noise. It compresses much as a photograph does."""
     random = np.random.default_rng(1)
     photo = 128 + random.standard_normal((*size[::-1], 3), np.float32) * 3
     for cells, strength in [(12, 40), (150, 15), (1500, 6)]:

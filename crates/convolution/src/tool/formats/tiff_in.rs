@@ -264,7 +264,8 @@ fn describe(ifd: &Ifd, bands: usize, is_colour: bool, order: ByteOrder) -> Resul
         _ => None,
     };
     let dots = |code| {
-        Some(ifd.tag(code)?.value.as_f64()? * units_per_inch?).filter(|dots| dots.is_normal())
+        let per_unit = *ifd.tag(code)?.value.as_f64_vec()?.first()?;
+        Some(per_unit * units_per_inch?).filter(|dots| dots.is_normal())
     };
 
     let is_kept =
