@@ -100,7 +100,9 @@ fn run(task: Task) -> Result<()> {
 fn test(full: bool, install: &install::Install) -> Result<()> {
     install.require_opencl()?;
     let features = full.then_some("--features=xtask/full");
-    succeed(cargo().args(["test", "--workspace", "--no-fail-fast"]).args(features))
+    let mut command = cargo();
+    command.envs(full.then_some(("ALL_COMBINATIONS", "1")));
+    succeed(command.args(["test", "--workspace", "--no-fail-fast"]).args(features))
 }
 
 /// A sample that embeds compiled kernels makes them with an example of this name.

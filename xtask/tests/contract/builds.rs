@@ -43,6 +43,7 @@ fn a_warning_is_no_failure_and_flags_reach_the_compiler() {
     }
 }
 
+#[cfg(feature = "full")]
 #[test]
 fn every_rung_passes_with_argument_types_checked() {
     let scratch = Scratch::new();

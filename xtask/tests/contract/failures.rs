@@ -141,7 +141,7 @@ fn a_fifo_is_written_and_not_replaced() {
 fn no_file_of_a_run_is_written_over_by_another() {
     let scratch = Scratch::with_files();
     scratch
-        .run("cp in.npy kept; ln in.npy twin; ln -s later.svg link.svg; echo 1 > weights.npy")
+        .run("cp in.npy kept; ln in.npy twin; ln -s later.svg link.svg; cp in.npy weights.npy")
         .code(0);
     scratch.write("flags", "-D A");
     scratch.write("key", "000102030405060708090a0b0c0d0e0f");

@@ -3,9 +3,9 @@
 use crate::{SAMPLES, Scratch, TOOLS};
 
 #[test]
-fn work_groups_of_1_8_and_64() {
+fn small_work_groups() {
     let scratch = Scratch::new();
-    for limit in [1, 8, 64] {
+    for limit in [1, 8, 64].into_iter().take(if cfg!(feature = "full") { 3 } else { 1 }) {
         let setting = format!("POCL_MAX_WORK_GROUP_SIZE={limit}");
         scratch.run(format!("{setting} ceilings --list")).says(&format!(" {limit} work-items"));
         for line in SAMPLES {

@@ -76,7 +76,11 @@ fn qualify_tells_a_wrong_read_a_crash_and_a_hang_apart() {
         ("crash", ["CRASHED: starter --kernel global -n 4999", "5 passed, 1 failed"]),
         ("hang", ["HUNG: starter --kernel global -n 4999", "5 passed, 1 failed"]),
     ] {
-        let qualify = "xtask qualify --minutes 0.1 --timeout 10 --bin-dir \"$BIN\" --only starter";
+        let minutes = if fault == "flip" { 0.1 } else { 0.0 };
+        let seconds = if fault == "hang" { 8 } else { 120 };
+        let qualify = format!(
+            "xtask qualify --minutes {minutes} --timeout {seconds} --bin-dir \"$BIN\" --only starter"
+        );
         let run = scratch.run(format!("{} {qualify} -- -n 4999", scratch.fault(fault)));
         run.code(i32::from(fault != "none")).says(words[0]).says(words[1]);
     }

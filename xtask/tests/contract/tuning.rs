@@ -62,7 +62,7 @@ fn auto_follows_the_file_unless_it_is_stale_damaged_or_turned_off() {
 fn two_searches_at_once_lose_nothing() {
     let scratch = Scratch::new();
     let searches =
-        ["", "--mode ctr", "--decrypt"].map(|args| format!("{AES} {args} --tune --tuning t &"));
+        [3, 9, 17].map(|bytes| format!("soa_aos --record {bytes} -n 99 --tune --tuning t &"));
     scratch.run(format!("{} wait; test $(wc -l < t) = 4", searches.join(" "))).code(0);
 }
 

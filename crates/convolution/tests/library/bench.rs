@@ -7,7 +7,7 @@ use ocl::Queue;
 use rand::RngExt;
 use sdk_common::{Compiler, DeviceInfo, memory};
 
-pub const BORDERS: [Border; 6] = [
+const BORDERS: [Border; 6] = [
     Border::Reflect,
     Border::Nearest,
     Border::Mirror,
@@ -15,6 +15,14 @@ pub const BORDERS: [Border; 6] = [
     Border::Constant,
     Border::Valid,
 ];
+
+/// Each border is a program to compile. So the paths take `turn`s at a third of them, unless
+/// `ALL_COMBINATIONS` is set.
+pub fn borders(turn: usize) -> Vec<Border> {
+    let takes_all = std::env::var_os("ALL_COMBINATIONS").is_some();
+    let is_taken = |index: &usize| takes_all || index % 3 == turn % 3;
+    (0..BORDERS.len()).filter(is_taken).map(|index| BORDERS[index]).collect()
+}
 
 pub struct Bench {
     pub compiler: Compiler,

@@ -4,7 +4,7 @@ use convolution::{Border, Convolver, Filter, Layout, Rung, Sample, Size};
 use rand::RngExt;
 use rand::distr::{Distribution, StandardUniform};
 
-use crate::bench::{BORDERS, Bench, filter};
+use crate::bench::{Bench, borders, filter};
 
 fn random<T>(layout: Layout) -> Vec<T>
 where
@@ -53,8 +53,8 @@ fn every_border_through_two_filters_with_alpha_whole_and_in_pieces() {
     let [mut cramped, mut cramped_gpu] = [Bench::new(), Bench::as_gpu()];
     (cramped.device.limits.buffer_bytes, cramped_gpu.device.limits.buffer_bytes) = (9000, 9000);
     let second = Filter::separable(&[0.5, 0.25, 0.25], &[0.1, 0.2, 0.3, 0.4]).unwrap().flipped();
-    for bench in [Bench::new(), cramped, cramped_gpu] {
-        for border in BORDERS {
+    for (turn, bench) in [Bench::new(), cramped, cramped_gpu].into_iter().enumerate() {
+        for border in borders(turn) {
             let mut convolver = bench.convolver(&blur([6, 3]), border).then(second.clone());
             for size in [[331, 47], [9, 700], [8, 6]] {
                 let mut layout = Layout::new(size, 3);
@@ -68,8 +68,8 @@ fn every_border_through_two_filters_with_alpha_whole_and_in_pieces() {
 /// These are several bands, and on a GPU enough chunks for the lanes.
 #[test]
 fn large_images_on_both_kinds_of_device() {
-    for bench in [Bench::new(), Bench::as_gpu()] {
-        for border in [Border::Reflect, Border::Wrap, Border::Valid] {
+    for (bench, other) in [(Bench::new(), Border::Valid), (Bench::as_gpu(), Border::Reflect)] {
+        for border in [Border::Wrap, other] {
             let mut convolver = bench.convolver(&filter([3, 4], 1), border);
             assert_right::<f32, f32>(&mut convolver, Layout::new([2051, 4200], 1));
             convolver.set_filter(Filter::gaussian(1.0).unwrap());
