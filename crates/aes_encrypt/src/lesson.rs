@@ -122,18 +122,18 @@ impl Lesson {
     ) -> Result<()> {
         for device in devices {
             let build =
-                |compiler: &Compiler| Builder { compiler, cipher, rung: None }.alone(device);
+                |compiler: &Compiler, rung| Builder { compiler, cipher, rung }.alone(device);
             // A search always checks its candidates, so the job needs the right answer.
             let mut options = options.clone();
             options.verify = true;
-            let job =
-                Job::new(self, &options, report.meter(), cipher.clone(), &[build(compiler)?])?;
+            let workers = [build(compiler, Some(Rung::Textbook))?];
+            let job = Job::new(self, &options, report.meter(), cipher.clone(), &workers)?;
             tune::search(
                 compiler,
                 device,
                 &AesProgram::problem(device, cipher),
                 report,
-                |compiler, meter| scenarios::kernel_alone(&job, &build(compiler)?, meter),
+                |compiler, meter| scenarios::kernel_alone(&job, &build(compiler, None)?, meter),
             )?;
         }
         Ok(())

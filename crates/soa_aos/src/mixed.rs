@@ -33,8 +33,10 @@ pub fn run(
 
     let build =
         |compiler: &Compiler, rung| Splitter::build(compiler, &device, &queue, record, rung);
-    let mut splitters =
-        rungs.iter().map(|&rung| build(compiler, rung)).collect::<Result<Vec<_>>>()?;
+    let mut splitters = Vec::new();
+    for &rung in rungs.iter().filter(|_| !is_tuning) {
+        splitters.push(build(compiler, rung)?);
+    }
     splitters.dedup_by_key(|splitter| splitter.rung());
     let copier = Copier::build(compiler, &device, &queue, bytes.div_ceil(4))?;
     if !is_tuning && compiler.dump(report)? {

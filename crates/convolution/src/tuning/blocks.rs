@@ -19,11 +19,11 @@ pub(crate) fn blocked(
         (_, 1) | (..=5, ..=5) => ([32, 4], 4),
         // A tall tile has less apron.
         (1, _) => ([16, 16], 8),
+        (11, 11) | (_, 13 | 16) if is_paired => ([16, 16], 8),
         (..=12, ..=12) if is_paired => ([16, 8], 8),
         (..=11, ..=11) => ([32, 4], 8),
         // The unrolled code grows with height times rows, and must fit the instruction cache.
-        (_, 13) if is_paired => ([16, 16], 8),
-        (_, 14..=16) if is_paired => ([32, 8], 6),
+        (_, 14 | 15) if is_paired => ([32, 8], 6),
         (_, ..=12) if is_paired => ([16, 8], 6),
         (_, 15) if width % 4 == 3 => ([32, 8], 6),
         (_, ..=18) => ([16, 8], 8),

@@ -22,6 +22,9 @@ const WORK_PER_PREPARATION: f64 = 5.0;
 /// A row has sagged if its launches end up taking this many times as long as they did at first.
 const SAG: f64 = 1.1;
 
+/// With fewer launches than this, a change in their time may be chance.
+const FEWEST_FOR_A_RATE: u64 = 100;
+
 /// Calls `run` with one seed after another until `seconds` are up. The rows share each round's time.
 pub(crate) fn in_rounds(
     seconds: f64,
@@ -93,7 +96,8 @@ impl Tally {
         let quarter = self.laps.len() / 4;
         let early = median(self.laps.iter().take(quarter).copied());
         let late = median(self.laps.iter().rev().take(quarter).copied());
-        self.late_rate = early.zip(late).map(|(early, late)| early / late).filter(|_| quarter >= 3);
+        let can_tell = quarter >= 3 && self.launches >= FEWEST_FOR_A_RATE;
+        self.late_rate = early.zip(late).map(|(early, late)| early / late).filter(|_| can_tell);
         self.sagged = self.late_rate.is_some_and(|rate| rate * SAG < 1.0);
     }
 }
@@ -125,8 +129,8 @@ mod tests {
         };
         for (lap, ending) in [(1.05, "held"), (2.0, "sagged to 50%")] {
             let mut second = round(6, &[true, false, false], lap);
-            second.follow(&round(5, &[true, true], 1.0));
-            let start = "5 launches, 2 wrong, first at launch 4 with seed 6; the rate";
+            second.follow(&round(5, &[true; 100], 1.0));
+            let start = "103 launches, 2 wrong, first at launch 102 with seed 6; the rate";
             assert_eq!(second.to_string(), format!("{start} {ending}"));
         }
     }

@@ -13,8 +13,8 @@ const NEAR: f64 = 1.5;
 const HEATS: usize = 2;
 const RUNS_PER_HEAT: usize = 7;
 
-/// A smaller gain on the default than this may be noise.
-const LEAST_GAIN: f64 = 1.02;
+/// A smaller gain on the default than this may be noise, or hold at only one size of its class.
+const LEAST_GAIN: f64 = 1.1;
 
 struct Contender {
     /// `None` is the default.
@@ -93,7 +93,7 @@ pub fn search(
     let choice = winner.ok_or(Error::Wrong(format!("nothing was right for {}", problem.class)))?;
     let finding = match &choice {
         Some(choice) => format!("{choice} is {best_gain:.2} times as fast as the default"),
-        None => "nothing beats the default".into(),
+        None => "nothing beats the default by 10%".into(),
     };
     let mut note = format!("For {}, {finding}.", problem.class);
     if let Chooser::File(file) = &compiler.chooser {
