@@ -119,7 +119,7 @@ def files(harness: Harness) -> None:
     first = "verified"
     subprocess.run([*ours(harness.device), first, names[-1], "-e"], cwd=harness.folder, check=True)
     measure(f"--device {harness.device}", "auto", ours(harness.device))
-    lists_cpu = [harness.bin_dir / "ceilings", "--list", "--device", "cpu"]
+    lists_cpu: list[str | Path] = [harness.bin_dir / "ceilings", "--list", "--device", "cpu"]
     if harness.device == "gpu" and not subprocess.run(lists_cpu, capture_output=True).returncode:
         measure("--device cpu", "rung", ours("cpu"))
     for name, script in scripts.items():

@@ -84,8 +84,11 @@ impl Meter {
             Plan::Unchecked(iterations) => series(1 + iterations, &mut runs)?,
             Plan::Glance => series(2, &mut runs)?,
             Plan::Checked(iterations) => {
-                let first = series(1, &mut Runs::default())?;
-                let last = series(1 + iterations, &mut runs)?;
+                // The device idles during a check, so more than a rough timing warms it up again.
+                let warm_ups = usize::from(iterations > 1);
+                let first = series(1, &mut runs)?;
+                runs.forget(warm_ups);
+                let last = series(warm_ups + iterations, &mut runs)?;
                 first.filter(|first| !first.passed()).or(last)
             }
             Plan::Soak { seconds, seed } => {

@@ -62,6 +62,11 @@ impl Runs {
         Ok(())
     }
 
+    /// Takes back the first `count` runs.
+    pub fn forget(&mut self, count: usize) {
+        self.times.drain(..count);
+    }
+
     /// The timing of all but the warm-up.
     pub fn timing(&self) -> Timing {
         summarise(&self.trusted_times())

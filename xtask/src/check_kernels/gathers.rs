@@ -21,7 +21,7 @@ const PROCESSORS: [(&str, &str); 2] = [("AVX2", "skylake"), ("AVX-512", "icelake
 pub fn check(sample: &Sample, tally: &mut Tally) -> Result<()> {
     let mut builds = Vec::new();
     for args in &sample.listed.check_cpu {
-        builds.extend(builds_for(sample, args, CPU)?.into_iter());
+        builds.extend(builds_for(sample, args, CPU)?);
     }
     for (name, processor) in PROCESSORS.into_iter().filter(|_| !sample.listed.check_cpu.is_empty())
     {

@@ -34,7 +34,8 @@ impl<T: OclPrm> Watch<T> {
         let queue: &Queue =
             output.default_queue().ok_or(Error::Input("the output has no queue".into()))?;
         let bytes = output.len() * size_of::<T>();
-        let (unit, count) = if bytes % 4 == 0 { ("uint", bytes / 4) } else { ("uchar", bytes) };
+        let (unit, count) =
+            if bytes.is_multiple_of(4) { ("uint", bytes / 4) } else { ("uchar", bytes) };
         let options = format!("-D Unit={unit} -D DIFFERENT={DIFFERENT}");
         let program =
             Compiler::new(KERNELS).build(&queue.context(), &[device], "compare.cl", &options)?;
