@@ -19,7 +19,7 @@ def main() -> None:
     import convolution_peers
     import layout_peers
     import whole_job_peers
-    from harness import Harness
+    from harness import Harness, send
 
     runners = {
         "aes": aes_peers.in_memory,
@@ -37,7 +37,10 @@ def main() -> None:
         if work["kind"] in runners:
             print(f"Running the peers on {json.dumps(work)}", file=sys.stderr)
             with tempfile.TemporaryDirectory(dir=ram_disk if ram_disk.is_dir() else None) as folder:
-                runners[work["kind"]](Harness(job, work, Path(folder)))
+                try:
+                    runners[work["kind"]](Harness(job, work, Path(folder)))
+                except Exception as error:  # noqa: BLE001 - one broken library must not stop the rest
+                    send("failure", f"the peers of {json.dumps(work)} stopped: {error!r}")
 
 
 if __name__ == "__main__":

@@ -56,6 +56,12 @@ pub struct Extra {
 }
 
 impl Extra {
+    /// The first of `options` that is among them.
+    pub fn find<'a>(&self, options: &[&'a str]) -> Option<&'a str> {
+        let names = || self.args.iter().filter_map(|arg| arg.to_str()?.split('=').next());
+        options.iter().copied().find(|&option| names().any(|name| name == option))
+    }
+
     /// A `--kernel-dir` that is laid out as `kernels/` holds a folder for each sample.
     pub fn for_sample(&self, sample: &str) -> Vec<OsString> {
         let mut args = self.args.clone();

@@ -86,6 +86,16 @@ fn each_field_keeps_its_type_shape_and_bytes() {
 }
 
 #[test]
+fn sub_arrays_of_sub_arrays_and_titles_within_a_field() {
+    let (folder, nested) = (Folder::new(), "[(('Title', 'x'), '|u1')]");
+    let descr = format!("[('a', ('|u1', (2,)), (3,)), ('n', {nested})]");
+    folder.save("in.npy", [&descr, "False", "(1,)"], b"abcdefN");
+    folder.run("split in.npy .").success();
+    assert_eq!(folder.read("a.npy"), array("|u1", &[1, 3, 2], b"abcdef"));
+    assert!(String::from_utf8_lossy(&folder.read("n.npy")).contains(nested));
+}
+
+#[test]
 fn a_column_in_fortran_order_is_joined_as_it_reads() {
     let folder = Folder::new();
     folder.save("m.npy", ["'|u1'", "True", "(2, 2, 3)"], b"aAdDbBeEcCfF");
@@ -127,7 +137,14 @@ fn join_names_what_it_cannot_take() {
     folder.refuses("join a.npy c.npy out.npy", "a.npy has 2 values, and c.npy has 3");
     folder.refuses("join a.npy a.npy out.npy", "a second field");
     folder.refuses("join a.npy wide.npy out.npy", "4097 bytes");
-    folder.refuses("join a.npy b.npy", "holds a column");
+    folder.save("nested.npy", ["[('x', '|u1')]", "False", "(2,)"], b"12");
+    folder.save("objects.npy", ["'|O'", "False", "(2,)"], b"pickled");
+    for last in ["b.npy", "nested.npy", "objects.npy"] {
+        folder.refuses(&format!("join a.npy {last}"), "may be a column");
+    }
+    for _ in 0..2 {
+        folder.run("join a.npy nested.npy out.npy").success();
+    }
     assert!(folder.read("b.npy").ends_with(&[7, 7]));
 }
 

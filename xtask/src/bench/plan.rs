@@ -138,7 +138,7 @@ impl Scale {
     /// The work that is timed as whole processes.
     pub fn file_works(self) -> Vec<Work> {
         let (photo, array) =
-            (self.pick([6000, 4000], [6000, 4000], [60, 40]), self.pick(8192, 8192, 64));
+            (self.pick([6000, 4000], [6000, 4000], [1500, 1000]), self.pick(8192, 8192, 64));
         let files = |format: &str, count, size| Work::ConvolutionFiles {
             format: format.into(),
             count,

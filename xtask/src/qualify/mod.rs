@@ -12,7 +12,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use structopt::StructOpt;
 
 use crate::manifest::Listed;
@@ -52,6 +52,14 @@ fn minutes(text: &str) -> Result<f64, &'static str> {
 
 impl Qualify {
     pub fn run(&self) -> Result<()> {
+        let own =
+            ["-i", "--iterations", "--seed", "--kernel", "--soak", "--dump", "--load", "--tune"];
+        if let Some(option) = self.extra.find(&own) {
+            return Err(BadInput(format!(
+                "qualify decides on {option} for each case; leave it out"
+            ))
+            .into());
+        }
         let (mut names, workspace) = (self.source.sample_names()?, Workspace::find().ok());
         let choices = format!("there is no such sample; choose from {}", names.join(", "));
         names.retain(|name| self.only.as_ref().is_none_or(|only| name == only));
@@ -73,7 +81,7 @@ impl Qualify {
             let left = 60.0 * self.minutes - start.elapsed().as_secs_f64();
             let soak = (case.kind == Kind::Soak)
                 .then(|| (left / (cases.len() - index) as f64).max(1.0) as u64);
-            let outcome = self.run_case(case, soak, &programs, scratch.path());
+            let outcome = self.run_case(case, soak, &programs, scratch.path()).after(&outcomes);
             let (count, status) = (cases.len(), outcome.label());
             remark(format!(
                 "[{}/{count}] {status:7} {:5.1} s  {}",
@@ -91,7 +99,14 @@ impl Qualify {
             is_file.then(|| file.set_len(0)).transpose()?;
             file.write_all(summary.junit().as_bytes())?;
         }
-        ensure!(summary.failed == 0, "{} case(s) failed", summary.failed);
+        if summary.failed > 0 {
+            let folder = scratch.keep();
+            bail!(
+                "{} case(s) failed; the tools' files are in {}",
+                summary.failed,
+                folder.display()
+            );
+        }
         ensure!(summary.passed > 0, "no case passed");
         Ok(())
     }

@@ -49,6 +49,20 @@ impl Outcome {
         Self { report: run.report, ..outcome }
     }
 
+    /// A tool that lacks its input because an `earlier` one failed has not failed itself.
+    pub fn after(self, earlier: &[Self]) -> Self {
+        let is_cause = |other: &Self| {
+            other.status != "passed"
+                && (other.case.kind, &other.case.sample) == (Kind::Tool, &self.case.sample)
+        };
+        let lacks_input =
+            self.reason.as_ref().is_some_and(|reason| reason.starts_with("cannot read"));
+        match self.case.kind == Kind::Tool && lacks_input && earlier.iter().any(is_cause) {
+            true => Self { status: "skipped", fault: None, ..self },
+            false => self,
+        }
+    }
+
     pub fn label(&self) -> &'static str {
         self.fault.unwrap_or(self.status)
     }

@@ -14,7 +14,13 @@ fn every_report_names_the_version_the_system_and_the_driver() {
             "{line}"
         );
     }
-    scratch.run(SAMPLES[5]).says("version 0.").says("Portable Computing Language");
+    scratch.write("histogram.cl", "nonsense");
+    for extra in ["", "--kernel-dir ."] {
+        scratch
+            .run(format!("{} {extra}", SAMPLES[5]))
+            .says("version 0.")
+            .says("Portable Computing Language");
+    }
 }
 
 #[test]
@@ -47,7 +53,7 @@ fn every_lesson_soaks_and_counts_its_launches() {
 #[test]
 fn qualify_passes_a_sound_driver_and_counts_skips_apart() {
     let scratch = Scratch::new();
-    let qualify = "xtask qualify --minutes 0 --bin-dir \"$BIN\" --only aes_encrypt";
+    let qualify = "TMPDIR=$PWD xtask qualify --minutes 0 --bin-dir \"$BIN\" --only aes_encrypt";
     let summary =
         scratch.run(format!("{qualify} --json --junit junit.xml -- --size 4999")).code(1).json();
     // `--size` is an option of the lesson, so just the tools refuse it.
@@ -65,6 +71,8 @@ fn qualify_passes_a_sound_driver_and_counts_skips_apart() {
     let count = |tag| junit.matches(tag).count();
     assert_eq!((count("<testcase "), count("<failure ")), (3 * 7 + 3 + 2, 3));
     assert_eq!(summary["skipped"], count("<skipped "));
+    scratch.run("ls .tmp*/matrix.npy").code(0);
+    scratch.run(format!("{qualify} -- --kernel=tables")).code(2).says("decides on --kernel");
 }
 
 #[test]
@@ -81,7 +89,7 @@ fn qualify_tells_a_wrong_read_a_crash_and_a_hang_apart() {
         let qualify = format!(
             "xtask qualify --minutes {minutes} --timeout {seconds} --bin-dir \"$BIN\" --only starter"
         );
-        let run = scratch.run(format!("{} {qualify} -- -n 4999", scratch.fault(fault)));
+        let run = scratch.run(format!("TMPDIR=$PWD {} {qualify} -- -n 4999", scratch.fault(fault)));
         run.code(i32::from(fault != "none")).says(words[0]).says(words[1]);
     }
 }

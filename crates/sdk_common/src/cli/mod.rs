@@ -44,8 +44,8 @@ pub fn start_censored<Cli: StructOpt>(
         ControlFlow::Break(code) => return code,
     };
     let run_with_seed = |seed: u64, report: &mut Report| {
-        let extra = ["-e".into(), format!("--seed={seed}").into()];
-        let matches = configure(Cli::clap()).get_matches_from_safe(env::args_os().chain(extra));
+        let args = args_with(&["-e", "--seed", &seed.to_string()]);
+        let matches = configure(Cli::clap()).get_matches_from_safe(args);
         run(&Cli::from_clap(&matches.map_err(|error| usage_error(&error))?), report)
     };
     Report::run(sample, &options, |report| {
@@ -55,6 +55,17 @@ pub fn start_censored<Cli: StructOpt>(
         };
         outcome.map_err(|error| error.censored(censor))
     })
+}
+
+/// This process's command line, with `options` after its own. Of several `--seed`s, the last counts.
+pub(crate) fn args_with(options: &[&str]) -> Vec<OsString> {
+    let mut args: Vec<_> = env::args_os().collect();
+    let options: Vec<OsString> = options.iter().map(OsString::from).collect();
+    let end = args.iter().position(|arg| arg == "--").unwrap_or(args.len());
+    if !args[..end].ends_with(&options) {
+        args.splice(end..end, options);
+    }
+    args
 }
 
 pub(crate) fn parse<Cli: StructOpt>(

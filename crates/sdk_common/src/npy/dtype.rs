@@ -16,6 +16,8 @@ pub enum Dtype {
 pub struct Field {
     /// Its name, which is empty for padding.
     pub name: String,
+    /// A second name, which NumPy lets a field have.
+    pub title: Option<String>,
     /// The type of its elements.
     pub dtype: Dtype,
     /// Its dimensions, of which a single value has none.
@@ -58,23 +60,35 @@ impl Field {
         self.shape.iter().copied().fold(self.dtype.bytes(), usize::saturating_mul)
     }
 
-    /// From `(name, type)` or `(name, type, shape)`. A name may be `(title, name)`.
+    /// From `(name, type)` or `(name, type, shape)`. A name may be `(title, name)`, and a type may
+    /// itself be `(type, shape)`.
     fn parse(descr: &Value) -> Result<Self, String> {
         let malformed = || format!("the field {descr} is malformed");
-        let (name, dtype, shape) = match descr.as_tuple().map(Vec::as_slice) {
+        let (name, mut dtype, mut shape) = match descr.as_tuple().map(Vec::as_slice) {
             Some([name, dtype]) => (name, dtype, Vec::new()),
             Some([name, dtype, shape]) => (name, dtype, parse_shape(shape).ok_or_else(malformed)?),
             _ => return Err(malformed()),
         };
-        let name = name.as_tuple().and_then(|pair| pair.last()).unwrap_or(name);
+        while let Some([inner, sides]) = dtype.as_tuple().map(Vec::as_slice) {
+            shape.extend(parse_shape(sides).ok_or_else(malformed)?);
+            dtype = inner;
+        }
+        let (title, name) = match name.as_tuple().map(Vec::as_slice) {
+            Some([title, name]) => (title.as_string().cloned(), name),
+            _ => (None, name),
+        };
         let name = name.as_string().ok_or_else(malformed)?.clone();
         let dtype =
             Dtype::parse(dtype).map_err(|cause| format!("in the field {name:?}, {cause}"))?;
-        Ok(Self { name, dtype, shape })
+        Ok(Self { name, title, dtype, shape })
     }
 
     fn descr(&self) -> Value {
-        let mut parts = vec![Value::String(self.name.clone()), self.dtype.descr()];
+        let mut name = Value::String(self.name.clone());
+        if let Some(title) = &self.title {
+            name = Value::Tuple(vec![Value::String(title.clone()), name]);
+        }
+        let mut parts = vec![name, self.dtype.descr()];
         parts.extend((!self.shape.is_empty()).then(|| shape_value(&self.shape)));
         Value::Tuple(parts)
     }

@@ -181,6 +181,7 @@ mod tests {
     fn records_dates_and_odd_names_come_back_as_they_were_written() {
         let field = |name: &str, dtype: &str, shape: &[usize]| Field {
             name: name.into(),
+            title: None,
             dtype: Dtype::Plain(dtype.into()),
             shape: shape.into(),
         };

@@ -1,6 +1,6 @@
 //! What a report says of where it came from, so that someone else can repeat it.
 
-use std::env::{self, consts};
+use std::env::consts;
 use std::fmt;
 
 use serde::Serialize;
@@ -48,12 +48,9 @@ impl fmt::Display for About {
     }
 }
 
-/// This process's command line for a shell. Of several `--seed`s, the last counts.
+/// This process's command line, for a shell.
 pub(super) fn command_with_seed(seed: u64) -> Option<String> {
-    let mut words: Vec<String> = env::args_os().map(|arg| arg.to_string_lossy().into()).collect();
-    let ending = ["--seed".into(), seed.to_string()];
-    if !words.ends_with(&ending) {
-        words.extend(ending);
-    }
-    shlex::try_join(words.iter().map(String::as_str)).ok()
+    let args = cli::args_with(&["--seed", &seed.to_string()]);
+    let words: Vec<_> = args.iter().map(|arg| arg.to_string_lossy()).collect();
+    shlex::try_join(words.iter().map(|word| &**word)).ok()
 }

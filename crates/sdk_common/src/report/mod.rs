@@ -89,6 +89,10 @@ impl Report {
         let mut report = Self::new(sample, options);
         let outcome = report.open_files().and_then(|()| run(&mut report));
         let code = conclude(report.finish(outcome));
+        // A failure may have left no table to say this.
+        if code == ExitCode::FAILURE && report.results.is_empty() {
+            let _ = writeln!(io::stderr(), "This is {}.", report.about);
+        }
         if let Some(command) = &report.repeat {
             let _ =
                 writeln!(io::stderr(), "The seed was {}. To repeat it:\n  {command}", report.seed);

@@ -16,6 +16,9 @@ const RUNS_PER_HEAT: usize = 7;
 /// A smaller gain on the default than this may be noise, or hold at only one size of its class.
 const LEAST_GAIN: f64 = 1.1;
 
+/// A launch by itself varies by this many seconds, so a tiny job can show any gain.
+const LEAST_SAVING: f64 = 20e-6;
+
 struct Contender {
     /// `None` is the default.
     choice: Option<Choice>,
@@ -80,7 +83,8 @@ pub fn search(
     let winner = winner.filter(|winner| winner.row.verified == Some(true));
     let best_gain = winner.map_or(1.0, |winner| default_seconds / winner.seconds());
     let winner = winner.map(|winner| {
-        winner.choice.clone().filter(|_| LEAST_GAIN * winner.seconds() < default_seconds)
+        let bar = (LEAST_GAIN * winner.seconds()).max(LEAST_SAVING + winner.seconds());
+        winner.choice.clone().filter(|_| bar < default_seconds)
     });
     for contender in field {
         let (gain, is_winner) =
@@ -93,7 +97,7 @@ pub fn search(
     let choice = winner.ok_or(Error::Wrong(format!("nothing was right for {}", problem.class)))?;
     let finding = match &choice {
         Some(choice) => format!("{choice} is {best_gain:.2} times as fast as the default"),
-        None => "nothing beats the default by 10%".into(),
+        None => "nothing clearly beats the default".into(),
     };
     let mut note = format!("For {}, {finding}.", problem.class);
     if let Chooser::File(file) = &compiler.chooser {

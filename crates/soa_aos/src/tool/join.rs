@@ -46,10 +46,10 @@ impl Join {
         let rung = options.pick(LADDER, Pick::Auto)?.named();
         inputs.iter().try_for_each(|path| report.claim(Use::Read, "the column", path))?;
         report.claim(Use::Output, "the output", target)?;
-        require_output(target)?;
 
         let columns = inputs.iter().map(|path| Column::open(path)).collect::<Result<Vec<_>>>()?;
         require_one_table(&columns)?;
+        require_output(target, &columns)?;
         let count = columns[0].len;
         let dtype = Dtype::Record(columns.iter().map(|column| column.field.clone()).collect());
         // The limit comes first, so that there are few enough runs to list.
@@ -86,15 +86,25 @@ impl Join {
     }
 }
 
-/// `join *.npy` with the output forgotten would write over the last column.
-fn require_output(path: &Path) -> Result<()> {
-    let is_column = || npy::open_any(path).is_ok_and(|old| matches!(old.dtype, Dtype::Plain(_)));
+/// `join *.npy` with the output forgotten would write over the last column. So the only array that
+/// is replaced is one of records that have one of these fields already.
+fn require_output(path: &Path, columns: &[Column]) -> Result<()> {
+    let is_array = || {
+        let mut start = [0; npy::MAGIC.len()];
+        File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+            && start == npy::MAGIC
+    };
+    let is_joined = |field: &Field| columns.iter().any(|column| column.field.name == field.name);
+    let is_older_result = || match npy::open_any(path).map(|old| old.dtype) {
+        Ok(Dtype::Record(fields)) => fields.iter().any(is_joined),
+        _ => false,
+    };
     if path.as_os_str() == "-" {
         return Err(Error::Input("join writes a file; name one in place of -".into()));
     }
-    if path.is_file() && is_column() {
+    if path.is_file() && is_array() && !is_older_result() {
         return Err(Error::Input(format!(
-            "the last file is the output, but {} holds a column; add a name for the records, or delete it",
+            "the last file is the output, but {} may be a column; add a name for the records, or delete it",
             path.display()
         )));
     }
@@ -115,6 +125,7 @@ impl<'a> Column<'a> {
             path,
             field: Field {
                 name: name.map_err(Error::input(path.display()))?.into(),
+                title: None,
                 dtype: array.dtype,
                 shape: shape.into(),
             },

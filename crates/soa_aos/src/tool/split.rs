@@ -38,6 +38,9 @@ impl Split {
     pub fn run(&self, options: &Options, compiler: &Compiler, report: &mut Report) -> Result<()> {
         report.begin_tool(false)?;
         let rung = options.pick(LADDER, Pick::Auto)?.named();
+        if self.folder.as_os_str().is_empty() {
+            return Err(Error::Input("DIR is empty; for this folder, give `.`".into()));
+        }
         report.claim(Use::Read, "the input", &self.input)?;
         let array = npy::open_any(&self.input)?;
         let in_input = || Error::input::<String>(self.input.display());
@@ -85,7 +88,7 @@ fn columns_of(array: &AnyArray) -> Result<Vec<Column>, String> {
         return Err("the records are in Fortran order; save numpy.ascontiguousarray of them".into());
     }
     let (mut columns, mut offset, mut taken) = (Vec::new(), 0_usize, HashMap::new());
-    for field @ Field { name, dtype, shape } in fields {
+    for field @ Field { name, dtype, shape, .. } in fields {
         // NumPy saves padding as raw bytes with no name.
         let is_padding =
             name.is_empty() && matches!(dtype, Dtype::Plain(kind) if kind.starts_with("|V"));
