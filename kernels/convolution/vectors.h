@@ -17,8 +17,11 @@ INLINE Vector load_vector(global const float *input, uint pitch, int row, int x,
 {
     if (!is_zero(row) && x >= 0 && x <= len - LANES)
         return VECTOR_AT(global const, input + (size_t)row * pitch + x);
+    // As vector code this would be gather instructions, which some processors run very slowly.
     float values[LANES];
-#pragma unroll 1
+#ifdef __clang__
+#pragma clang loop vectorize(disable) unroll(disable)
+#endif
     for (int i = 0; i < LANES; i++)
         values[i] = pixel_in_row(input, pitch, row, x + i, len);
     return VECTOR_AT(private, values);

@@ -44,7 +44,8 @@ INLINE void sum_few(global const uint *orchard, size_t tree_stride, size_t apple
 kernel void sum_aos(global const uint *restrict orchard, global uint *restrict totals)
 {
     size_t first = get_global_id(0) * STAND, count = min((size_t)TREES - first, (size_t)STAND);
-    if ((APPLES < FEW) & (TOUCH == APPLES)) {
+    // Up to four apples are picked out of whole vectors by shuffles. More would take gathers.
+    if ((APPLES <= 4) & (TOUCH == APPLES)) {
         sum_few(orchard + first * APPLES, APPLES, 1, totals + first, count);
         return;
     }

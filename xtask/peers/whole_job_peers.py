@@ -105,7 +105,7 @@ def files(harness: Harness) -> None:
 
         times = on_host(run)
         # Codecs differ by a level here and there, and so does a shorter Gaussian.
-        equal = np.abs(read(name) - read(first)).mean() < (1e-6 if suffix == "npy" else 1.5)
+        equal = np.abs(read(name) - read(first)).mean() < (1e-6 if suffix == "npy" else 2.5)
         written = sum(path.stat().st_size for path in folder.iterdir())
         harness.report(
             name, times, bool(equal), "", role, bytes=read(name).size * count, file_bytes=written

@@ -17,6 +17,8 @@ const EMBEDDED: &[&str] = &include!(concat!(env!("OUT_DIR"), "/manifests.rs"));
 pub struct Listed {
     /// Small runs that between them reach every portable kernel.
     pub check_kernels: Vec<String>,
+    /// More of those, which would take many minutes to check for uninitialised values too.
+    pub check_kernels_long: Vec<String>,
     /// Runs at real sizes, whose kernels are the ones that `auto` picks.
     pub check_auto: Vec<String>,
     /// Runs whose kernels for CPUs must not turn into gather instructions.

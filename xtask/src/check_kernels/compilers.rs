@@ -92,7 +92,7 @@ fn check_target(
         }
     }
     let picked = builds.len();
-    for args in &sample.listed.check_kernels {
+    for args in sample.listed.check_kernels.iter().chain(&sample.listed.check_kernels_long) {
         for build in builds_for(sample, args, limits)? {
             builds.extend(builds.iter().all(|other| other.file != build.file).then_some(build));
         }

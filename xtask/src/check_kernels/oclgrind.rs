@@ -16,7 +16,7 @@ const LIMIT: Duration = Duration::from_secs(600);
 
 pub fn check(sample: &Sample, tally: &mut Tally) -> Result<()> {
     let mut builds = Vec::new();
-    for args in &sample.listed.check_kernels {
+    for args in sample.listed.check_kernels.iter().chain(&sample.listed.check_kernels_long) {
         let (run, findings) = simulate(sample, args, &sample.kernels)?;
         builds.extend(builds_of(&run));
         let fault = match run.verdict() {
@@ -55,8 +55,13 @@ fn oclgrind() -> Command {
 /// Returns the run and Oclgrind's findings.
 fn simulate(sample: &Sample, args: &str, kernels: &Path) -> Result<(Run, String)> {
     let log = tempfile::NamedTempFile::new()?;
-    let mut command = oclgrind();
-    command.args(["--data-races", "--uniform-writes", "--uninitialized", "--check-api"]);
+    // It is the check for uninitialised values that cannot follow optimised code.
+    let mut command = Command::new("oclgrind");
+    if !sample.listed.check_kernels_long.iter().any(|long| long == args) {
+        command = oclgrind();
+        command.arg("--uninitialized");
+    }
+    command.args(["--data-races", "--uniform-writes", "--check-api"]);
     command.args(["--max-errors", "3", "--local-mem-size", "49152", "--log"]).arg(log.path());
     command.arg(&sample.program).args(["-e", "--json", "-i", "1", "--build-log"]);
     command.args(args.split_whitespace()).arg("--kernel-dir").arg(kernels);

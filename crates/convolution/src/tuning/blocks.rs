@@ -59,8 +59,10 @@ pub(crate) fn separable(task: &Task, quads: usize, limits: &Limits) -> Result<Sh
     if lines > 1 || items % 4 != 0 || 2 * outputs < items {
         return refuse(format!("one pass needs a longer row of work-items than {group:?}"));
     }
-    // Taller blocks read less apron, but hold more pixels in registers.
-    let rows = task.tuning.rows.unwrap_or(if height <= 5 { 8 } else { 24 });
+    // Taller blocks read less apron, but hold more pixels in registers. With the weights there too,
+    // the tallest spill on Intel's GPUs.
+    let tallest = if task.passes_by_value(quads, limits) { 24 } else { 12 };
+    let rows = task.tuning.rows.unwrap_or(if height <= 5 { 8 } else { tallest });
     limits.require_group(&group, 4 * (rows * items + rows + height))?;
 
     let shape = task.tuned_shape("separable.cl", group, [1, rows], limits);
