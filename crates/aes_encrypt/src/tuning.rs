@@ -33,8 +33,9 @@ pub struct Setting {
 
 impl Setting {
     pub fn of(rung: Rung, device: &DeviceInfo) -> Self {
+        let has_vectors = device.kind == Kind::Cpu && device.limits.float_lanes >= 4;
         let widest = device.limits.float_lanes.next_power_of_two().clamp(4, 16);
-        Self { rung, lanes: if device.kind == Kind::Cpu { widest } else { 1 } }
+        Self { rung, lanes: if has_vectors { widest } else { 1 } }
     }
 
     /// What was measured to be the fastest for ciphers like `cipher`, or else the default.
@@ -114,7 +115,9 @@ pub fn problem(device: &DeviceInfo, cipher: &Cipher) -> Problem {
 /// The rung that is usually the fastest on such a device, for a key that takes `rounds` rounds.
 pub fn best_rung(compiler: &Compiler, device: &DeviceInfo, rounds: usize) -> Result<Rung> {
     let candidates: &[Rung] = match device.kind {
-        Kind::Cpu => &[Rung::X86, Rung::Bitsliced],
+        Kind::Cpu if device.limits.float_lanes >= 4 => &[Rung::X86, Rung::Bitsliced],
+        // A driver that reports no vectors, as rusticl does, makes them of work-items instead.
+        Kind::Cpu => &[Rung::X86, Rung::Tables],
         // `skewed` holds the round keys in registers. Intel's GPUs have too few for AES-256's.
         _ if rounds > 12 => &[Rung::Nvidia, Rung::Banked, Rung::Tables],
         _ => &[Rung::Nvidia, Rung::Skewed, Rung::Tables],
@@ -156,6 +159,15 @@ mod tests {
                 assert!(global > 0 && local <= group_size);
                 assert_eq!((global % local, global % GROUP), (0, 0));
             }
+        }
+    }
+
+    #[test]
+    fn bitsliced_has_vectors_only_where_the_driver_reports_them() {
+        let mut device = sdk_common::default_device().unwrap();
+        for (kind, reported, lanes) in [(Kind::Cpu, 16, 16), (Kind::Cpu, 1, 1), (Kind::Gpu, 4, 1)] {
+            (device.kind, device.limits.float_lanes) = (kind, reported);
+            assert_eq!(Setting::of(Rung::Bitsliced, &device).lanes, lanes);
         }
     }
 

@@ -9,8 +9,11 @@ use crate::{Compiler, DeviceInfo, Error, Meter, Report, Result, Row};
 const FINALISTS: usize = 4;
 const NEAR: f64 = 1.5;
 
+/// The default runs first, when nothing is warm, so it gets that look unless it is this far behind.
+const HOPELESS: f64 = 10.0;
+
 /// The closer look goes round them this often, so that a busy moment does not decide it.
-const HEATS: usize = 2;
+const HEATS: usize = 3;
 const RUNS_PER_HEAT: usize = 7;
 
 /// A smaller gain on the default than this may be noise, or hold at only one size of its class.
@@ -66,8 +69,10 @@ pub fn search(
     let best = field.iter().map(Contender::seconds).fold(f64::MAX, f64::min);
     let runs = RUNS_PER_HEAT.max(report.options.iterations());
     for _ in 0..HEATS {
-        let finalists = field.iter_mut().take(1 + FINALISTS);
-        for contender in finalists.filter(|contender| contender.seconds() <= NEAR * best) {
+        let is_near = |contender: &&mut Contender| {
+            contender.seconds() <= best * if contender.choice.is_none() { HOPELESS } else { NEAR }
+        };
+        for contender in field.iter_mut().take(1 + FINALISTS).filter(is_near) {
             let row = run(&contender.choice, Plan::Checked(runs))?;
             let is_better = row.seconds().is_none_or(|seconds| seconds < contender.seconds());
             if contender.heats == 0 || is_better {
