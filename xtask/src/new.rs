@@ -205,6 +205,11 @@ impl Project<'_> {
         }
         let mut profiles = read(&self.workspace.root)?;
         profiles.retain(|key, _| key == "profile");
+        // Cargo warns of a setting for a package that the project does not use.
+        if let Some(packages) = profiles["profile"]["dev"]["package"].as_table_mut() {
+            packages.retain(|name, _| name == "*");
+            packages.set_implicit(true);
+        }
         Ok(format!("{manifest}\n[workspace]\n{profiles}"))
     }
 

@@ -105,7 +105,12 @@ pub fn read(path: &Path, warnings: &mut Warnings) -> Result<(Format, Vec<Picture
         Ok(ours) => *ours,
         Err(theirs) => {
             let text = theirs.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
-            Error::Input(format!("the file is truncated or damaged ({text})"))
+            // Such as a fax of more than 65,535 rows.
+            let cause = match text.contains("limits exceeded") {
+                true => "it is larger than the decoder of its compression takes",
+                false => "the file is truncated or damaged",
+            };
+            Error::Input(format!("{cause} ({text})"))
         }
     };
     Ok((format, pages.map_err(explain).map_err(in_file())?))
