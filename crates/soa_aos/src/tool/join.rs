@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 
 use sdk_common::files::{self, Use};
 use sdk_common::npy::{self, Dtype, Field};
-use sdk_common::verify::Check;
-use sdk_common::{Compiler, Error, Options, Pick, Report, Result, Row, timing};
+use sdk_common::{Compiler, Error, Options, Pick, Report, Result, timing};
 use soa_aos::{Record, Splitter};
 use structopt::StructOpt;
 
+use super::Table;
 use crate::mixed::LADDER;
 
 #[derive(StructOpt)]
@@ -75,13 +75,9 @@ impl Join {
         })?;
         output.commit()?;
 
-        let (name, bytes) =
-            (format!("join-{}", splitter.rung()), 2 * count as u64 * record.bytes() as u64);
-        let row = Row::new(name, &device.name, timing, bytes)
-            .param("number", count)
-            .param("record_bytes", record.bytes())
-            .param("fields", columns.len());
-        report.add(row.checked(options.verify.then(Check::default))); // a wrong piece would have stopped us
+        let table = Table { record: &record, count, columns: columns.len() };
+        let name = format!("join-{}", splitter.rung());
+        report.add(table.row(name, &device.name, timing, options.verify));
         Ok(())
     }
 }

@@ -7,7 +7,10 @@ mod split;
 mod sweep;
 mod transpose;
 
-use sdk_common::{Compiler, Options, Report, Result};
+use sdk_common::timing::Timing;
+use sdk_common::verify::Check;
+use sdk_common::{Compiler, Options, Report, Result, Row};
+use soa_aos::Record;
 use structopt::StructOpt;
 
 #[derive(StructOpt)]
@@ -30,5 +33,24 @@ impl Tool {
             Self::Split(split) => split.run(options, compiler, report),
             Self::Join(join) => join.run(options, compiler, report),
         }
+    }
+}
+
+/// What `split` or `join` has moved.
+struct Table<'a> {
+    record: &'a Record,
+    count: usize,
+    columns: usize,
+}
+
+impl Table<'_> {
+    /// A wrong piece stops the tool. So if it has come this far, every check has passed.
+    fn row(&self, name: String, device: &str, timing: Timing, was_checked: bool) -> Row {
+        let bytes_read_and_written = 2 * self.count as u64 * self.record.bytes() as u64;
+        Row::new(name, device, timing, bytes_read_and_written)
+            .param("number", self.count)
+            .param("record_bytes", self.record.bytes())
+            .param("fields", self.columns)
+            .checked(was_checked.then(Check::default))
     }
 }

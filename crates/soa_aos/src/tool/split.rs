@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use sdk_common::files::Use;
 use sdk_common::npy::{self, AnyArray, Dtype, Field};
-use sdk_common::verify::Check;
-use sdk_common::{Compiler, Error, Options, Pick, Report, Result, Row, timing};
+use sdk_common::{Compiler, Error, Options, Pick, Report, Result, timing};
 use soa_aos::{Record, Splitter};
 use structopt::StructOpt;
 
+use super::Table;
 use super::file_set::FileSet;
 use crate::mixed::LADDER;
 
@@ -69,13 +69,9 @@ impl Split {
             timing::stopwatch(|| splitter.split_stream(count, array.file, append, options.verify))?;
         files.commit()?;
 
-        let (name, bytes) =
-            (format!("split-{}", splitter.rung()), 2 * count as u64 * record.bytes() as u64);
-        let row = Row::new(name, &device.name, timing, bytes)
-            .param("number", count)
-            .param("record_bytes", record.bytes())
-            .param("fields", columns.len());
-        report.add(row.checked(options.verify.then(Check::default))); // a wrong piece would have stopped us
+        let table = Table { record: &record, count, columns: columns.len() };
+        let name = format!("split-{}", splitter.rung());
+        report.add(table.row(name, &device.name, timing, options.verify));
         Ok(())
     }
 }
