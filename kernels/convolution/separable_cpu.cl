@@ -1,117 +1,113 @@
 // The rows rung for a filter that is a column times a row: both passes in one kernel.
 //
 // A work-item takes a RUN of ROWS rows. It runs the column filter into lines that stay in its
-// first-level cache, and then the row filter along those. Limited by memory for small filters,
-// and by loads for large ones.
+// cache, and then the row filter along those. Limited by memory for small filters, and by loads
+// for large ones.
 //
-// The weights are the row's and then the column's. The host defines FILTER_WIDTH, FILTER_HEIGHT,
-// RUN, ROWS and LANES.
+// The weights are the row's and then the column's. The host defines FILTER_WIDTH, FILTER_HEIGHT
+// and what stored.h asks for.
 
 #include "common.h"
 #include "border.h"
-#include "vectors.h"
-
-// ROWS x DEPTH vectors of sums stay in registers.
-#define DEPTH 2
-#define SPAN (DEPTH * LANES)
-
-#define INPUT_ROWS (ROWS + FILTER_HEIGHT - 1)
+#include "stored.h"
 
 // Both passes work in whole spans, so a line has room for one too many of each.
-#define LINE ((RUN + FILTER_WIDTH - 1) / SPAN * SPAN + 2 * SPAN)
+#define LINE ((RUN + REACH) / SPAN * SPAN + 2 * SPAN)
+typedef Vector Line[LINE / LANES];
 
 // Fills a span of each line from place i on, out of the image's columns from x on.
-INLINE void filter_columns(Vector lines[ROWS][LINE / LANES], int i, global const float *input,
-                           uint pitch, const int *rows, int x, FILTER_SPACE float *weights)
+INLINE void filter_columns(Line *lines, int i, global const Input *input, uint pitch,
+                           const int *rows, int x, FILTER_SPACE float *weights)
 {
-    // A window of ROWS input rows slides down, so that each is read once. Left as a loop: unrolled,
-    // compilers make one sum after the other, and each multiply-add waits for the last.
-    Vector sums[ROWS][DEPTH] = {{0}}, window[ROWS][DEPTH] = {{0}};
+    // Left as a loop: unrolled, compilers make one sum after the other, and each multiply-add
+    // waits for the last.
+    Vector sums[ROWS][DEPTH] = {{0}};
 #pragma unroll 1
     for (int j = 0; j < INPUT_ROWS; j++) {
-        global const float *pixels = input + (size_t)rows[j] * pitch + x;
-#pragma unroll
-        for (int v = 0; v < DEPTH; v++) {
-#pragma unroll
-            for (int k = 1; k < ROWS; k++)
-                window[k - 1][v] = window[k][v];
-            window[ROWS - 1][v] = is_zero(rows[j]) ? 0 : VECTOR_AT(global const, pixels + v * LANES);
-        }
-        if (j < ROWS - 1)
+        if (is_zero(rows[j]))
             continue;
-#pragma unroll
-        for (int k = 0; k < ROWS; k++)
-#pragma unroll
-            for (int v = 0; v < DEPTH; v++)
-                sums[k][v] += PRODUCT(weights[j - (ROWS - 1)], window[k][v]);
-    }
-#pragma unroll
-    for (int k = 0; k < ROWS; k++)
+        Vector values[DEPTH];
 #pragma unroll
         for (int v = 0; v < DEPTH; v++)
-            lines[k][i / LANES + v] = sums[k][v];
-}
-
-// The same for a span that crosses the edge of the image.
-INLINE void filter_edge_columns(Vector lines[ROWS][LINE / LANES], int i, global const float *input,
-                                uint pitch, const int *rows, int x, int len,
-                                FILTER_SPACE float *weights)
-{
-#pragma unroll 1
-    for (int v = 0; v < DEPTH; v++) {
-        Vector column[INPUT_ROWS];
-#pragma unroll 1
-        for (int j = 0; j < INPUT_ROWS; j++)
-            column[j] = load_vector(input, pitch, rows[j], x + v * LANES, len);
-#pragma unroll 1
-        for (int k = 0; k < ROWS; k++) {
-            Vector sum = 0;
-            for (int j = 0; j < FILTER_HEIGHT; j++)
-                sum += PRODUCT(weights[j], column[k + j]);
-            lines[k][i / LANES + v] = sum;
+            values[v] = load_inside(input + (size_t)rows[j] * pitch + x + v * LANES);
+        FOR_EACH_SUM(k, v) {
+            if (is_filter_row(j - k))
+                sums[k][v] += PRODUCT(weights[j - k], values[v]);
         }
     }
+    FOR_EACH_SUM(k, v) lines[k][i / LANES + v] = sums[k][v];
 }
 
-kernel void convolve(IMAGES, PLACE, FILTER_SPACE float *restrict weights)
+// The same for one vector, which may cross the edge of the image.
+INLINE void filter_edge_columns(Line *lines, int i, global const Input *input, uint pitch,
+                                const int *rows, int x, int len, FILTER_SPACE float *weights)
+{
+    // A column at a time, so that its place is worked out only once.
+    Vector values[INPUT_ROWS];
+    ONE_AT_A_TIME for (int lane = 0; lane < LANES; lane++) {
+        int column = source_column(x + lane, len);
+        ONE_AT_A_TIME for (int j = 0; j < INPUT_ROWS; j++) {
+            bool is_blank = is_zero(rows[j]) || is_zero(column);
+            ((float *)&values[j])[lane] = is_blank ? 0 : input[(size_t)rows[j] * pitch + column];
+        }
+    }
+    Vector sums[ROWS] = {0};
+#pragma unroll 1
+    for (int j = 0; j < FILTER_HEIGHT; j++)
+#pragma unroll
+        for (int k = 0; k < ROWS; k++)
+            sums[k] += PRODUCT(weights[j], values[k + j]);
+#pragma unroll
+    for (int k = 0; k < ROWS; k++)
+        lines[k][i / LANES] = sums[k];
+}
+
+// Runs the row filter along a span of each line, from place x on.
+INLINE void filter_rows(Vector results[ROWS][DEPTH], Line *lines, int x, FILTER_SPACE float *weights)
+{
+    Vector sums[ROWS][DEPTH] = {{0}};
+#pragma unroll 1
+    for (int i = 0; i < FILTER_WIDTH; i++) {
+        FOR_EACH_SUM(k, v) {
+            float *place = (float *)lines[k] + x + i * CHANNELS + v * LANES;
+            sums[k][v] += PRODUCT(weights[i], VECTOR_AT(private, place));
+        }
+    }
+    FOR_EACH_SUM(k, v) results[k][v] = sums[k][v];
+}
+
+kernel void convolve(STORED_IMAGES, PLACE, global uint *all_clipped,
+                     FILTER_SPACE float *restrict weights)
 {
     size_t left = get_global_id(0) * RUN, top = get_global_id(1) * ROWS;
     if (left >= width || top >= height)
         return;
-    int run = min(width - left, (size_t)RUN);
+    int2 room = (int2)(min(width - left, (size_t)RUN), min(height - top, (size_t)ROWS));
 
     int rows[INPUT_ROWS];
     for (int j = 0; j < INPUT_ROWS; j++)
         rows[j] = source(origin.y + (int)top + j, input_size.y);
 
-    Vector lines[ROWS][LINE / LANES];
-    int needed = (run + SPAN - 1) / SPAN * SPAN + FILTER_WIDTH - 1;
-    for (int i = 0; i < needed; i += SPAN) {
+    Line lines[ROWS];
+    FILTER_SPACE float *column_weights = weights + FILTER_WIDTH;
+    int needed = (room.x + SPAN - 1) / SPAN * SPAN + REACH;
+    for (int i = 0; i < needed;) {
         int x = origin.x + (int)left + i;
-        if (x >= 0 && x <= input_size.x - SPAN)
-            filter_columns(lines, i, input, input_pitch, rows, x, weights + FILTER_WIDTH);
-        else
-            filter_edge_columns(lines, i, input, input_pitch, rows, x, input_size.x,
-                                weights + FILTER_WIDTH);
+        if (x >= 0 && x <= input_size.x - SPAN) {
+            filter_columns(lines, i, input, input_pitch, rows, x, column_weights);
+            i += SPAN;
+        } else {
+            filter_edge_columns(lines, i, input, input_pitch, rows, x, input_size.x, column_weights);
+            i += LANES;
+        }
     }
 
     output += first_output + top * output_pitch + left;
-    for (int x = 0; x < run; x += SPAN) {
-        Vector sums[ROWS][DEPTH] = {{0}};
-#pragma unroll 1
-        for (int i = 0; i < FILTER_WIDTH; i++)
-#pragma unroll
-            for (int k = 0; k < ROWS; k++)
-#pragma unroll
-                for (int v = 0; v < DEPTH; v++)
-                    sums[k][v] += PRODUCT(
-                        weights[i], VECTOR_AT(private, (float *)lines[k] + x + i + v * LANES));
-#pragma unroll
-        for (int k = 0; k < ROWS; k++)
-#pragma unroll
-            for (int v = 0; v < DEPTH; v++)
-                if (top + k < height)
-                    store_vector(output + k * output_pitch + x + v * LANES, sums[k][v],
-                                 run - x - v * LANES);
+    Counts clipped = 0;
+    for (int x = 0; x < room.x; x += SPAN) {
+        Vector results[ROWS][DEPTH];
+        filter_rows(results, lines, x, weights);
+        store_span(output + x, output_pitch, results, room - (int2)(x, 0), &clipped);
     }
+    add_clipped(all_clipped, clipped);
 }

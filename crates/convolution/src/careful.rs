@@ -61,8 +61,8 @@ impl Careful {
         list: Option<(&Buffer<u32>, usize)>,
     ) -> Result<Vec<Event>> {
         let count = list.map_or(cells_in(region.size), |(_, count)| count);
-        site::set_images(&self.kernel, input, output, region.size)?;
-        site::set_place(&self.kernel, input, region)?;
+        site::set_images(&self.kernel, input.into(), output.into(), region.size)?;
+        site::set_place(&self.kernel, input.size(), region)?;
         self.kernel.set_arg("cells", list.map(|(cells, _)| cells))?;
         self.kernel.set_arg("count", count as u32)?;
 

@@ -181,8 +181,8 @@ impl Fft {
 
     fn set_planes(&self, input: &Plane, output: &Plane, region: Region) -> Result<()> {
         self.kernels.iter().try_for_each(|kernel| {
-            site::set_images(kernel, input, output, region.size)?;
-            site::set_place(kernel, input, region)
+            site::set_images(kernel, input.into(), output.into(), region.size)?;
+            site::set_place(kernel, input.size(), region)
         })
     }
 

@@ -70,6 +70,7 @@ pub const KERNELS: sdk_common::Sources = sdk_common::embed![
     "vectors.h",
     "rows.cl",
     "separable_cpu.cl",
+    "stored.h",
     "careful.cl",
     "tiles.h",
     "fft16.h",

@@ -2,7 +2,7 @@
 
 use ocl::builders::KernelBuilder;
 use ocl::prm::Int2;
-use ocl::{Buffer, Event, Kernel, Program, Queue, SpatialDims};
+use ocl::{Buffer, Event, Kernel, OclPrm, Program, Queue, SpatialDims};
 use sdk_common::{Compiler, DeviceInfo, Kind, Limits, Recipe, Result, timeline};
 
 use crate::{Plane, Size};
@@ -24,6 +24,21 @@ pub(crate) struct Region {
     pub size: Size,
     /// Where the first one goes in the output plane's buffer.
     pub first_output: usize,
+}
+
+/// What a kernel is told about an image: a [`Plane`], or pixels as they are stored. The width and
+/// the pitch count values, of which a pixel may have several.
+#[derive(Clone, Copy)]
+pub(crate) struct Image<'a, T: OclPrm> {
+    pub buffer: &'a Buffer<T>,
+    pub size: Size,
+    pub pitch: usize,
+}
+
+impl<'a> From<&'a Plane> for Image<'a, f32> {
+    fn from(plane: &'a Plane) -> Self {
+        Self { buffer: plane.buffer(), size: plane.size(), pitch: plane.pitch() }
+    }
 }
 
 impl Site {
@@ -56,11 +71,16 @@ pub(crate) fn declare_images(builder: &mut KernelBuilder) {
     builder.arg_named("width", 0_u32).arg_named("height", 0_u32);
 }
 
-pub(crate) fn set_images(kernel: &Kernel, input: &Plane, output: &Plane, size: Size) -> Result<()> {
-    kernel.set_arg("input", input.buffer())?;
-    kernel.set_arg("input_pitch", input.pitch() as u32)?;
-    kernel.set_arg("output", output.buffer())?;
-    kernel.set_arg("output_pitch", output.pitch() as u32)?;
+pub(crate) fn set_images<I: OclPrm, O: OclPrm>(
+    kernel: &Kernel,
+    input: Image<I>,
+    output: Image<O>,
+    size: Size,
+) -> Result<()> {
+    kernel.set_arg("input", input.buffer)?;
+    kernel.set_arg("input_pitch", input.pitch as u32)?;
+    kernel.set_arg("output", output.buffer)?;
+    kernel.set_arg("output_pitch", output.pitch as u32)?;
     kernel.set_arg("width", size[0] as u32)?;
     Ok(kernel.set_arg("height", size[1] as u32)?)
 }
@@ -71,8 +91,8 @@ pub(crate) fn declare_place(builder: &mut KernelBuilder) {
     builder.arg_named("first_output", 0_u32);
 }
 
-pub(crate) fn set_place(kernel: &Kernel, input: &Plane, region: Region) -> Result<()> {
-    kernel.set_arg("input_size", int2(input.size()))?;
+pub(crate) fn set_place(kernel: &Kernel, input_size: Size, region: Region) -> Result<()> {
+    kernel.set_arg("input_size", int2(input_size))?;
     kernel.set_arg("origin", Int2::from(region.origin.map(|place| place as i32)))?;
     Ok(kernel.set_arg("first_output", region.first_output as u32)?)
 }

@@ -3,13 +3,16 @@
 
 mod blocks;
 mod candidates;
+mod rows;
 
 use sdk_common::{DeviceInfo, Error, Limits, Recipe, Result};
 
 use crate::filter::Matrix;
+use crate::pixels::Storage;
 use crate::{Border, Size, Values};
 pub(crate) use blocks::{blocked, separable};
 pub(crate) use candidates::{problem, shaped};
+pub(crate) use rows::{rows, separable_cpu};
 
 /// What a [`Plan`](crate::Plan) is built for, besides its filter.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -95,6 +98,8 @@ pub(crate) struct Task {
     pub has_tiny_weights: bool,
     /// Only NVIDIA's compiler does well with that. Others copy them for each work-item.
     pub may_pass_by_value: bool,
+    /// Only the `rows` rung takes anything but planes.
+    pub storage: Storage,
     pub tuning: Tuning,
 }
 
@@ -124,6 +129,7 @@ impl Task {
             terms: matrices.iter().map(|matrix| matrix.weights.len()).sum(),
             has_tiny_weights: has_tiny_weights && tuning.values == Values::Any,
             may_pass_by_value: device.has_extension("cl_nv_compiler_options"),
+            storage: Storage::PLANES,
             tuning,
         }
     }
@@ -237,24 +243,6 @@ pub(crate) fn registers(task: &Task, limits: &Limits) -> Result<Shape> {
     Ok(shape.with_filter_size(task).with_group().with(&format!("-D ROWS={rows}")))
 }
 
-fn lanes_option(limits: &Limits) -> String {
-    format!("-D LANES={}", limits.float_lanes.next_power_of_two().clamp(4, 16))
-}
-
-pub(crate) fn rows(task: &Task, limits: &Limits) -> Shape {
-    // Long runs suit the prefetcher. With a large filter, they would take too long.
-    let (run, group) = if task.terms <= 1 << 14 { (4096, [1, 8]) } else { (384, [1, 1]) };
-    let shape = task.tuned_shape("rows.cl", task.group(group, limits), [run, 2], limits);
-    shape.with(&format!("-D RUN={run} {}", lanes_option(limits)))
-}
-
-pub(crate) fn separable_cpu(task: &Task, limits: &Limits) -> Result<Shape> {
-    task.require_one_pass()?;
-    let block @ [run, rows] = [1024, 4];
-    let shape = task.tuned_shape("separable_cpu.cl", task.group([1, 8], limits), block, limits);
-    Ok(shape.with(&format!("-D RUN={run} -D ROWS={rows} {}", lanes_option(limits))))
-}
-
 pub(crate) fn careful(task: &Task, is_cpu: bool, limits: &Limits) -> Shape {
     let group = limits.fit_group([if is_cpu { 1 } else { 64 }, 1]);
     let shape = task.shape("careful.cl", group, CELL, limits);
@@ -276,19 +264,16 @@ pub(crate) fn convert_shape(is_cpu: bool, limits: &Limits) -> [usize; 2] {
     if is_cpu { [1, 8192] } else { [limits.fit_group([128])[0], 8] }
 }
 
-/// `types` names the stored input and output, `steps` tells how far apart their neighbours lie,
-/// and `top` is the largest output if that is an integer.
-pub(crate) fn convert(
-    [group, run]: [usize; 2],
-    types: [&str; 2],
-    steps: [usize; 2],
-    top: Option<f32>,
-) -> Recipe {
-    let mut options = format!("-D GROUP={group} -D RUN={run}");
-    options += &format!(" -D Input={} -D Output={}", types[0], types[1]);
+/// `steps` tells how far apart two neighbours lie in the stored input, and in the output.
+pub(crate) fn convert([group, run]: [usize; 2], storage: Storage, steps: [usize; 2]) -> Recipe {
+    let mut options = format!("-D GROUP={group} -D RUN={run} {}", type_options(storage));
     options += &format!(" -D INPUT_STEP={} -D OUTPUT_STEP={}", steps[0], steps[1]);
-    options.extend(top.map(|top| format!(" -D TOP={top:?}f")));
     Recipe { file: "convert.cl", kernels: &["unpack", "pack"], options, group: [group, 1] }
+}
+
+fn type_options(Storage { input, output, top, .. }: Storage) -> String {
+    let top = top.map(|top| format!(" -D TOP={top:?}f")).unwrap_or_default();
+    format!("-D Input={input} -D Output={output}{top}")
 }
 
 pub(crate) fn fft_cpu(side: usize, border: Border) -> Recipe {

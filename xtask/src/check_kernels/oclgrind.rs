@@ -37,7 +37,7 @@ pub fn builds_for(sample: &Sample, args: &str, device: &str) -> Result<Vec<Build
     let folder = tempfile::tempdir()?;
     let mut command = oclgrind();
     command.args(device.split_whitespace()).args(["--global-mem-size", "4000000000"]);
-    command.arg(&sample.program).args(args.split_whitespace());
+    command.arg(&sample.program).args(sample.words(args, folder.path()));
     command.arg("--build-log").arg("--dump").arg(folder.path().join("dump"));
     let run = Run::of(&mut command, LIMIT)?;
     let succeeded = run.status.is_some_and(|status| status.success());
@@ -54,7 +54,7 @@ fn oclgrind() -> Command {
 
 /// Returns the run and Oclgrind's findings.
 fn simulate(sample: &Sample, args: &str, kernels: &Path) -> Result<(Run, String)> {
-    let log = tempfile::NamedTempFile::new()?;
+    let (log, scratch) = (tempfile::NamedTempFile::new()?, tempfile::tempdir()?);
     // It is the check for uninitialised values that cannot follow optimised code.
     let mut command = Command::new("oclgrind");
     if !sample.listed.check_kernels_long.iter().any(|long| long == args) {
@@ -63,8 +63,12 @@ fn simulate(sample: &Sample, args: &str, kernels: &Path) -> Result<(Run, String)
     }
     command.args(["--data-races", "--uniform-writes", "--check-api"]);
     command.args(["--max-errors", "3", "--local-mem-size", "49152", "--log"]).arg(log.path());
-    command.arg(&sample.program).args(["-e", "--json", "-i", "1", "--build-log"]);
-    command.args(args.split_whitespace()).arg("--kernel-dir").arg(kernels);
+    command.arg(&sample.program).args(["-e", "--json", "--build-log"]);
+    // A run with files is a tool's, which runs once anyway.
+    if !args.contains('@') {
+        command.args(["-i", "1"]);
+    }
+    command.args(sample.words(args, scratch.path())).arg("--kernel-dir").arg(kernels);
     let run = Run::of(&mut command, LIMIT)?;
     Ok((run, String::from_utf8_lossy(&fs::read(log.path())?).trim().into()))
 }

@@ -1,8 +1,9 @@
 //! A sample's kernel files, the runs that its manifest lists, and which files a run builds.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -15,6 +16,7 @@ pub struct Sample {
     pub program: PathBuf,
     pub kernels: PathBuf,
     pub listed: Listed,
+    test_data: PathBuf,
 }
 
 /// A program that a run built.
@@ -28,7 +30,19 @@ impl Sample {
     pub fn new(name: String, programs: &Programs, workspace: &Workspace) -> Result<Self> {
         let listed = Listed::of(&name, Some(workspace))?;
         let kernels = workspace.root.join("kernels").join(&name);
-        Ok(Self { program: programs.path(&name)?.clone(), kernels, listed, name })
+        let test_data = workspace.root.join("crates").join(&name).join("tests/data");
+        Ok(Self { program: programs.path(&name)?.clone(), kernels, listed, test_data, name })
+    }
+
+    /// The words of a listed run. `@NAME` is that file of the sample's test data, or else a new
+    /// one in `scratch`.
+    pub fn words(&self, args: &str, scratch: &Path) -> Vec<OsString> {
+        let word = |word: &str| match word.strip_prefix('@') {
+            Some(name) if self.test_data.join(name).is_file() => self.test_data.join(name).into(),
+            Some(name) => scratch.join(name).into(),
+            None => word.into(),
+        };
+        args.split_whitespace().map(word).collect()
     }
 
     pub fn files(&self) -> Result<BTreeSet<String>> {

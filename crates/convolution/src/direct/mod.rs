@@ -8,10 +8,10 @@ pub mod rows;
 pub mod tiled;
 
 use ocl::enums::ArgVal;
-use ocl::{Buffer, Event, Kernel};
+use ocl::{Buffer, Event, Kernel, OclPrm};
 use sdk_common::{Limits, Result, memory};
 
-use crate::site::{self, Region, Site};
+use crate::site::{self, Image, Region, Site};
 use crate::tuning::{self, Shape, Task};
 use crate::{Border, Plane, Size};
 use pad::Pad;
@@ -23,6 +23,8 @@ enum Between {
     FilterSize,
     /// `PLACE`, with which it reads past the edge by itself.
     Place,
+    /// That, and where it counts the values that an integer output cannot hold.
+    PlaceAndClipped,
 }
 
 /// One direct kernel, built for one filter.
@@ -54,10 +56,18 @@ impl Direct {
                 _ = builder.arg(task.filter[0] as u32).arg(task.filter[1] as u32)
             }
             Between::Place => site::declare_place(&mut builder),
+            Between::PlaceAndClipped => {
+                site::declare_place(&mut builder);
+                builder.arg_named("clipped", None::<&Buffer<u32>>);
+            }
         }
         // SAFETY: a typedef hides the weights' type from `ocl`. They are floats throughout.
         unsafe { builder.disable_arg_type_check() };
         let kernel = builder.arg((!shape.weights_by_value).then_some(&buffer)).build()?;
+        if between == Between::PlaceAndClipped {
+            // A float output needs no counter, but `ocl` leaves a named argument unset until now.
+            kernel.set_arg("clipped", None::<&Buffer<u32>>)?;
+        }
         if shape.weights_by_value {
             // SAFETY: `weights` has the size and layout of `Weights`, and the driver copies it.
             unsafe {
@@ -66,7 +76,7 @@ impl Direct {
             }
         }
 
-        let has_place = between == Between::Place;
+        let has_place = matches!(between, Between::Place | Between::PlaceAndClipped);
         let needs_pad = !has_place && task.tuning.border != Border::Valid;
         let pad = needs_pad.then(|| Pad::build(site, task)).transpose()?;
         let group_cost = shape.outputs[0] * shape.outputs[1] * task.terms;
@@ -79,6 +89,23 @@ impl Direct {
         let mut events = Vec::new();
         let padded = self.pad.as_mut().map(|pad| pad.enqueue(input, region, &mut events));
         let input = &padded.transpose()?.unwrap_or_else(|| input.clone());
+        events.extend(self.enqueue_images(input.into(), output.into(), region)?);
+        Ok(events)
+    }
+
+    /// Gives the kernel of the `rows` rung a counter, which it needs for an integer output.
+    pub fn count_clipped_in(&self, counter: &Buffer<u32>) -> Result<()> {
+        Ok(self.kernel.set_arg("clipped", counter)?)
+    }
+
+    /// The images must have the types that the kernel was built for, and need no padding.
+    pub fn enqueue_images<I: OclPrm, O: OclPrm>(
+        &self,
+        input: Image<I>,
+        output: Image<O>,
+        region: Region,
+    ) -> Result<Vec<Event>> {
+        let mut events = Vec::new();
 
         // Nearly always one launch does it all. A long job is cut into rectangles of groups.
         let [across, down] =
@@ -95,10 +122,10 @@ impl Direct {
     }
 
     /// Starts a rectangle of work-groups, of which the first is `first_group` of the region's.
-    fn launch(
+    fn launch<I: OclPrm, O: OclPrm>(
         &self,
-        input: &Plane,
-        output: &Plane,
+        input: Image<I>,
+        output: Image<O>,
         mut region: Region,
         first_group: Size,
         groups: Size,
@@ -110,13 +137,13 @@ impl Direct {
             let skipped @ [x, y] = times(first_group, self.shape.outputs);
             region.origin = [0, 1].map(|axis| region.origin[axis] + skipped[axis] as isize);
             region.size = [region.size[0] - x, region.size[1] - y];
-            region.first_output += y * output.pitch() + x;
-            site::set_place(&self.kernel, input, region)?;
+            region.first_output += y * output.pitch + x;
+            site::set_place(&self.kernel, input.size, region)?;
         } else {
             first_item = times(first_group, group);
         }
         site::set_images(&self.kernel, input, output, region.size)?;
-        // SAFETY: the kernels stay within the two planes, which the plan has checked.
+        // SAFETY: the kernels stay within the two images, which the plan has checked.
         unsafe { site::launch("convolve", &self.kernel, first_item, times(groups, group), group) }
     }
 }

@@ -34,8 +34,8 @@ impl Pad {
     ) -> Result<Plane> {
         let size = [0, 1].map(|axis| region.size[axis] + self.filter[axis] - 1);
         let padded = self.padded.plane(size)?;
-        site::set_images(&self.kernel, image, &padded, size)?;
-        site::set_place(&self.kernel, image, Region { first_output: 0, ..region })?;
+        site::set_images(&self.kernel, image.into(), (&padded).into(), size)?;
+        site::set_place(&self.kernel, image.size(), Region { first_output: 0, ..region })?;
         // SAFETY: the kernel reads within the image, and writes `size` pixels.
         events.push(unsafe { site::launch("pad", &self.kernel, [0; 2], size, self.group)? });
         Ok(padded)

@@ -1,10 +1,10 @@
 //! The launches of `convert.cl`: one channel of stored pixels into a plane, and back.
 
 use ocl::{Buffer, Event, Kernel, OclPrm};
-use sdk_common::{Result, memory};
+use sdk_common::Result;
 
 use super::reach::{Rect, runs};
-use super::{Layout, Sample};
+use super::{Layout, Sample, Storage};
 use crate::site::{self, Site};
 use crate::{Plane, Size, tuning};
 
@@ -22,26 +22,26 @@ pub(crate) struct Convert {
     channels: usize,
     /// Whether the image's columns are the planes' rows.
     is_turned: bool,
-    clipped: Buffer<u32>,
 }
 
 impl Convert {
     /// If the image is turned, every input and output must have the width that is given here.
+    /// The values that the output cannot hold are counted in `clipped`.
     pub fn build<I: Sample, O: Sample>(
         site: &Site,
         layout: Layout,
         output_width: usize,
         is_turned: bool,
+        clipped: &Buffer<u32>,
     ) -> Result<Self> {
         let pixels_apart = if is_turned { [layout.size[0], output_width] } else { [1, 1] };
         let steps = pixels_apart.map(|pixels| pixels * layout.channels);
         let (program, recipe) = site.build(|limits| {
             let shape = tuning::convert_shape(site.is_cpu(), limits);
-            Ok(tuning::convert(shape, [I::NAME, O::NAME], steps, O::TOP))
+            Ok(tuning::convert(shape, Storage::of::<I, O>(layout), steps))
         })?;
         let [_, run] = tuning::convert_shape(site.is_cpu(), &site.device.limits);
 
-        let clipped = memory::upload(&site.queue, &[0])?;
         let (mut unpack, mut pack) =
             (site.kernel(&program, "unpack"), site.kernel(&program, "pack"));
         unpack.arg_named("stored", None::<&Buffer<I>>);
@@ -51,9 +51,9 @@ impl Convert {
             builder.arg_named("plane", None::<&Buffer<f32>>).arg_named("plane_start", 0_u32);
             builder.arg_named("plane_pitch", 0_u32).arg_named("width", 0_u32);
         }
-        let (unpack, pack) = (unpack.build()?, pack.arg(layout.divisor).arg(&clipped).build()?);
+        let (unpack, pack) = (unpack.build()?, pack.arg(layout.divisor).arg(clipped).build()?);
         let shape = [recipe.group[0], run];
-        Ok(Self { unpack, pack, shape, channels: layout.channels, is_turned, clipped })
+        Ok(Self { unpack, pack, shape, channels: layout.channels, is_turned })
     }
 
     /// Swaps x and y, if the planes lie on their side.
@@ -81,13 +81,6 @@ impl Convert {
         plane: &Plane,
     ) -> Result<Vec<Event>> {
         self.enqueue("pack", &self.pack, image, channel, rect, plane)
-    }
-
-    /// The values that were clipped since the last call.
-    pub fn take_clipped(&self) -> Result<usize> {
-        let count = memory::download(&self.clipped)?[0];
-        memory::write(&self.clipped, &[0])?;
-        Ok(count as usize)
     }
 
     fn enqueue<T: Sample>(

@@ -1,7 +1,7 @@
 //! Images in host memory, as they are stored, on their way through the device.
 //!
 //! ```text
-//! slice -> transport -> unpack -> one plan for each filter -> pack -> transport -> slice
+//! slice -> transport -> the kernels of a route -> transport -> slice
 //! ```
 //!
 //! The kernels take a band of rows at a time, so that transfers can run beside them.
@@ -10,6 +10,7 @@ pub(crate) mod chain;
 mod convert;
 pub(crate) mod pieces;
 pub(crate) mod reach;
+mod route;
 pub(crate) mod transport;
 
 use std::fmt::Debug;
@@ -86,6 +87,27 @@ impl Layout {
             }
             _ => Err(Error::Input(format!("{len} values are not {width} x {height} x {channels}"))),
         }
+    }
+}
+
+/// What a kernel must know to read and write pixels as they are stored.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Storage {
+    /// The two types, by their names in OpenCL C.
+    pub input: &'static str,
+    pub output: &'static str,
+    /// The largest output, if that is an integer.
+    pub top: Option<f32>,
+    pub channels: usize,
+    pub divisor: f32,
+}
+
+impl Storage {
+    pub const PLANES: Self =
+        Self { input: "float", output: "float", top: None, channels: 1, divisor: 1.0 };
+
+    pub fn of<I: Sample, O: Sample>(Layout { channels, divisor, .. }: Layout) -> Self {
+        Self { input: I::NAME, output: O::NAME, top: O::TOP, channels, divisor }
     }
 }
 

@@ -2,8 +2,8 @@
 
 use sdk_common::Result;
 
-use super::chain::{Chain, shifted};
-use super::reach::{self, Rect, runs};
+use super::chain::Chain;
+use super::reach::{self, Rect, runs, shifted};
 use super::transport::Transport;
 use super::{Layout, Sample, zeroed};
 use crate::tuning::MOST_BAND_PIXELS;

@@ -19,6 +19,10 @@ pub(crate) fn size_of(rect: &Rect) -> Size {
     [rect[0].len(), rect[1].len()]
 }
 
+pub(crate) fn shifted(rect: &Rect, by: [isize; 2]) -> Rect {
+    [0, 1].map(|axis| rect[axis].start + by[axis]..rect[axis].end + by[axis])
+}
+
 /// Splits a range that may run past the ends of an axis of `len` pixels into runs that do not.
 /// Each comes with its place in the range.
 pub(crate) fn runs(range: &Range<isize>, len: usize) -> Vec<(usize, Range<usize>)> {
@@ -70,6 +74,12 @@ impl Steps {
             rects.insert(0, before);
         }
         Ok(rects)
+    }
+
+    /// Where filter number `index` has its corner for the first of `output`, within `input`.
+    pub fn origin(&self, index: usize, output: &Rect, input: &Rect) -> [isize; 2] {
+        let first_origin = self.border.first_origin(&self.filters[index]);
+        [0, 1].map(|axis| first_origin[axis] + output[axis].start - input[axis].start)
     }
 
     /// The input pixel that the first output stands for.

@@ -110,8 +110,10 @@ impl Shared {
     /// What to do with one of `pages`, if its result fits the output.
     fn wish(&self, pages: &[Picture], page: &Picture, [from, to]: [Format; 2]) -> Result<Wish> {
         let shrink = |size, filter| self.border.output_size(size, filter);
-        fit::require_room(pages, self.filters.iter().try_fold(page.size, shrink)?, to)?;
+        let size = self.filters.iter().try_fold(page.size, shrink)?;
+        fit::require_room(pages, size, to)?;
         Ok(Wish {
+            size,
             output: fit::output_type(page.samples.kind, from, to, self.depth)?,
             filters_alpha: self.filters_alpha,
             has_premultiplied: !matches!(to, Format::Png | Format::Bmp),

@@ -3,7 +3,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use convolution::{Applied, Convolver, Layout, Sample};
+use convolution::{Applied, Convolver, Layout, Sample, Size};
 use rayon::prelude::*;
 use sdk_common::Result;
 use sdk_common::timing::{self, Timing};
@@ -18,6 +18,7 @@ const ON_DEVICE: [Type; 3] = [Type::U8, Type::U16, Type::F32];
 /// What is to be done with a picture.
 #[derive(Clone, Copy)]
 pub struct Wish {
+    pub size: Size,
     pub output: Type,
     pub filters_alpha: bool,
     /// Whether the output format can say that colours are premultiplied.
@@ -70,10 +71,11 @@ pub fn filter(
         _ => 1.0,
     };
     let is_direct = divides.is_none() && ON_DEVICE.contains(&wish.output);
-    let mut convolver = convolver.lock().unwrap_or_else(PoisonError::into_inner);
-    let size @ [width, height] = convolver.output_size(picture.size)?;
     let kind = if is_direct { wish.output } else { Type::F32 };
-    let mut output = Samples::zeroed(kind, width * height * bands)?;
+    let mut output = Samples::zeroed(kind, wish.size[0] * wish.size[1] * bands)?;
+    // The files take turns at the device, so what can be done before a turn is done now.
+    output.touch_pages();
+    let mut convolver = convolver.lock().unwrap_or_else(PoisonError::into_inner);
     let run = match picture.samples.kind {
         Type::U8 => run_into::<u8>(kind),
         Type::U16 => run_into::<u16>(kind),
@@ -83,7 +85,7 @@ pub fn filter(
         return Ok(None);
     };
     drop(convolver);
-    (picture.size, picture.samples) = (size, output);
+    (picture.size, picture.samples) = (wish.size, output);
 
     // 3. Into the output's type, if the device could not do that.
     if let Some(alpha) = divides {

@@ -85,6 +85,16 @@ impl Samples {
         Ok(Self { kind, memory })
     }
 
+    /// The system supplies a page only when it is first written. This has it supply them all now,
+    /// and is for values that are still zero.
+    pub fn touch_pages(&mut self) {
+        const PAGE: usize = 4 << 10;
+        const LARGE_PAGE: usize = 2 << 20;
+        self.memory.par_chunks_mut(LARGE_PAGE).for_each(|part| {
+            part.iter_mut().step_by(PAGE).for_each(|byte| *byte = 0);
+        });
+    }
+
     pub fn len(&self) -> usize {
         self.memory.len() / self.kind.bytes()
     }

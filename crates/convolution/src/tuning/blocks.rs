@@ -73,16 +73,24 @@ pub(crate) fn separable(task: &Task, quads: usize, limits: &Limits) -> Result<Sh
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::pixels::Storage;
     use crate::tuning::{Tuning, rows};
 
     fn task(side: usize) -> Task {
         let (filter, terms, tuning) = ([side; 2], side * side, Tuning::default());
-        Task { filter, terms, has_tiny_weights: false, may_pass_by_value: true, tuning }
+        Task {
+            filter,
+            terms,
+            has_tiny_weights: false,
+            may_pass_by_value: true,
+            storage: Storage::PLANES,
+            tuning,
+        }
     }
 
     #[test]
     fn weights_go_where_they_fit() {
-        let options = |side| rows(&task(side), &Limits::default()).recipe.options;
+        let options = |side| rows(&task(side), &Limits::default()).unwrap().recipe.options;
         assert!(!options(63).contains("global") && options(129).contains("global"));
         let by_value = |side: usize| {
             let shape = blocked(&task(side), false, side.div_ceil(4) * side, &Limits::default());

@@ -75,6 +75,8 @@ def real_files() -> None:
     frames[0].save(HERE / "moving.png", save_all=True, append_images=frames[1:])
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     Image.fromarray(bands[..., :3]).save(HERE / "print.png", icc_profile=profile, dpi=(300, 300))
+    noise = np.random.default_rng(2).integers(0, 256, (9, 37, 3), np.uint8)
+    Image.fromarray(noise).save(HERE / "noise.png")
 
 
 if __name__ == "__main__":

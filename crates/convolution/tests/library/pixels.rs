@@ -39,12 +39,46 @@ fn blur(size: Size) -> Filter {
 
 #[test]
 fn integers_round_to_even_and_clipping_is_counted() {
-    let mut convolver = Bench::new().convolver(&Filter::new(1, 1, &[1.0]).unwrap(), Border::Wrap);
-    let input = [-0.6, -0.5, 0.5, 1.5, 2.5, 255.4, 255.5, f32::NAN, f32::INFINITY];
-    let mut output = [9_u8; 9];
-    let applied = convolver.apply_into(&input, Layout::new([9, 1], 1), &mut output).unwrap();
-    assert_eq!((output, applied.clipped), ([0, 0, 0, 2, 2, 255, 255, 0, 255], 4));
-    assert!(convolver.apply_into(&input, Layout::new([3, 1], 3), &mut output[..8]).is_err());
+    let values = [-0.6, -0.5, 0.5, 1.5, 2.5, 255.4, 255.5, f32::NAN, f32::INFINITY];
+    let expected = [0, 0, 0, 2, 2, 255, 255, 0, 255];
+    // The second of these weights' shapes is a column times a row.
+    let identities = [Filter::new(1, 1, &[1.0]), Filter::separable(&[0., 1., 0.], &[0., 1., 0.])];
+    for (bench, identity) in [Bench::new(), Bench::new(), Bench::as_gpu()]
+        .iter()
+        .zip(identities.map(Result::unwrap).iter().cycle())
+    {
+        let mut convolver = bench.convolver(identity, Border::Wrap);
+        // No vector divides 333 values, so the last one of each row hangs over its end.
+        let (input, mut output) = (values.repeat(37 * 5), vec![9_u8; 333 * 5]);
+        let layout = Layout::new([111, 5], 3);
+        let applied = convolver.apply_into(&input, layout, &mut output).unwrap();
+        assert_eq!((&output, applied.clipped), (&expected.repeat(37 * 5), 4 * 37 * 5));
+        assert!(convolver.apply_into(&input, layout, &mut output[1..]).is_err());
+    }
+}
+
+/// With one filter and no alpha, a CPU's kernel reads the channels as they are stored.
+#[test]
+fn one_filter_on_stored_channels_with_every_border_and_width_of_vector() {
+    let separable = Filter::separable(&[0.1, 0.4, 0.2, 0.3], &[0.5, 0.25, 0.25]).unwrap();
+    for (turn, (lanes, filter)) in
+        [(16, blur([4, 5])), (8, separable.clone()), (16, separable), (4, blur([3, 1]))]
+            .into_iter()
+            .enumerate()
+    {
+        let mut bench = Bench::new();
+        bench.device.limits.float_lanes = lanes;
+        // These buffers cut the largest image into pieces.
+        bench.device.limits.buffer_bytes = 200_000;
+        for border in borders(turn) {
+            let mut convolver = bench.convolver(&filter, border);
+            for size in [[2801, 9], [701, 203], [5, 6]] {
+                let mut layout = Layout::new(size, 3);
+                layout.divisor = 257.0;
+                assert_eq!(assert_right::<u16, u8>(&mut convolver, layout), Rung::ROWS);
+            }
+        }
+    }
 }
 
 /// The small buffers cut the image into pieces, and those into bands.

@@ -3,7 +3,8 @@
 use std::fs;
 
 use assert_cmd::assert::Assert;
-use image::{ImageBuffer, Luma, Rgba};
+use image::{DynamicImage, ImageBuffer, Luma, Rgba};
+use libjpeg_turbo_rs::{PixelFormat, Subsampling};
 
 use crate::{Folder, GREYS};
 
@@ -82,12 +83,24 @@ fn the_profile_and_the_resolution_travel_through_every_format() {
 #[test]
 fn a_jpeg_of_many_strips_is_one_picture() {
     let folder = Folder::new();
-    let slope = ImageBuffer::from_fn(70, 500, |x, y| image::Rgb([x as u8, (y / 2) as u8, 99]));
-    slope.save(folder.0.path().join("slope.png")).unwrap();
-    folder.apply("slope.png slope.jpg --filter box:1").success();
-    fs::rename(folder.0.path().join("slope.jpg"), folder.0.path().join("nameless")).unwrap();
-    let values = folder.values("nameless", "box:1", &[500, 70, 3]);
-    assert!(values.iter().zip(slope.as_raw()).all(|(&a, &b)| (a - f32::from(b)).abs() <= 3.0));
+    let slope = ImageBuffer::from_fn(71, 501, |x, y| image::Rgb([x as u8, (y / 2) as u8, 99]));
+    let slope = DynamicImage::from(slope);
+    slope.save(folder.0.path().join("colour.png")).unwrap();
+    slope.to_luma8().save(folder.0.path().join("grey.png")).unwrap();
+    let mut halved = libjpeg_turbo_rs::Encoder::new(slope.as_bytes(), 71, 501, PixelFormat::Rgb);
+    halved = halved.quality(100).subsampling(Subsampling::S420);
+    folder.write("halved.jpg", halved.encode().unwrap());
+
+    for name in ["colour.png", "grey.png", "halved.jpg"] {
+        folder.apply(&format!("{name} out.jpg --filter box:1")).success();
+        let (before, after) = (folder.image(name), folder.image("out.jpg"));
+        assert_eq!((after.width(), after.height(), after.color()), (71, 501, before.color()));
+        let mut pairs = before.as_bytes().iter().zip(after.as_bytes());
+        assert!(pairs.all(|(&a, &b)| a.abs_diff(b) <= 4), "{name}");
+    }
+    // A format is told by the content.
+    fs::rename(folder.0.path().join("out.jpg"), folder.0.path().join("nameless")).unwrap();
+    folder.values("nameless", "box:1", &[501, 71, 3]);
 }
 
 #[test]

@@ -1,10 +1,10 @@
-//! JPEG.
+//! JPEG. Files are read with `image`'s decoder, and written with a port of libjpeg-turbo.
 
 use std::io::{Cursor, Write};
 
 use image::ImageDecoder;
 use image::codecs::jpeg::JpegDecoder;
-use jpeg_encoder::{ColorType, Encoder, PixelDensity, PixelDensityUnit, SamplingFactor};
+use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
 use rayon::prelude::*;
 
 use super::{Fault, Warnings, follow_exif, refusal};
@@ -22,6 +22,10 @@ const END_OF_IMAGE: u8 = 0xd9;
 const START_OF_SCAN: u8 = 0xda;
 const JFIF: u8 = 0xe0;
 const MULTI_PICTURE: u8 = 0xe2;
+
+/// The units of a JFIF segment's resolution.
+const PER_INCH: u8 = 1;
+const PER_CENTIMETRE: u8 = 2;
 
 /// Each marker up to the end of the first image, with the place of its segment's contents.
 /// Segments are stepped over by their lengths, because a thumbnail has markers too.
@@ -51,8 +55,25 @@ pub fn read(bytes: &[u8], warnings: &mut Warnings) -> Result<Picture, Fault> {
     for (marker, contents) in segments(bytes) {
         match (marker, bytes.get(contents).unwrap_or_default()) {
             (END_OF_IMAGE, _) => is_complete = true,
-            (JFIF, &[b'J', b'F', b'I', b'F', 0, _, _, unit @ (1 | 2), a, b, c, d, ..]) => {
-                let units_per_inch = if unit == 1 { 1.0 } else { 2.54 };
+            (
+                JFIF,
+                &[
+                    b'J',
+                    b'F',
+                    b'I',
+                    b'F',
+                    0,
+                    _,
+                    _,
+                    unit @ (PER_INCH | PER_CENTIMETRE),
+                    a,
+                    b,
+                    c,
+                    d,
+                    ..,
+                ],
+            ) => {
+                let units_per_inch = if unit == PER_INCH { 1.0 } else { 2.54 };
                 let dots = [[a, b], [c, d]].map(u16::from_be_bytes).map(f64::from);
                 dots_per_inch = Some(dots.map(|dots| dots * units_per_inch));
             }
@@ -117,21 +138,21 @@ pub fn write(picture: &Picture, writer: &mut impl Write) -> Result<(), Fault> {
 }
 
 fn encode_strip(picture: &Picture, strip: &[u8], is_first: bool) -> Result<Vec<u8>, Fault> {
-    let (width, about, mut bytes) = (picture.size[0], &picture.about, Vec::new());
-    let mut encoder = Encoder::new(&mut bytes, QUALITY);
+    let (width, about) = (picture.size[0], &picture.about);
+    let format = if picture.bands == 1 { PixelFormat::Grayscale } else { PixelFormat::Rgb };
     // Colour keeps its full resolution, unless the input had given that up already.
     let halves = picture.bands == 3 && matches!(about.origin, Origin::Jpeg { halves_colour: true });
-    let (sampling, block) =
-        if halves { (SamplingFactor::F_2_2, 16) } else { (SamplingFactor::F_1_1, 8) };
-    encoder.set_sampling_factor(sampling);
-    encoder.set_restart_interval((width.div_ceil(block) * STRIP_ROWS / block) as u16);
+    let (sampling, block) = if halves { (Subsampling::S420, 16) } else { (Subsampling::S444, 8) };
+
+    let mut encoder = Encoder::new(strip, width, strip.len() / width / picture.bands, format)
+        .quality(QUALITY)
+        .subsampling(sampling)
+        .restart_rows((STRIP_ROWS / block) as u16);
     if let Some([x, y]) = about.dots_per_inch.map(|dots| dots.map(|dots| dots.round() as u16)) {
-        encoder.set_density(PixelDensity { density: (x, y), unit: PixelDensityUnit::Inches });
+        encoder = encoder.density(PER_INCH, x, y);
     }
     if let Some(profile) = about.profile.as_ref().filter(|_| is_first) {
-        encoder.add_icc_profile(profile)?;
+        encoder = encoder.icc_profile(profile);
     }
-    let colour = if picture.bands == 1 { ColorType::Luma } else { ColorType::Rgb };
-    encoder.encode(strip, width as u16, (strip.len() / width / picture.bands) as u16, colour)?;
-    Ok(bytes)
+    Ok(encoder.encode()?)
 }

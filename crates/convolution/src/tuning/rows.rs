@@ -1,0 +1,50 @@
+//! The shapes of the `rows` rung, whose two kernels read and write pixels as they are stored.
+
+use sdk_common::{Limits, Result};
+
+use super::{Shape, Task, refuse, type_options};
+
+/// A work-item keeps the input under a row of the filter in private memory. With several
+/// channels, that row may span this many values.
+const MOST_REACH: usize = 512;
+
+pub(crate) fn rows(task: &Task, limits: &Limits) -> Result<Shape> {
+    let [rows, depth] = if has_many_registers(limits) { [4, 4] } else { [3, 4] };
+    // Long runs suit the prefetcher. With a large filter, they would take too long.
+    let (run, group) = if task.terms <= 1 << 14 { (8192, [1, 2]) } else { (192, [1, 1]) };
+    on_stored_pixels(task, "rows.cl", group, [run, rows, depth], limits)
+}
+
+pub(crate) fn separable_cpu(task: &Task, limits: &Limits) -> Result<Shape> {
+    task.require_one_pass()?;
+    // The lines of a run this long stay in the first-level cache.
+    let (run, rows) = (960, if has_many_registers(limits) { 8 } else { 4 });
+    on_stored_pixels(task, "separable_cpu.cl", [1, 32 / rows], [run, rows, 3], limits)
+}
+
+/// AVX-512 has 32 registers for a work-item's sums, weights and input, where AVX2 has 16.
+fn has_many_registers(limits: &Limits) -> bool {
+    lanes(limits) == 16
+}
+
+fn lanes(limits: &Limits) -> usize {
+    limits.float_lanes.next_power_of_two().clamp(4, 16)
+}
+
+fn on_stored_pixels(
+    task: &Task,
+    file: &'static str,
+    group: [usize; 2],
+    [run, rows, depth]: [usize; 3],
+    limits: &Limits,
+) -> Result<Shape> {
+    let (channels, divisor) = (task.storage.channels, task.storage.divisor);
+    if channels > 1 && task.filter[0].saturating_mul(channels) > MOST_REACH {
+        return refuse(format!("a row of the filter spans at most {MOST_REACH} values"));
+    }
+    Ok(task
+        .tuned_shape(file, task.group(group, limits), [run, rows], limits)
+        .with(&format!("-D RUN={run} -D ROWS={rows} -D DEPTH={depth} -D LANES={}", lanes(limits)))
+        .with(&type_options(task.storage))
+        .with(&format!("-D CHANNELS={channels} -D DIVISOR={divisor:e}f")))
+}

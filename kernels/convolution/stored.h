@@ -1,0 +1,72 @@
+// For the kernels that a CPU runs straight on pixels as they are stored, with no planes between.
+//
+// The host defines Input, Output, CHANNELS, DIVISOR, and TOP for an integer Output. A work-item
+// makes a RUN of outputs in each of ROWS rows, DEPTH vectors of LANES at a time.
+
+#include "vectors.h"
+
+// The parameters that other kernels call IMAGES.
+#define STORED_IMAGES                                                                     \
+    global const Input *restrict input, uint input_pitch, global Output *restrict output, \
+        uint output_pitch, uint width, uint height
+
+// The rows that a work-item reads, and how many values a filter's last column lies from its first.
+#define INPUT_ROWS (ROWS + FILTER_HEIGHT - 1)
+#define REACH ((FILTER_WIDTH - 1) * CHANNELS)
+
+// The outputs in a row that are summed together. ROWS x DEPTH vectors of sums stay in registers.
+#define SPAN (DEPTH * LANES)
+#define FOR_EACH_SUM(k, v)                           \
+    _Pragma("unroll") for (int k = 0; k < ROWS; k++) \
+        _Pragma("unroll") for (int v = 0; v < DEPTH; v++)
+
+// Input row j lies under row k of the sums if j - k is a row of the filter.
+INLINE bool is_filter_row(int row)
+{
+    return row >= 0 && row < FILTER_HEIGHT;
+}
+
+// A count for each lane.
+typedef WITH_LANES(int) Counts;
+
+constant float LANE_NUMBERS[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
+// Stores the sums that lie within `room`, and counts those that an integer Output cannot hold.
+INLINE void store_sums(global Output *place, Vector sums, int room, Counts *clipped)
+{
+    sums /= DIVISOR;
+#ifdef TOP
+    // These are the steps of `pack` in convert.cl. In a vector, a comparison that holds gives -1.
+    Counts fits = sums >= -0.5f & sums < TOP + 0.5f;
+    *clipped -= ~fits & (VECTOR_AT(constant, LANE_NUMBERS) < (float)room);
+    sums = sums > 0 ? sums : 0;
+    sums = sums < TOP ? sums : TOP;
+    WITH_LANES(uint) rounded = WITH_LANES(as_uint)(sums + 0x1p23f);
+    store_vector(place, WITH_LANES(JOIN(convert_, Output))(rounded), room);
+#else
+    store_vector(place, sums, room);
+#endif
+}
+
+// Stores the part of a span that lies within `room`, across and down.
+INLINE void store_span(global Output *place, uint pitch, Vector results[ROWS][DEPTH], int2 room,
+                       Counts *clipped)
+{
+#pragma unroll 1
+    for (int k = 0; k < room.y; k++, place += pitch)
+#pragma unroll
+        for (int v = 0; v < DEPTH; v++)
+            store_sums(place + v * LANES, results[k][v], room.x - v * LANES, clipped);
+}
+
+// Adds a work-item's counts to the total.
+INLINE void add_clipped(global uint *total, Counts clipped)
+{
+#ifdef TOP
+    int count = 0;
+    for (int i = 0; i < LANES; i++)
+        count += ((int *)&clipped)[i];
+    if (count > 0)
+        atomic_add(total, count);
+#endif
+}
