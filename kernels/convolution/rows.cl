@@ -12,7 +12,7 @@
 #include "stored.h"
 
 // The input under a span, in whole vectors.
-#define LINE ((SPAN + REACH + LANES - 1) / LANES * LANES)
+#define LINE ROUND_UP(SPAN + REACH, LANES)
 
 // With LONG_SUMS, the terms between two carries.
 #define TERMS_PER_CARRY 64
@@ -22,7 +22,7 @@ typedef struct {
     global const Input *image;
     uint pitch;
     int2 size, at;
-    // Whether it can be read where it lies. Otherwise the first `needed` of each row are gathered.
+    // Whether it can be read where it lies. Otherwise the first `needed` of each row are copied.
     bool is_in_place;
     int needed;
 } Window;
@@ -33,7 +33,7 @@ typedef struct {
 } Sums;
 
 // Copies row j of the window, with its border, and turns it into floats.
-INLINE void gather(float *line, Window window, int j)
+INLINE void copy_row(float *line, Window window, int j)
 {
     int row = source(window.at.y + j, window.size.y);
 #pragma unroll 1
@@ -49,7 +49,7 @@ INLINE void gather(float *line, Window window, int j)
 INLINE void add_row(Sums *sums, Window window, float *line, FILTER_SPACE float *filter, int j)
 {
     if (!window.is_in_place)
-        gather(line, window, j);
+        copy_row(line, window, j);
 #pragma unroll 1
     for (int i = 0; i < FILTER_WIDTH; i++) {
 #pragma unroll
@@ -86,7 +86,7 @@ INLINE void sum_span(Vector results[ROWS][DEPTH], Window window, FILTER_SPACE fl
         add_row(&sums, window, line, filter, j);
 #pragma unroll
     for (int j = FILTER_HEIGHT; j < INPUT_ROWS; j++)
-        if (j >= first_for_all)
+        if (j >= first_for_all) // With a very low filter, the first loop has had some of these.
             add_row(&sums, window, line, filter, j);
 
     FOR_EACH_SUM(k, v)
@@ -107,10 +107,11 @@ kernel void convolve(STORED_IMAGES, PLACE, global uint *all_clipped,
         int2 at = origin + (int2)(left + x, top);
         bool is_inside = at.x >= 0 && at.x <= input_size.x - (SPAN + REACH) && //
                          at.y >= 0 && at.y <= input_size.y - INPUT_ROWS;
-        Window window = {input, input_pitch, input_size, at, false, room.x - x + REACH};
+        Window window = {.image = input, .pitch = input_pitch, .size = input_size, .at = at,
+                         .is_in_place = false, .needed = room.x - x + REACH};
 
-        // Integers are always gathered, so that each is converted only once. There are two calls,
-        // so that each is compiled for its own case.
+        // Integers are always copied, so that they are converted once for a span and not for each
+        // column of the filter. There are two calls, so that each is compiled for its own case.
         Vector results[ROWS][DEPTH];
         if (is_inside && sizeof(Input) == sizeof(float)) {
             window.is_in_place = true;

@@ -11,8 +11,8 @@
 #include "border.h"
 #include "stored.h"
 
-// Both passes work in whole spans, so a line has room for one too many of each.
-#define LINE ((RUN + REACH) / SPAN * SPAN + 2 * SPAN)
+// The row pass reads REACH past its last span, and the column pass may write a span past that.
+#define LINE (ROUND_UP(RUN, SPAN) + ROUND_UP(REACH, LANES) + SPAN)
 typedef Vector Line[LINE / LANES];
 
 // Fills a span of each line from place i on, out of the image's columns from x on.
@@ -90,7 +90,7 @@ kernel void convolve(STORED_IMAGES, PLACE, global uint *all_clipped,
 
     Line lines[ROWS];
     FILTER_SPACE float *column_weights = weights + FILTER_WIDTH;
-    int needed = (room.x + SPAN - 1) / SPAN * SPAN + REACH;
+    int needed = ROUND_UP(room.x, SPAN) + REACH;
     for (int i = 0; i < needed;) {
         int x = origin.x + (int)left + i;
         if (x >= 0 && x <= input_size.x - SPAN) {

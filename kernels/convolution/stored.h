@@ -1,9 +1,11 @@
 // For the kernels that a CPU runs straight on pixels as they are stored, with no planes between.
 //
-// The host defines Input, Output, CHANNELS, DIVISOR, and TOP for an integer Output. A work-item
-// makes a RUN of outputs in each of ROWS rows, DEPTH vectors of LANES at a time.
+// Besides what vectors.h asks for, the host defines DIVISOR, TOP for an integer Output, and a
+// work-item's share: a RUN of outputs in each of ROWS rows, DEPTH vectors at a time.
 
 #include "vectors.h"
+
+#define ROUND_UP(number, step) (((number) + (step) - 1) / (step) * (step))
 
 // The parameters that other kernels call IMAGES.
 #define STORED_IMAGES                                                                     \
@@ -36,13 +38,17 @@ INLINE void store_sums(global Output *place, Vector sums, int room, Counts *clip
 {
     sums /= DIVISOR;
 #ifdef TOP
-    // These are the steps of `pack` in convert.cl. In a vector, a comparison that holds gives -1.
+    // In a vector, a comparison that holds gives -1, so subtracting it counts. NaN does not fit.
     Counts fits = sums >= -0.5f & sums < TOP + 0.5f;
-    *clipped -= ~fits & (VECTOR_AT(constant, LANE_NUMBERS) < (float)room);
+    Counts is_stored = VECTOR_AT(constant, LANE_NUMBERS) < (float)room;
+    *clipped -= is_stored & ~fits;
     sums = sums > 0 ? sums : 0;
     sums = sums < TOP ? sums : TOP;
-    WITH_LANES(uint) rounded = WITH_LANES(as_uint)(sums + 0x1p23f);
-    store_vector(place, WITH_LANES(JOIN(convert_, Output))(rounded), room);
+
+    // Adding 2^23 rounds to the nearest, ties to even, and leaves the result in the low bits.
+    // Converting to Output, as with convert_uchar8, keeps only those.
+    WITH_LANES(uint) bits = WITH_LANES(as_uint)(sums + 0x1p23f);
+    store_vector(place, WITH_LANES(JOIN(convert_, Output))(bits), room);
 #else
     store_vector(place, sums, room);
 #endif

@@ -1,16 +1,10 @@
 // A CPU's vectors, at any address and across the edge of an image. The host defines LANES, the
-// floats in one.
+// floats in one, and Input, Output and CHANNELS.
 //
 // A row holds values of type Input or Output, with the CHANNELS of each pixel together. Widths,
-// pitches and every x count those values. Unless the host says otherwise, an image is a plane.
+// pitches and every x count those values. A plane is one channel of floats.
 
-#ifndef CHANNELS
-#define CHANNELS 1
-#define Input float
-#define Output float
-#endif
-
-// With 8 lanes, WITH_LANES(uchar) is uchar8. The step between lets both macros expand first.
+// With 8 lanes, WITH_LANES(uchar) is uchar8. `##` does not expand its operands, so JOIN does first.
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 #define WITH_LANES(name) JOIN(name, LANES)
@@ -18,7 +12,8 @@
 typedef WITH_LANES(float) Vector;
 
 // A vector at the address of any of its lanes. Only `packed` may lower a type's alignment.
-#define UNALIGNED(Type) struct __attribute__((packed, aligned(sizeof(Type)))) { WITH_LANES(Type) lanes; }
+#define UNALIGNED(Type) \
+    struct __attribute__((packed, aligned(sizeof(Type)))) { WITH_LANES(Type) lanes; }
 typedef UNALIGNED(float) Floats;
 typedef UNALIGNED(Input) Inputs;
 typedef UNALIGNED(Output) Outputs;
@@ -39,7 +34,8 @@ INLINE Vector load_inside(global const Input *place)
     return WITH_LANES(convert_float)(((global const Inputs *)place)->lanes);
 }
 
-// Like source(), for the value at x in a row of `len` values. Its channel stays the same.
+// Like source(), for the value at x in a row of `len` values. Its channel stays the same, and a
+// -1 for a zero stays negative.
 INLINE int source_column(int x, int len)
 {
     int channel = (x % CHANNELS + CHANNELS) % CHANNELS;

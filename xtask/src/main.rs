@@ -15,6 +15,7 @@ mod qualify;
 mod run_all;
 #[path = "../../crates/sdk_common/src/setup.rs"]
 mod setup;
+mod test;
 mod tune;
 mod workspace;
 
@@ -43,13 +44,7 @@ enum Task {
     /// Measures which kernels suit the device, for `auto` to use from then on
     Tune(tune::Tune),
     /// Runs all the tests
-    Test {
-        /// Add the slow ones: standalone projects, packages and many processes
-        #[structopt(long)]
-        full: bool,
-        #[structopt(flatten)]
-        install: install::Install,
-    },
+    Test(test::Test),
     /// Checks the OpenCL set-up, and names the fix for what is wrong
     Doctor(doctor::Doctor),
     /// Copies a sample out as a standalone project
@@ -88,21 +83,13 @@ fn run(task: Task) -> Result<()> {
         Task::RunAll(task) => task.run(),
         Task::Qualify(task) => task.run(),
         Task::Tune(task) => task.run(),
-        Task::Test { full, install } => test(full, &install),
+        Task::Test(task) => task.run(),
         Task::Doctor(task) => task.run(),
         Task::New(task) => task.run(),
         Task::Kernels => kernels(),
         Task::CheckKernels(task) => task.run(),
         Task::Bench(task) => task.run(),
     }
-}
-
-fn test(full: bool, install: &install::Install) -> Result<()> {
-    install.require_opencl()?;
-    let features = full.then_some("--features=xtask/full");
-    let mut command = cargo();
-    command.envs(full.then_some(("ALL_COMBINATIONS", "1")));
-    succeed(command.args(["test", "--workspace", "--no-fail-fast"]).args(features))
 }
 
 /// A sample that embeds compiled kernels makes them with an example of this name.

@@ -277,7 +277,8 @@ fn type_options(Storage { input, output, top, .. }: Storage) -> String {
 }
 
 pub(crate) fn fft_cpu(side: usize, border: Border) -> Recipe {
-    let options = format!("-D SIZE={side} -D LANES=8 {}", border_option(border));
+    let (planes, border) = (type_options(Storage::PLANES), border_option(border));
+    let options = format!("-D SIZE={side} -D LANES=8 -D CHANNELS=1 {planes} {border}");
     Recipe { file: "fft_cpu.cl", kernels: &["make_spectrum", "convolve"], options, group: [1, 1] }
 }
 

@@ -61,7 +61,8 @@ impl Direct {
                 builder.arg_named("clipped", None::<&Buffer<u32>>);
             }
         }
-        // SAFETY: a typedef hides the weights' type from `ocl`. They are floats throughout.
+        // SAFETY: a typedef hides the weights' type from `ocl`. They are floats throughout. The
+        // images are declared as floats, but `enqueue_images` may be given other types.
         unsafe { builder.disable_arg_type_check() };
         let kernel = builder.arg((!shape.weights_by_value).then_some(&buffer)).build()?;
         if between == Between::PlaceAndClipped {

@@ -113,7 +113,7 @@ impl Route {
     ) -> Result<Vec<Event>> {
         let in_output = shifted(band, [-kept[0].start, -kept[1].start]);
 
-        // For the two short routes: a band has whole rows, and their kernels count in values.
+        // `Rows` and `Plane` take whole rows, and count x in values and not in pixels.
         let channels = layout.channels;
         let [left, top] = steps.origin(0, band, &reach::whole(input.size));
         let region = Region {
@@ -241,4 +241,29 @@ fn as_image<'a, T: Sample>(stored: &Stored<'a, T>, channels: usize) -> Image<'a,
 fn as_plane<T: Sample>(image: &Stored<T>) -> Result<Plane> {
     let floats = (image.buffer as &dyn Any).downcast_ref::<Buffer<f32>>();
     Plane::wrap(floats.expect("only floats go unconverted").clone(), image.size, image.size[0])
+}
+
+#[cfg(test)]
+mod tests {
+    use std::any::TypeId;
+
+    use sdk_common::{Compiler, memory};
+
+    use super::*;
+    use crate::{Border, KERNELS};
+
+    #[test]
+    fn rows_makes_no_planes_while_a_row_of_the_filter_fits_its_line() {
+        let device = sdk_common::default_device().unwrap();
+        let site = Site::new(&Compiler::new(KERNELS), &device, &device.open().unwrap());
+        let clipped = memory::upload(&site.queue, &[0]).unwrap();
+        let makes_planes = |width: usize| {
+            let filter = Filter::new(width, 1, &vec![1.0; width]).unwrap();
+            let steps = Steps { filters: vec![filter], border: Border::Reflect };
+            let (layout, types) = (Layout::new([640, 480], 4), [TypeId::of::<u8>(); 2]);
+            let order = Order { layout, types, rung: Some(Rung::ROWS), allows_fft: false };
+            Route::build::<u8, u8>(&site, &steps, order, &clipped).unwrap().makes_planes()
+        };
+        assert_eq!([128, 129].map(makes_planes), [false, true]);
+    }
 }

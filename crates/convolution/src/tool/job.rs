@@ -113,7 +113,7 @@ impl Shared {
         let size = self.filters.iter().try_fold(page.size, shrink)?;
         fit::require_room(pages, size, to)?;
         Ok(Wish {
-            size,
+            output_size: size,
             output: fit::output_type(page.samples.kind, from, to, self.depth)?,
             filters_alpha: self.filters_alpha,
             has_premultiplied: !matches!(to, Format::Png | Format::Bmp),

@@ -18,7 +18,7 @@ const ON_DEVICE: [Type; 3] = [Type::U8, Type::U16, Type::F32];
 /// What is to be done with a picture.
 #[derive(Clone, Copy)]
 pub struct Wish {
-    pub size: Size,
+    pub output_size: Size,
     pub output: Type,
     pub filters_alpha: bool,
     /// Whether the output format can say that colours are premultiplied.
@@ -72,7 +72,7 @@ pub fn filter(
     };
     let is_direct = divides.is_none() && ON_DEVICE.contains(&wish.output);
     let kind = if is_direct { wish.output } else { Type::F32 };
-    let mut output = Samples::zeroed(kind, wish.size[0] * wish.size[1] * bands)?;
+    let mut output = Samples::zeroed(kind, wish.output_size[0] * wish.output_size[1] * bands)?;
     // The files take turns at the device, so what can be done before a turn is done now.
     output.touch_pages();
     let mut convolver = convolver.lock().unwrap_or_else(PoisonError::into_inner);
@@ -85,7 +85,7 @@ pub fn filter(
         return Ok(None);
     };
     drop(convolver);
-    (picture.size, picture.samples) = (wish.size, output);
+    (picture.size, picture.samples) = (wish.output_size, output);
 
     // 3. Into the output's type, if the device could not do that.
     if let Some(alpha) = divides {

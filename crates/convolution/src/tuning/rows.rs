@@ -9,6 +9,7 @@ use super::{Shape, Task, refuse, type_options};
 const MOST_REACH: usize = 512;
 
 pub(crate) fn rows(task: &Task, limits: &Limits) -> Result<Shape> {
+    // 3 x 4 sums, 3 weights and one vector of input fill 16 registers.
     let [rows, depth] = if has_many_registers(limits) { [4, 4] } else { [3, 4] };
     // Long runs suit the prefetcher. With a large filter, they would take too long.
     let (run, group) = if task.terms <= 1 << 14 { (8192, [1, 2]) } else { (192, [1, 1]) };
@@ -17,9 +18,17 @@ pub(crate) fn rows(task: &Task, limits: &Limits) -> Result<Shape> {
 
 pub(crate) fn separable_cpu(task: &Task, limits: &Limits) -> Result<Shape> {
     task.require_one_pass()?;
-    // The lines of a run this long stay in the first-level cache.
-    let (run, rows) = (960, if has_many_registers(limits) { 8 } else { 4 });
-    on_stored_pixels(task, "separable_cpu.cl", [1, 32 / rows], [run, rows, 3], limits)
+    // A row of sums has 3 vectors, so the sums and a row of input take 27 registers, or 15.
+    let [rows, depth] = if has_many_registers(limits) { [8, 3] } else { [4, 3] };
+    // Eight lines of this run take 33 to 48 KiB, which is about a first-level cache.
+    let (run, rows_in_group) = (960, 32);
+    on_stored_pixels(
+        task,
+        "separable_cpu.cl",
+        [1, rows_in_group / rows],
+        [run, rows, depth],
+        limits,
+    )
 }
 
 /// AVX-512 has 32 registers for a work-item's sums, weights and input, where AVX2 has 16.

@@ -41,7 +41,7 @@ fn blur(size: Size) -> Filter {
 fn integers_round_to_even_and_clipping_is_counted() {
     let values = [-0.6, -0.5, 0.5, 1.5, 2.5, 255.4, 255.5, f32::NAN, f32::INFINITY];
     let expected = [0, 0, 0, 2, 2, 255, 255, 0, 255];
-    // The second of these weights' shapes is a column times a row.
+    // A CPU rounds in `rows.cl` or in `separable_cpu.cl`, and a GPU in `convert.cl`.
     let identities = [Filter::new(1, 1, &[1.0]), Filter::separable(&[0., 1., 0.], &[0., 1., 0.])];
     for (bench, identity) in [Bench::new(), Bench::new(), Bench::as_gpu()]
         .iter()
@@ -62,7 +62,7 @@ fn integers_round_to_even_and_clipping_is_counted() {
 fn one_filter_on_stored_channels_with_every_border_and_width_of_vector() {
     let separable = Filter::separable(&[0.1, 0.4, 0.2, 0.3], &[0.5, 0.25, 0.25]).unwrap();
     for (turn, (lanes, filter)) in
-        [(16, blur([4, 5])), (8, separable.clone()), (16, separable), (4, blur([3, 1]))]
+        [(16, blur([4, 5])), (8, blur([3, 1])), (16, separable.clone()), (4, separable)]
             .into_iter()
             .enumerate()
     {
