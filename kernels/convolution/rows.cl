@@ -45,24 +45,22 @@ INLINE void copy_row(float *line, Window window, int j)
     }
 }
 
-// Adds row j of the window to each row k of the sums, with filter row j - k if there is one.
+// Adds row j of the window to the sums, a column of the filter at a time.
 INLINE void add_row(Sums *sums, Window window, float *line, FILTER_SPACE float *filter, int j)
 {
+    size_t start = (size_t)(window.at.y + j) * window.pitch + window.at.x;
     if (!window.is_in_place)
         copy_row(line, window, j);
 #pragma unroll 1
     for (int i = 0; i < FILTER_WIDTH; i++) {
+        Vector values[DEPTH];
 #pragma unroll
         for (int v = 0; v < DEPTH; v++) {
             size_t x = i * CHANNELS + v * LANES;
-            size_t start = (size_t)(window.at.y + j) * window.pitch + window.at.x;
-            Vector values = window.is_in_place ? load_inside(window.image + start + x)
-                                               : VECTOR_AT(private, line + x);
-#pragma unroll
-            for (int k = 0; k < ROWS; k++)
-                if (is_filter_row(j - k))
-                    sums->parts[k][v] += PRODUCT(filter[(j - k) * FILTER_WIDTH + i], values);
+            values[v] = window.is_in_place ? load_inside(window.image + start + x)
+                                           : VECTOR_AT(private, line + x);
         }
+        add_to_rows(sums->parts, values, filter + i, FILTER_WIDTH, j);
         if (LONG_SUMS && ++sums->terms % TERMS_PER_CARRY == 0)
             FOR_EACH_SUM(k, v) CARRY(Vector, sums->parts[k][v], sums->totals[k][v]);
     }
@@ -75,20 +73,9 @@ INLINE void sum_span(Vector results[ROWS][DEPTH], Window window, FILTER_SPACE fl
     sums.terms = 0;
     FOR_EACH_SUM(k, v) sums.parts[k][v] = sums.totals[k][v] = 0;
 
-    // The first and the last rows serve only some of the sums. With those unrolled, the compiler
-    // can settle every test in add_row().
-    const int first_for_all = ROWS - 1;
-#pragma unroll
-    for (int j = 0; j < first_for_all; j++)
-        add_row(&sums, window, line, filter, j);
 #pragma unroll 1
-    for (int j = first_for_all; j < FILTER_HEIGHT; j++)
+    for (int j = 0; j < INPUT_ROWS; j++)
         add_row(&sums, window, line, filter, j);
-#pragma unroll
-    for (int j = FILTER_HEIGHT; j < INPUT_ROWS; j++)
-        if (j >= first_for_all) // With a very low filter, the first loop has had some of these.
-            add_row(&sums, window, line, filter, j);
-
     FOR_EACH_SUM(k, v)
         results[k][v] = LONG_SUMS ? sums.totals[k][v] + sums.parts[k][v] : sums.parts[k][v];
 }

@@ -30,10 +30,7 @@ INLINE void filter_columns(Line *lines, int i, global const Input *input, uint p
 #pragma unroll
         for (int v = 0; v < DEPTH; v++)
             values[v] = load_inside(input + (size_t)rows[j] * pitch + x + v * LANES);
-        FOR_EACH_SUM(k, v) {
-            if (is_filter_row(j - k))
-                sums[k][v] += PRODUCT(weights[j - k], values[v]);
-        }
+        add_to_rows(sums, values, weights, 1, j);
     }
     FOR_EACH_SUM(k, v) lines[k][i / LANES + v] = sums[k][v];
 }

@@ -22,10 +22,19 @@
     _Pragma("unroll") for (int k = 0; k < ROWS; k++) \
         _Pragma("unroll") for (int v = 0; v < DEPTH; v++)
 
-// Input row j lies under row k of the sums if j - k is a row of the filter.
-INLINE bool is_filter_row(int row)
+// Adds `values`, from input row j, to each row k of the sums that it lies under. Their weight is in
+// row j - k of one column of the filter, whose weights lie `step` apart.
+INLINE void add_to_rows(Vector sums[ROWS][DEPTH], const Vector values[DEPTH],
+                        FILTER_SPACE float *column, int step, int j)
 {
-    return row >= 0 && row < FILTER_HEIGHT;
+#pragma unroll
+    for (int k = 0; k < ROWS; k++) {
+        if (j - k < 0 || j - k >= FILTER_HEIGHT)
+            continue;
+#pragma unroll
+        for (int v = 0; v < DEPTH; v++)
+            sums[k][v] += PRODUCT(column[(j - k) * step], values[v]);
+    }
 }
 
 // A count for each lane.

@@ -9,8 +9,8 @@ use super::{Shape, Task, refuse, type_options};
 const MOST_REACH: usize = 512;
 
 pub(crate) fn rows(task: &Task, limits: &Limits) -> Result<Shape> {
-    // 3 x 4 sums, 3 weights and one vector of input fill 16 registers.
-    let [rows, depth] = if has_many_registers(limits) { [4, 4] } else { [3, 4] };
+    // The sums, a row of input and a weight take 21 registers, or 16. With more, compilers spill.
+    let [rows, depth] = if has_many_registers(limits) { [4, 4] } else { [2, 5] };
     // Long runs suit the prefetcher. With a large filter, they would take too long.
     let (run, group) = if task.terms <= 1 << 14 { (8192, [1, 2]) } else { (192, [1, 1]) };
     on_stored_pixels(task, "rows.cl", group, [run, rows, depth], limits)
