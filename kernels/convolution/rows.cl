@@ -45,8 +45,10 @@ INLINE void copy_row(float *line, Window window, int j)
     }
 }
 
-// Adds row j of the window to the sums, a column of the filter at a time.
-INLINE void add_row(Sums *sums, Window window, float *line, FILTER_SPACE float *filter, int j)
+// Adds row j of the window to the sums, a column of the filter at a time. From OpenCL C 2.0 on, a
+// pointer that does not say `private` may point anywhere, and add_to_rows() would not take it.
+INLINE void add_row(private Sums *sums, Window window, float *line, FILTER_SPACE float *filter,
+                    int j)
 {
     size_t start = (size_t)(window.at.y + j) * window.pitch + window.at.x;
     if (!window.is_in_place)

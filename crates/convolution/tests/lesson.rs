@@ -28,3 +28,12 @@ fn threads_groups_and_two_passes() {
     assert_eq!(rows[0]["flops"], 2 * 70 * 9 * 8);
     assert_eq!(rows[2]["params"]["threads"], 2);
 }
+
+/// PoCL takes groups this large, and keeps all their private arrays on one stack.
+#[test]
+fn the_largest_group_does_not_overflow_a_stack() {
+    let limits = sdk_common::default_device().unwrap().limits;
+    let [x, y] = limits.fit_group([64, 64]);
+    let rows = rows(&format!("-x 300 -y 19 -f 25 --separable --kernel rows --local {x}x{y}"));
+    assert_eq!(rows[0]["verified"], true);
+}

@@ -33,8 +33,18 @@ pub struct Target {
 }
 
 enum Compiler {
-    Spir { clang: String },
-    Amd { clang: String, chip: &'static str, library: PathBuf },
+    Spir {
+        clang: String,
+    },
+    /// Some drivers compile as OpenCL C 2.0 or later unasked, where a plain pointer is generic.
+    Generic {
+        clang: String,
+    },
+    Amd {
+        clang: String,
+        chip: &'static str,
+        library: PathBuf,
+    },
     Intel,
 }
 
@@ -52,10 +62,12 @@ pub fn find() -> Vec<Target> {
         Ok(Compiler::Amd { clang: clang.clone()?, chip, library })
     };
     let spir = clang.clone().map(|clang| Compiler::Spir { clang });
+    let generic = clang.clone().map(|clang| Compiler::Generic { clang });
     let intel = on_path("ocloc").then_some(Compiler::Intel);
     let intel = intel.ok_or("install ocloc, from intel-opencl-icd");
     vec![
         Target { name: "32-bit SPIR", limits: SMALL, compiler: spir },
+        Target { name: "OpenCL C 2.0", limits: SMALL, compiler: generic },
         Target { name: "AMD gfx906, wave64", limits: AMD, compiler: amd("gfx906") },
         Target { name: "AMD gfx1030, wave32", limits: AMD, compiler: amd("gfx1030") },
         Target { name: "Intel tgllp", limits: INTEL, compiler: intel },
@@ -153,6 +165,10 @@ impl Compiler {
             Self::Spir { clang: name } => {
                 command = clang(name);
                 command.args(["-target", "spir", "-emit-llvm"]);
+            }
+            Self::Generic { clang: name } => {
+                command = clang(name);
+                command.args(["-target", "spir64", "-cl-std=CL2.0", "-fsyntax-only"]);
             }
             Self::Amd { clang: name, chip, library } => {
                 command = clang(name);

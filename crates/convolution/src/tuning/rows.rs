@@ -8,11 +8,17 @@ use super::{Shape, Task, refuse, type_options};
 /// channels, that row may span this many values.
 const MOST_REACH: usize = 512;
 
+/// PoCL keeps the lines of a whole group on one thread's stack, which has 8 MiB.
+const MOST_LINE_BYTES_IN_GROUP: usize = 4 << 20;
+
 pub(crate) fn rows(task: &Task, limits: &Limits) -> Result<Shape> {
     // The sums, a row of input and a weight take 21 registers, or 16. With more, compilers spill.
     let [rows, depth] = if has_many_registers(limits) { [4, 4] } else { [2, 5] };
+    // The sums of a whole group may end up on the stack too, so a huge one gets fewer.
+    let rows = if task.tuning.group.is_some_and(|[x, y]| x * y > 1024) { 1 } else { rows };
     // Long runs suit the prefetcher. With a large filter, they would take too long.
     let (run, group) = if task.terms <= 1 << 14 { (8192, [1, 2]) } else { (192, [1, 1]) };
+    require_stack(task, group, depth * lanes(limits), 1, limits)?;
     on_stored_pixels(task, "rows.cl", group, [run, rows, depth], limits)
 }
 
@@ -22,13 +28,25 @@ pub(crate) fn separable_cpu(task: &Task, limits: &Limits) -> Result<Shape> {
     let [rows, depth] = if has_many_registers(limits) { [8, 3] } else { [4, 3] };
     // Eight lines of this run take 33 to 48 KiB, which is about a first-level cache.
     let (run, rows_in_group) = (960, 32);
-    on_stored_pixels(
-        task,
-        "separable_cpu.cl",
-        [1, rows_in_group / rows],
-        [run, rows, depth],
-        limits,
-    )
+    let group = [1, rows_in_group / rows];
+    require_stack(task, group, run, rows, limits)?;
+    on_stored_pixels(task, "separable_cpu.cl", group, [run, rows, depth], limits)
+}
+
+/// Each work-item has this many `lines`, and each holds the input under `outputs` values.
+fn require_stack(
+    task: &Task,
+    group: [usize; 2],
+    outputs: usize,
+    lines: usize,
+    limits: &Limits,
+) -> Result<()> {
+    let [x, y] = task.group(group, limits);
+    let line = task.filter[0].saturating_mul(task.storage.channels).saturating_add(outputs);
+    match line.saturating_mul(size_of::<f32>() * lines * x * y) <= MOST_LINE_BYTES_IN_GROUP {
+        true => Ok(()),
+        false => refuse(format!("a group of {x} x {y} needs too much private memory")),
+    }
 }
 
 /// AVX-512 has 32 registers for a work-item's sums, weights and input, where AVX2 has 16.
