@@ -24,9 +24,14 @@ typedef uint4 Wide;
 #define INSTRUCTION "aesenc"
 #endif
 
-#ifdef __AVX__
+// The constraint "x" allows registers 0 to 15, and "v" also 16 to 31 where there is AVX-512. An AES
+// instruction on those needs both AVX-512 and VAES, and Skylake and Cascade Lake have no VAES.
+#if WIDTH == 4
 #define ROUND(suffix, state, key) \
     __asm__("v" INSTRUCTION suffix " %1, %0, %0" : "+v"(state) : "v"(key))
+#elif defined(__AVX__)
+#define ROUND(suffix, state, key) \
+    __asm__("v" INSTRUCTION suffix " %1, %0, %0" : "+x"(state) : "x"(key))
 #else
 #define ROUND(suffix, state, key) __asm__(INSTRUCTION suffix " %1, %0" : "+x"(state) : "x"(key))
 #endif
