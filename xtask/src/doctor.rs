@@ -1,6 +1,5 @@
 //! `doctor`: checks each link from a program to a device, and names the fix for a broken one.
 
-use std::env;
 use std::path::Path;
 use std::process::{Command, Output};
 
@@ -39,24 +38,15 @@ impl Findings {
 impl Doctor {
     pub fn run(&self) -> Result<()> {
         let mut findings = Findings::default();
-        let install_loader = || format!("not found; {}", setup::advice(&[Part::Loader]));
-        let can_run = self.source.is_prebuilt()
-            || findings.check("link library", setup::can_link(), install_loader);
+        let has_loader = findings.check("loader", setup::has_loader(), || {
+            format!("not found; {}", setup::advice(&[Part::Loader]))
+        });
         if cfg!(target_os = "linux") {
-            findings.check("loader, libOpenCL.so.1", has_library("libOpenCL.so.1"), install_loader);
             check_drivers(&mut findings);
-        } else if cfg!(windows) {
-            let loader = Path::new(&env::var_os("SystemRoot").unwrap_or_default())
-                .join("System32/OpenCL.dll");
-            findings.check("loader, OpenCL.dll", loader.is_file(), || {
-                "not found; install your GPU's driver, or Intel's CPU Runtime for OpenCL".into()
-            });
-        } else {
-            say(
-                "note     macOS has its own loader and drivers, for OpenCL 1.2; Apple silicon has no CPU device",
-            );
+        } else if cfg!(target_os = "macos") {
+            say("note     macOS has OpenCL 1.2 built in; Apple silicon has no CPU device");
         }
-        if can_run {
+        if has_loader {
             self.check_devices(&mut findings)?;
         }
         ensure!(
@@ -110,23 +100,11 @@ fn check_drivers(findings: &mut Findings) {
         }
     });
     // Containers often get NVIDIA's library without the file that registers it.
-    if has_library(NVIDIA_LIBRARY) {
+    if setup::find_library(NVIDIA_LIBRARY).is_some() {
         let is_registered = drivers.iter().any(|(_, library)| library.contains("nvidia-opencl"));
         findings.check("NVIDIA's driver", is_registered, || {
             let folder = place.display();
             format!("installed but not registered; run `sudo mkdir -p {folder} && echo {NVIDIA_LIBRARY} | sudo tee {folder}/nvidia.icd`")
         });
     }
-}
-
-/// Whether the dynamic linker would find a library by this name.
-fn has_library(name: &str) -> bool {
-    // The cache lists only each library's main name, so look in the folders that it mentions.
-    let cache = Command::new("/sbin/ldconfig").arg("-p").output().map(|output| output.stdout);
-    let cache = String::from_utf8_lossy(&cache.unwrap_or_default()).into_owned();
-    let cached = cache.lines().filter_map(|line| Path::new(line.split_once("=> ")?.1).parent());
-    let path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let usual =
-        ["/usr/lib", "/usr/lib64"].map(Path::new).into_iter().chain(cached).map(Path::to_path_buf);
-    env::split_paths(&path).chain(usual).any(|folder| folder.join(name).is_file())
 }

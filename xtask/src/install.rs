@@ -19,7 +19,7 @@ impl Install {
     /// Installs what is missing if that was asked for. If not, says how to.
     pub fn require_opencl(&self) -> Result<()> {
         let (drivers, has_pocl) = (setup::registered_drivers(), setup::has_pocl());
-        let mut missing = Vec::from_iter((!setup::can_link()).then_some(Part::Loader));
+        let mut missing = Vec::from_iter((!setup::has_loader()).then_some(Part::Loader));
         // Without the flag, any driver will do.
         if cfg!(target_os = "linux") && !has_pocl && (self.install_deps || drivers.is_empty()) {
             missing.push(Part::CpuDriver);

@@ -20,11 +20,11 @@ pub enum Part {
 
 /// Each package manager's command, with its packages for the loader and for PoCL.
 const MANAGERS: [(&str, &str, &str); 5] = [
-    ("apt-get install -y", "ocl-icd-opencl-dev", "pocl-opencl-icd"),
-    ("dnf install -y", "ocl-icd-devel", "pocl"),
+    ("apt-get install -y", "ocl-icd-libopencl1", "pocl-opencl-icd"),
+    ("dnf install -y", "ocl-icd", "pocl"),
     ("pacman -S --needed --noconfirm", "ocl-icd", "pocl"),
-    ("zypper install -y", "ocl-icd-devel", "pocl"),
-    ("apk add", "opencl-icd-loader-dev", "pocl"),
+    ("zypper install -y", "libOpenCL1", "pocl"),
+    ("apk add", "opencl-icd-loader", "pocl"),
 ];
 
 /// Whether `program` is on the `PATH`.
@@ -49,31 +49,48 @@ pub fn install_command(parts: &[Part]) -> Option<Vec<&'static str>> {
 pub fn advice(parts: &[Part]) -> String {
     match install_command(parts) {
         Some(words) => format!("run `sudo {}`", words.join(" ")),
-        None if cfg!(windows) => "install your GPU's driver, run `vcpkg install opencl`, and add \
-                                  vcpkg's installed\\x64-windows\\lib folder to LIB"
-            .into(),
+        None if cfg!(windows) => {
+            "install your GPU's driver, or Intel's CPU Runtime for OpenCL".into()
+        }
         None if cfg!(target_os = "macos") => {
             "run `xcode-select --install`; OpenCL and its drivers are part of macOS".into()
         }
-        None => "install an OpenCL loader with its development files, and PoCL".into(),
+        None => "install an OpenCL loader, and PoCL".into(),
     }
 }
 
-/// Whether the linker will find the OpenCL library.
-pub fn can_link() -> bool {
-    if cfg!(target_os = "macos") {
-        return true;
-    }
+/// Whether the OpenCL loader is installed.
+pub fn has_loader() -> bool {
+    cfg!(target_os = "macos") || find_loader().is_some()
+}
+
+/// The OpenCL loader's file, on Windows and Linux.
+pub fn find_loader() -> Option<PathBuf> {
     if cfg!(windows) {
-        // `ocl` adds the vendor SDKs' folders to those in LIB.
-        let sdks = ["CUDA_PATH", "INTELOCLSDKROOT", "AMDAPPSDKROOT"];
-        let lib = env::var_os("LIB").unwrap_or_default();
-        return sdks.iter().any(|name| env::var_os(name).is_some())
-            || env::split_paths(&lib).any(|folder| folder.join("OpenCL.lib").is_file());
+        let loader = Path::new(&env::var_os("SystemRoot")?).join("System32/OpenCL.dll");
+        return loader.is_file().then_some(loader);
     }
-    // The compiler answers with a full path if it finds the file, and the bare name if not.
-    let answer = Command::new("cc").arg("-print-file-name=libOpenCL.so").output();
-    answer.is_ok_and(|answer| Path::new(String::from_utf8_lossy(&answer.stdout).trim()).is_file())
+    find_library("libOpenCL.so.1").or_else(|| find_library("libOpenCL.so"))
+}
+
+/// A shared library on Linux, from where the C compiler or the dynamic linker would look.
+pub fn find_library(name: &str) -> Option<PathBuf> {
+    let output_of = |program: &str, option: &str| {
+        let output = Command::new(program).arg(option).output().map(|output| output.stdout);
+        String::from_utf8_lossy(&output.unwrap_or_default()).into_owned()
+    };
+    // The compiler answers with a full path if it finds the file, and with the bare name if not.
+    let by_compiler = PathBuf::from(output_of("cc", &format!("-print-file-name={name}")).trim());
+    // The linker's cache lists only each library's main name, so its folders are searched.
+    // It also lists 32-bit libraries, which a 64-bit program cannot use.
+    let cache = output_of("/sbin/ldconfig", "-p");
+    let is_our_width = |line: &&str| cfg!(target_pointer_width = "32") || !line.contains("(libc6)");
+    let cached = cache.lines().filter(is_our_width).filter_map(|line| line.split_once("=> "));
+    let cached = cached.filter_map(|(_, path)| Some(Path::new(path).parent()?.to_path_buf()));
+    let path = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    let folders = env::split_paths(&path).chain(cached);
+    let mut files = [by_compiler].into_iter().chain(folders.map(|folder| folder.join(name)));
+    files.find(|file| file.is_absolute() && file.is_file())
 }
 
 /// Where the loader on Linux looks for drivers.
