@@ -9,7 +9,7 @@
 //!   device alone, for each size of message, and from then on the faster way is used.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use sdk_common::Result;
@@ -52,13 +52,15 @@ impl Scheduler {
     ) -> Result<Vec<u64>> {
         let team = team.unwrap_or_else(|| self.speeds.best_team(bytes));
         let (start, rates) = (Instant::now(), self.speeds.rates(team, bytes));
-        let waiting = AtomicUsize::new(chunks);
+        let waiting = Mutex::new(chunks);
         let taken = self.run(&rates, chunks, |lane, least_waiting| {
-            let take_one = |count: usize| (count >= least_waiting).then(|| count - 1);
-            match waiting.fetch_update(Ordering::Relaxed, Ordering::Relaxed, take_one) {
-                Ok(_) => step(lane),
-                Err(_) => Ok(None),
+            let mut count = waiting.lock().unwrap_or_else(PoisonError::into_inner);
+            if *count < least_waiting {
+                return Ok(None);
             }
+            *count -= 1;
+            drop(count);
+            step(lane)
         })?;
         self.speeds.record(team, bytes, start.elapsed().as_secs_f64());
         Ok(taken)

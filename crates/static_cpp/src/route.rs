@@ -37,6 +37,10 @@ impl Route {
                 Some("64-bit addresses")
             }
             Self::Spirv => (!takes_spirv).then_some("SPIR-V"),
+            // The embedded PTX is for sm_50, which is Maxwell.
+            Self::Ptx if device.nvidia_capability().is_some_and(|version| version < [5, 0]) => {
+                Some("compute capability 5.0")
+            }
             Self::Ptx => extension("cl_nv_compiler_options"),
             Self::Spir => extension("cl_khr_spir"),
         }

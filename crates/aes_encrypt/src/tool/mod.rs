@@ -77,10 +77,10 @@ impl Tool {
         let mut settings = Settings::default();
         settings.rung = options.pick(Rung::ALL, Pick::Auto)?.named();
         settings.verify = options.verify;
-        let mut devices = options.devices(report)?;
-        if options.device_kind().is_none() {
-            devices.truncate(1);
-        }
+        let devices = match options.device_kind() {
+            Some(_) => options.devices(report)?,
+            None => vec![options.device(report)?],
+        };
         let mut engine = Engine::new(compiler, &devices, &cipher, settings)?;
         if compiler.dump(report)? {
             return Ok(());

@@ -148,7 +148,8 @@ fn jobs_into(folder: &Path, inputs: &[PathBuf]) -> Result<Vec<Job>> {
             .ok_or_else(|| Error::Input(format!("{} is not a file", input.display())))?;
         let output = folder.join(name);
         // Many file systems ignore case.
-        if let Some(other) = by_name.insert(name.to_string_lossy().to_lowercase(), input.clone()) {
+        let folded = name.to_str().map_or(name.to_ascii_lowercase(), |n| n.to_lowercase().into());
+        if let Some(other) = by_name.insert(folded, input.clone()) {
             let [other, input, output] = [&other, input, &output].map(|path| path.display());
             return Err(Error::Input(format!("{other} and {input} would both become {output}")));
         }

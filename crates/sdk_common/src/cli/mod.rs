@@ -3,7 +3,6 @@
 mod list;
 mod settings;
 
-use std::env;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
@@ -59,7 +58,7 @@ pub fn start_censored<Cli: StructOpt>(
 
 /// This process's command line, with `options` after its own. Of several `--seed`s, the last counts.
 pub(crate) fn args_with(options: &[&str]) -> Vec<OsString> {
-    let mut args: Vec<_> = env::args_os().collect();
+    let mut args: Vec<_> = wild::args_os().collect();
     let options: Vec<OsString> = options.iter().map(OsString::from).collect();
     let end = args.iter().position(|arg| arg == "--").unwrap_or(args.len());
     if !args[..end].ends_with(&options) {
@@ -71,7 +70,8 @@ pub(crate) fn args_with(options: &[&str]) -> Vec<OsString> {
 pub(crate) fn parse<Cli: StructOpt>(
     censor: fn(&str) -> String,
 ) -> ControlFlow<ExitCode, (Cli, Options)> {
-    match interpret(&env::args_os().collect::<Vec<_>>()) {
+    // Windows shells leave `*.jpg` to the program. `wild` expands it there, and nowhere else.
+    match interpret(&wild::args_os().collect::<Vec<_>>()) {
         Ok(ControlFlow::Continue(parsed)) => ControlFlow::Continue(parsed),
         Ok(ControlFlow::Break(answer)) => {
             let printed = writeln!(io::stdout(), "{}", answer.trim_end());
@@ -93,8 +93,10 @@ fn interpret<Cli: StructOpt>(args: &[OsString]) -> Result<ControlFlow<String, (C
         if arg == "-v" || arg == "--version" {
             return Ok(ControlFlow::Break(name_and_version));
         }
-        // `clap` would panic.
-        if arg.to_str().is_none() && arg.as_encoded_bytes().starts_with(b"-") {
+        // `clap` would panic on an option's name that is not UTF-8. The value of `--name=` may be.
+        let bytes = arg.as_encoded_bytes();
+        let name = bytes.split(|&byte| byte == b'=' && bytes.starts_with(b"--")).next();
+        if name.is_some_and(|name| name.starts_with(b"-") && str::from_utf8(name).is_err()) {
             return Err(Error::Input("an option is not valid UTF-8".into()));
         }
     }
@@ -129,7 +131,8 @@ fn interpret<Cli: StructOpt>(args: &[OsString]) -> Result<ControlFlow<String, (C
 /// Only shared options may stand before a subcommand. The lesson's would have no effect.
 fn refuse_lesson_options(args: &[OsString], subcommand: &str) -> Result<()> {
     let shared = configure(Options::clap()).setting(AppSettings::AllowExternalSubcommands);
-    match shared.get_matches_from_safe(args) {
+    // `clap` takes only UTF-8 after an external subcommand. Values do not matter to this check.
+    match shared.get_matches_from_safe(args.iter().map(|arg| arg.to_string_lossy().into_owned())) {
         Ok(_) => Ok(()),
         Err(error) => Err(Error::Input(format!(
             "{} before `{subcommand}` is an option of the lesson, which does not run with it; \

@@ -131,6 +131,14 @@ fn describe_device(platform: Platform, id: Device) -> Result<DeviceInfo> {
         None
     };
 
+    // Vendors mean different things by a compute unit.
+    let lanes_per_unit: u64 = match number(ffi::CL_DEVICE_VENDOR_ID)? {
+        0x10de => 128, // NVIDIA's multiprocessor
+        0x8086 => 8,   // Intel's execution unit
+        _ => 64,       // AMD's compute unit, and a guess for the others
+    };
+    let lanes = lanes_per_unit * number(ffi::CL_DEVICE_MAX_COMPUTE_UNITS)?;
+
     let model = text(ffi::CL_DEVICE_NAME)?;
     Ok(DeviceInfo {
         id,
@@ -157,6 +165,8 @@ fn describe_device(platform: Platform, id: Device) -> Result<DeviceInfo> {
         },
         intermediate_languages: words(DEVICE_IL_VERSION),
         extensions,
+        shares_host_memory: number(ffi::CL_DEVICE_HOST_UNIFIED_MEMORY).is_ok_and(|yes| yes != 0),
+        strength: lanes.saturating_mul(number(ffi::CL_DEVICE_MAX_CLOCK_FREQUENCY)?.max(1)),
         unusable,
     })
 }

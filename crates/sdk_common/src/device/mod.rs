@@ -56,12 +56,19 @@ pub struct DeviceInfo {
     /// The driver's own name for it, which twins and sub-devices share, as they do binaries.
     #[serde(skip)]
     pub(crate) model: String,
+    /// Whether it works in the host's memory, as a CPU and an integrated GPU do.
+    #[serde(skip)]
+    pub(crate) shares_host_memory: bool,
+    /// A rough figure for its arithmetic, to rank GPUs by: its lanes times its clock in MHz.
+    #[serde(skip)]
+    pub(crate) strength: u64,
     /// What it lacks that every sample needs. Such a device is listed, and never chosen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) unusable: Option<String>,
 }
 
-/// The first GPU on any platform, or else a CPU.
+/// The best GPU on any platform, or else a CPU. A GPU with its own memory comes before an
+/// integrated one, and then the stronger comes first.
 pub fn default_device() -> Result<DeviceInfo> {
     Selector::default().one(platforms()?)
 }
@@ -104,7 +111,9 @@ impl DeviceInfo {
     /// An NVIDIA GPU's compute capability, major and minor, which says what PTX it can run.
     pub fn nvidia_capability(&self) -> Option<[u32; 2]> {
         let query = |code| Some(u32::from_ne_bytes(self.id.info_raw(code).ok()?.try_into().ok()?));
-        self.has_extension("cl_nv_device_attribute_query").then_some(())?;
+        // PoCL answers the query for an NVIDIA card too, but the PTX is for NVIDIA's compiler.
+        let needed = ["cl_nv_device_attribute_query", "cl_nv_compiler_options"];
+        needed.iter().all(|name| self.has_extension(name)).then_some(())?;
         Some([query(0x4000)?, query(0x4001)?])
     }
 

@@ -1,5 +1,7 @@
 //! Choosing devices from `--device`, `-p` and `-d`.
 
+use std::cmp::Reverse;
+
 use super::{DeviceInfo, Kind, PlatformInfo, problems};
 use crate::{Error, Result, setup};
 
@@ -22,7 +24,7 @@ impl Selector {
         Ok(self.every(platforms)?.swap_remove(0))
     }
 
-    /// At least one device that can run the samples, GPUs first.
+    /// At least one device that can run the samples, the best first.
     pub fn every(self, platforms: &[PlatformInfo]) -> Result<Vec<DeviceInfo>> {
         let mut devices = self.listed(platforms)?;
         let refusal = |device: &DeviceInfo| {
@@ -36,7 +38,7 @@ impl Selector {
         Ok(devices)
     }
 
-    /// The same, followed by the devices that match and cannot be used.
+    /// Every device that matches, the best first. Those that cannot be used come last.
     pub fn listed(self, platforms: &[PlatformInfo]) -> Result<Vec<DeviceInfo>> {
         let allowed = match self.platform {
             Some(index) if !platforms.is_empty() => {
@@ -49,7 +51,7 @@ impl Selector {
             .flat_map(|platform| platform.devices.iter().map(move |device| (platform, device)))
             .filter(|(_, device)| self.accepts(device))
             .collect();
-        matches.sort_by_key(|(_, device)| (device.unusable.is_some(), device.kind as u8));
+        matches.sort_by_key(|(_, device)| preference(device));
 
         let &(platform, _) = matches.first().ok_or_else(|| self.nothing_found(allowed))?;
         let Some(index) = self.device else {
@@ -95,6 +97,12 @@ impl Selector {
         lines.push("`cargo xtask doctor` checks the set-up".into());
         Error::Unavailable(lines.join("\n"))
     }
+}
+
+/// Sorts the best device first. Among equals, and among CPUs, the order of `--list` stays.
+fn preference(device: &DeviceInfo) -> impl Ord + use<> {
+    let among_gpus = (device.shares_host_memory, Reverse(device.strength));
+    (device.unusable.is_some(), device.kind as u8, (device.kind == Kind::Gpu).then_some(among_gpus))
 }
 
 fn bad_index<'a>(what: &str, index: usize, names: impl Iterator<Item = &'a String>) -> Error {

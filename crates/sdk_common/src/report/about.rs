@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::{DeviceInfo, cli};
+use crate::{DeviceInfo, Kind, cli};
 
 #[derive(Serialize)]
 pub(super) struct About {
@@ -19,11 +19,18 @@ pub(super) struct About {
 pub(super) struct Driver {
     device: String,
     driver: String,
+    kind: Kind,
+    compute_units: usize,
 }
 
 impl Driver {
     pub fn of(device: &DeviceInfo) -> Self {
-        Self { device: device.name.clone(), driver: device.driver.clone() }
+        Self {
+            device: device.name.clone(),
+            driver: device.driver.clone(),
+            kind: device.kind,
+            compute_units: device.limits.compute_units,
+        }
     }
 }
 

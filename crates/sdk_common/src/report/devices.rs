@@ -5,19 +5,29 @@ use crate::device::{Wanted, platforms};
 use crate::{DeviceInfo, Error, Kind, Options, Report, Result};
 
 impl Options {
-    /// The device for a job that uses one. Falling back to a CPU is noted in `report`.
+    /// The device for a job that uses one. Falling back to a CPU is noted in `report`, and so are
+    /// the GPUs that were passed over.
     pub fn device(&self, report: &mut Report) -> Result<DeviceInfo> {
         if self.choice.selector().wanted == Some(Wanted::All) {
             return Err(Error::Input(
                 "this sample uses one device; give --device cpu or gpu".into(),
             ));
         }
-        let device = self.devices(report)?.swap_remove(0);
+        let mut others = self.devices(report)?;
+        let device = others.remove(0);
+        others.retain(|other| other.kind == Kind::Gpu);
+        if !others.is_empty() {
+            let names: Vec<_> = others.iter().map(|other| &*other.name).collect();
+            report.note(format!(
+                "Other GPUs were found: {}. To use one, give its -p and -d from --list.",
+                names.join(", ")
+            ));
+        }
         report.about.drivers.truncate(1);
         Ok(device)
     }
 
-    /// Every device that the options allow, GPUs first; there is at least one. Having no GPU
+    /// Every device that the options allow, the best first; there is at least one. Having no GPU
     /// among them is noted in `report`, unless that was asked for.
     pub fn devices(&self, report: &mut Report) -> Result<Vec<DeviceInfo>> {
         let selector = self.choice.selector();

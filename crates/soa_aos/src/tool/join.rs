@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::str::Utf8Chunk;
 
 use sdk_common::files::{self, Use};
 use sdk_common::npy::{self, Dtype, Field};
@@ -47,7 +48,8 @@ impl Join {
         inputs.iter().try_for_each(|path| report.claim(Use::Read, "the column", path))?;
         report.claim(Use::Output, "the output", target)?;
 
-        let columns = inputs.iter().map(|path| Column::open(path)).collect::<Result<Vec<_>>>()?;
+        let columns =
+            inputs.iter().map(|path| Column::open(path, report)).collect::<Result<Vec<_>>>()?;
         require_one_table(&columns)?;
         require_output(target, &columns)?;
         let count = columns[0].len;
@@ -108,23 +110,25 @@ fn require_output(path: &Path, columns: &[Column]) -> Result<()> {
 }
 
 impl<'a> Column<'a> {
-    fn open(path: &'a Path) -> Result<Self> {
+    fn open(path: &'a Path, report: &mut Report) -> Result<Self> {
         let mut array = npy::open_any(path)?;
         let is_npy =
             path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
-        let name =
-            if is_npy { path.file_stem() } else { path.file_name() }.and_then(|name| name.to_str());
-        let name = name.ok_or("its name is not UTF-8, so it cannot name a field");
+        let name = if is_npy { path.file_stem() } else { path.file_name() }.unwrap_or_default();
+        // NumPy's field names are text, so any other byte is spelled out, as in `caf%E9`.
+        let spell = |chunk: Utf8Chunk| {
+            let bytes: String = chunk.invalid().iter().map(|byte| format!("%{byte:02X}")).collect();
+            format!("{}{bytes}", chunk.valid())
+        };
+        let field_name: String = name.as_encoded_bytes().utf8_chunks().map(spell).collect();
+        if name.to_str().is_none() {
+            report.warn(format!("{} is not UTF-8, so its field is {field_name}.", name.display()));
+        }
         // A lone value is a column of one.
         let (&len, shape) = array.shape.split_first().unwrap_or((&1, &[]));
         Ok(Self {
             path,
-            field: Field {
-                name: name.map_err(Error::input(path.display()))?.into(),
-                title: None,
-                dtype: array.dtype,
-                shape: shape.into(),
-            },
+            field: Field { name: field_name, title: None, dtype: array.dtype, shape: shape.into() },
             len,
             first_byte: array.file.stream_position().map_err(Error::input(path.display()))?,
             fortran_order: array.fortran_order,
