@@ -15,6 +15,7 @@ mod qualify;
 mod run_all;
 #[path = "../../crates/sdk_common/src/setup.rs"]
 mod setup;
+mod signals;
 mod test;
 mod tune;
 mod workspace;
@@ -69,7 +70,9 @@ fn main() -> ExitCode {
             return ExitCode::from(2);
         }
     };
-    match run(task) {
+    let outcome = run(task);
+    signals::obey();
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             remark(format!("error: {error:#}"));

@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::io::{Read, Seek, Write};
-use std::process::{Command, ExitStatus, Stdio};
-use std::time::Duration;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
-use wait_timeout::ChildExt;
+
+use crate::signals;
 
 /// An error in what the user asked for, which exits with 2.
 #[derive(Debug)]
@@ -41,6 +42,18 @@ pub fn succeed(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
+/// The child's status, or `None` if it is still running at `limit` or when `gives_up` says so.
+fn wait(child: &mut Child, limit: Duration, gives_up: fn() -> bool) -> Result<Option<ExitStatus>> {
+    let start = Instant::now();
+    loop {
+        let status = child.try_wait()?;
+        if status.is_some() || start.elapsed() >= limit || gives_up() {
+            return Ok(status);
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
 /// How a run of a sample with `-e --json` ended.
 pub struct Run {
     /// `None` if it was stopped at the time limit.
@@ -57,12 +70,13 @@ impl Run {
         command.stdin(Stdio::null()).stdout(files[0].try_clone()?).stderr(files[1].try_clone()?);
         let mut child =
             command.spawn().with_context(|| format!("cannot run {:?}", command.get_program()))?;
-        let status = child.wait_timeout(limit)?;
+        let status = wait(&mut child, limit, || signals::check().is_err())?;
         if status.is_none() {
             child.kill()?;
             // A process that is stuck inside a driver may not even die.
-            child.wait_timeout(Duration::from_secs(10))?;
+            wait(&mut child, Duration::from_secs(10), || false)?;
         }
+        signals::check()?;
         let mut texts = [Vec::new(), Vec::new()];
         for (file, text) in files.iter_mut().zip(&mut texts) {
             file.rewind()?;

@@ -9,6 +9,7 @@ use structopt::StructOpt;
 
 use crate::install::Install;
 use crate::process::{Run, remark, say};
+use crate::signals;
 use crate::workspace::{Extra, Programs, Source};
 
 #[derive(StructOpt)]
@@ -43,7 +44,9 @@ impl RunAll {
         let names = self.source.sample_names()?;
         let programs = self.source.programs(&names)?;
         let mut outcomes = Vec::new();
+        signals::defer()?;
         for sample in names {
+            signals::check()?;
             remark(format!("Running {sample}"));
             outcomes.push(match self.run_one(&programs, &sample) {
                 Ok(run) => {
@@ -64,6 +67,7 @@ impl RunAll {
             });
         }
 
+        signals::check()?;
         let [passed, failed, skipped] = ["passed", "failed", "skipped"]
             .map(|status| outcomes.iter().filter(|o| o.status == status).count());
         if self.json {

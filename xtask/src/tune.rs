@@ -7,6 +7,7 @@ use structopt::StructOpt;
 
 use crate::manifest::Listed;
 use crate::process::{Run, say};
+use crate::signals;
 use crate::workspace::{Extra, Source, Workspace};
 
 const LIMIT: Duration = Duration::from_secs(900);
@@ -23,6 +24,7 @@ impl Tune {
     pub fn run(&self) -> Result<()> {
         let (names, workspace) = (self.source.sample_names()?, Workspace::find().ok());
         let programs = self.source.programs(&names)?;
+        signals::defer()?;
         let (mut tuned, mut failed, mut file) = (0, 0, None);
         for sample in &names {
             for args in Listed::of(sample, workspace.as_ref())?.tune {

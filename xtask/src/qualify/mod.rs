@@ -17,16 +17,18 @@ use structopt::StructOpt;
 
 use crate::manifest::Listed;
 use crate::process::{BadInput, Run, remark, say};
+use crate::signals;
 use crate::workspace::{Extra, Programs, Source, Workspace};
-use cases::{Case, Kind};
+use cases::{Case, Kind, Scale};
 use outcome::Outcome;
 use summary::Summary;
 
 #[derive(StructOpt)]
 pub struct Qualify {
     /// Soak until this time is up; the cases before the soak all run, however long they take
-    #[structopt(long, value_name = "N", default_value = "5", parse(try_from_str = minutes))]
-    minutes: f64,
+    /// (default: 5, or 2 on a small device such as a CPU)
+    #[structopt(long, value_name = "N", parse(try_from_str = minutes))]
+    minutes: Option<f64>,
     /// Also write the results as JUnit XML
     #[structopt(long, value_name = "FILE", parse(from_os_str))]
     junit: Option<PathBuf>,
@@ -67,6 +69,7 @@ impl Qualify {
         let programs = self.source.programs(&names)?;
         let junit = self.junit.as_deref().map(open_for_later).transpose()?;
 
+        signals::defer()?;
         let mut cases = Vec::new();
         for name in &names {
             cases.extend(cases::of(name, &Listed::of(name, workspace.as_ref())?, &programs));
@@ -75,13 +78,22 @@ impl Qualify {
         let scratch = tempfile::tempdir()?;
         inputs::write(scratch.path())?;
 
-        let (start, mut outcomes) = (Instant::now(), Vec::new());
+        let (start, mut outcomes) = (Instant::now(), Vec::<Outcome>::new());
         for (index, case) in cases.iter().enumerate() {
+            // Each sample's first cases are tiny, and their reports say what the device is.
+            let scale =
+                outcomes.iter().find_map(|done| Scale::of(&done.report)).unwrap_or_default();
+            let case = &case.at(scale);
             // The soaks come last, and share the time that is left.
-            let left = 60.0 * self.minutes - start.elapsed().as_secs_f64();
+            let minutes = self.minutes.unwrap_or(scale.minutes());
+            let left = 60.0 * minutes - start.elapsed().as_secs_f64();
             let soak = (case.kind == Kind::Soak)
                 .then(|| (left / (cases.len() - index) as f64).max(1.0) as u64);
-            let outcome = self.run_case(case, soak, &programs, scratch.path()).after(&outcomes);
+            let outcome = match outcomes.iter().find_map(|done| done.blocks(case, scratch.path())) {
+                Some(cause) => Outcome::skipped(case, cause),
+                None => self.run_case(case, soak, &programs, scratch.path()),
+            };
+            signals::check()?;
             let (count, status) = (cases.len(), outcome.label());
             remark(format!(
                 "[{}/{count}] {status:7} {:5.1} s  {}",

@@ -1,5 +1,6 @@
 //! How one case ended.
 
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
@@ -25,15 +26,25 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// A case that was not run.
+    pub fn skipped(case: &Case, reason: String) -> Self {
+        Self {
+            case: case.clone(),
+            status: "skipped",
+            fault: None,
+            reason: Some(reason),
+            command: None,
+            seconds: 0.0,
+            report: Value::Null,
+        }
+    }
+
     pub fn of(case: &Case, ended: Result<(Run, Command)>, time: Duration) -> Self {
         let mut outcome = Self {
-            case: case.clone(),
             status: "failed",
             fault: Some("error"),
-            reason: None,
-            command: None,
             seconds: time.as_secs_f64(),
-            report: Value::Null,
+            ..Self::skipped(case, String::new())
         };
         let (run, command) = match ended {
             Ok(ended) => ended,
@@ -49,18 +60,15 @@ impl Outcome {
         Self { report: run.report, ..outcome }
     }
 
-    /// A tool that lacks its input because an `earlier` one failed has not failed itself.
-    pub fn after(self, earlier: &[Self]) -> Self {
-        let is_cause = |other: &Self| {
-            other.status != "passed"
-                && (other.case.kind, &other.case.sample) == (Kind::Tool, &self.case.sample)
-        };
-        let lacks_input =
-            self.reason.as_ref().is_some_and(|reason| reason.starts_with("cannot read"));
-        match self.case.kind == Kind::Tool && lacks_input && earlier.iter().any(is_cause) {
-            true => Self { status: "skipped", fault: None, ..self },
-            false => self,
-        }
+    /// Why the `later` case cannot run, if this one was to make its input and has not.
+    pub fn blocks(&self, later: &Case, scratch: &Path) -> Option<String> {
+        let (made, needed) = (self.case.files().pop()?, later.files());
+        let is_lacking =
+            |input: &&&str| Path::new(input).starts_with(made) && !scratch.join(input).exists();
+        let input = needed.split_last()?.1.iter().find(is_lacking)?;
+        let (name, label) = (self.name(), self.label());
+        (self.status != "passed")
+            .then(|| format!("its input {input} comes from `{name}`, which ended as `{label}`"))
     }
 
     pub fn label(&self) -> &'static str {

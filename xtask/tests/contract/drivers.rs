@@ -7,7 +7,7 @@ use crate::{SAMPLES, Scratch, TOOLS, name};
 fn no_released_handle_is_used() {
     let scratch = Scratch::with_files();
     let strict = scratch.fault("none");
-    let canary = "cc \"$ROOT/xtask/tests/contract/released_context.c\" -o canary -lOpenCL";
+    let canary = "cc \"$ROOT/xtask/tests/contract/released_context.c\" -o canary -l:libOpenCL.so.1";
     scratch.run(format!("{canary} && {strict} ./canary")).says("given a released handle");
 
     for line in SAMPLES.iter().chain(&TOOLS) {
@@ -56,6 +56,30 @@ fn an_unusable_gpu_is_listed_never_the_default_and_a_skip_when_named() {
             scratch.run(format!("{start} multi_device {choice}")).code(77).says(reason);
         }
     }
+}
+
+#[test]
+fn a_gpu_with_its_own_memory_is_preferred_and_then_the_stronger() {
+    let scratch = Scratch::with_files();
+    // The device that must win is the second in the list.
+    for (fault, devices, units) in
+        [("laptop", "pthread basic", 1), ("two-gpus", "basic pthread", 2)]
+    {
+        let start = format!("POCL_DEVICES='{devices}' {}", scratch.fault(fault));
+        for line in ["starter -n 67", &TOOLS[0].replace("--device cpu", "")] {
+            let run = scratch.run(format!("{start} {line} --json")).code(0);
+            let report = run.says("Other GPUs were found").json();
+            assert_eq!(report["drivers"][0]["compute_units"], units, "{fault}");
+        }
+    }
+}
+
+#[test]
+fn the_import_library_has_every_function_that_a_program_calls() {
+    let called = "nm -D --undefined-only \"$BIN\"/{aes_encrypt,convolution,static_cpp,ceilings}";
+    let scratch = Scratch::new();
+    scratch.run(format!("{called} | grep -oE ' cl[A-Z]\\w+' | tr -d ' ' > called")).code(0);
+    scratch.run("grep -vxFf \"$ROOT/crates/sdk_common/OpenCL.def\" called").code(1);
 }
 
 #[test]

@@ -119,9 +119,40 @@ static void pose_as_gpu(unsigned query, void *value)
         *(uint32_t *)value = 0;
 }
 
+// "two-gpus": every device poses as a GPU. `basic` has one compute unit, so it is the weaker.
+// "laptop": the same, but only `basic` has memory of its own.
+static void pose_as_two_gpus(unsigned query, void *value, int is_basic)
+{
+    if (query == 0x1000) // CL_DEVICE_TYPE
+        *(uint64_t *)value = 4;
+    if (query == 0x1002) // CL_DEVICE_MAX_COMPUTE_UNITS
+        *(uint32_t *)value = is_basic ? 1 : 2;
+    if (query == 0x1035) // CL_DEVICE_HOST_UNIFIED_MEMORY
+        *(uint32_t *)value = is("laptop") && !is_basic;
+}
+
+// "nvidia-MN": the device has NVIDIA's extensions, and compute capability M.N.
+static int pose_as_nvidia(unsigned query, void *value, size_t *got)
+{
+    static const char extensions[] = "cl_nv_device_attribute_query cl_nv_compiler_options";
+    const char *fault = getenv("FAULT");
+    int is_capability = query == 0x4000 || query == 0x4001;
+    if (!fault || strncmp(fault, "nvidia-", 7) != 0 || !(is_capability || query == 0x1030))
+        return 0;
+    if (got)
+        *got = is_capability ? sizeof(uint32_t) : sizeof extensions;
+    if (value && is_capability)
+        *(uint32_t *)value = fault[7 + query - 0x4000] - '0';
+    else if (value) // CL_DEVICE_EXTENSIONS
+        memcpy(value, extensions, sizeof extensions);
+    return 1;
+}
+
 // "small": 32 KiB of local memory, buffers of up to 1 MiB, and groups of at most 16 x 2 x 1.
 int clGetDeviceInfo(void *device, unsigned query, size_t size, uint64_t *value, size_t *got)
 {
+    if (pose_as_nvidia(query, value, got))
+        return 0;
     int status = REAL(clGetDeviceInfo)(device, query, size, value, got);
     if (!value || status != 0)
         return status;
@@ -138,8 +169,11 @@ int clGetDeviceInfo(void *device, unsigned query, size_t size, uint64_t *value, 
 
     char name[256] = "";
     REAL(clGetDeviceInfo)(device, 0x102b, sizeof name, (uint64_t *)name, NULL); // CL_DEVICE_NAME
-    if (strncmp(name, "basic", 5) == 0 || strncmp(name, "cpu-minimal", 11) == 0)
+    int is_basic = strncmp(name, "basic", 5) == 0 || strncmp(name, "cpu-minimal", 11) == 0;
+    if (is_basic)
         pose_as_gpu(query, value);
+    if (is("two-gpus") || is("laptop"))
+        pose_as_two_gpus(query, value, is_basic);
     return status;
 }
 

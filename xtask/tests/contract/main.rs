@@ -6,6 +6,8 @@ mod builds;
 mod drivers;
 mod failures;
 mod options;
+#[cfg(target_arch = "x86_64")]
+mod processors;
 mod small_devices;
 mod soaks;
 #[path = "../support/mod.rs"]

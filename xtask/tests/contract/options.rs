@@ -130,3 +130,23 @@ fn bad_options_are_refused_promptly_in_a_line_or_two() {
         assert!(matches!(run.stderr.lines().count(), 1 | 2), "{line}: {}", run.stderr);
     }
 }
+
+#[test]
+fn names_that_are_not_utf8_work_as_inputs_outputs_and_options() {
+    let scratch = Scratch::with_files();
+    let names = r"in=$'in\xe9.npy' out=$'out\xe9.npy' flags=$'flags\xe9' trace=$'trace\xe9'";
+    scratch.run(format!("{names}; cp in.npy $in; touch $flags")).code(0);
+    for tool in TOOLS {
+        let odd = tool.replace("in.npy out.npy", "$in $out --flags=$flags --trace $trace");
+        scratch.run(format!("{names}; {tool} && {odd} && cmp out.npy $out && rm $trace")).code(0);
+    }
+    // The two names differ only in a byte that is not UTF-8.
+    let other = r"$'in\xe8.npy'";
+    let into = format!("convolution apply --device cpu --filter sharpen --into $trace $in {other}");
+    scratch.run(format!("{names}; cp $in {other} && {into} && test -f $trace/{other}")).code(0);
+
+    let columns =
+        "soa_aos --device cpu join $in joined.npy && soa_aos --device cpu split joined.npy $out.d";
+    let run = scratch.run(format!("{names}; {columns} && cmp in.npy $out.d/in%E9.npy"));
+    run.code(0).says("its field is in%E9");
+}

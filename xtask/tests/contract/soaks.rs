@@ -51,28 +51,51 @@ fn every_lesson_soaks_and_counts_its_launches() {
 }
 
 #[test]
-fn qualify_passes_a_sound_driver_and_counts_skips_apart() {
+fn qualify_passes_a_sound_driver_and_its_tools_and_counts_skips_apart() {
     let scratch = Scratch::new();
     let qualify = "TMPDIR=$PWD xtask qualify --minutes 0 --bin-dir \"$BIN\" --only aes_encrypt";
-    let summary =
-        scratch.run(format!("{qualify} --json --junit junit.xml -- --size 4999")).code(1).json();
-    // `--size` is an option of the lesson, so just the tools refuse it.
+    let summary = scratch.run(format!("{qualify} --json --junit junit.xml -- --device cpu"));
+    let summary = summary.code(0).json();
     for case in summary["cases"].as_array().unwrap() {
         let args = case["args"].as_str().unwrap();
-        let expected = match case["kind"].as_str().unwrap() {
-            "tool" => "failed",
-            _ if args.contains("nvidia") => "skipped",
-            _ if args.contains("x86") => continue,
-            _ => "passed",
-        };
-        assert_eq!(case["status"], expected, "{args}");
+        assert!(!args.contains("16MiB"), "a CPU gets the small sizes: {args}");
+        if !args.contains("x86") {
+            let expected = if args.contains("nvidia") { "skipped" } else { "passed" };
+            assert_eq!(case["status"], expected, "{args}");
+        }
     }
     let junit = String::from_utf8(scratch.read("junit.xml")).unwrap();
     let count = |tag| junit.matches(tag).count();
-    assert_eq!((count("<testcase "), count("<failure ")), (3 * 7 + 3 + 2, 3));
+    assert_eq!((count("<testcase "), count("<failure ")), (3 * 7 + 3 + 2, 0));
     assert_eq!(summary["skipped"], count("<skipped "));
-    scratch.run("ls .tmp*/matrix.npy").code(0);
+    scratch.run("ls -d .tmp*").code(2);
     scratch.run(format!("{qualify} -- --kernel=tables")).code(2).says("decides on --kernel");
+}
+
+#[test]
+fn qualify_names_the_case_that_left_another_without_its_input() {
+    let scratch = Scratch::new();
+    scratch.write("aes_encrypt", "#!/bin/sh\nkill -SEGV $$\n");
+    let qualify = "chmod +x aes_encrypt; TMPDIR=$PWD xtask qualify --bin-dir . --junit junit.xml";
+    let run = scratch.run(qualify).code(1).says("its input secret comes from `aes_encrypt encrypt");
+    run.says("which ended as `crashed`");
+    scratch.run("ls .tmp*/matrix.npy && grep -q '<failure type=\"crashed' junit.xml").code(0);
+}
+
+#[test]
+fn a_signal_stops_qualify_and_its_case_and_leaves_no_files() {
+    let scratch = Scratch::new();
+    // The first call only asks for the rungs.
+    scratch.write("starter", "#!/bin/sh\nmkdir asked && exit\necho $$ > pid\nexec sleep 100\n");
+    for (signal, code) in [("TERM", 143), ("INT", 130), ("HUP", 129)] {
+        let run = scratch.run(format!(
+            "chmod +x starter; rm -rf asked pid; mkdir -p tmp
+             TMPDIR=$PWD/tmp env --default-signal xtask qualify --bin-dir . --only starter &
+             until test -s pid; do sleep 0.05; done; kill -{signal} $!; wait $!"
+        ));
+        run.code(code);
+        scratch.run("! kill -0 $(cat pid) && rmdir tmp").code(0);
+    }
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The slow tests of `cargo xtask test --full`. They use bash, git and openssl.
+//! The slow tests of `cargo xtask test --full`. They use bash, git, openssl and qemu-user.
 #![cfg(target_os = "linux")]
 
 mod copies;
@@ -25,4 +25,12 @@ fn sixteen_threads_in_fifty_fresh_processes() {
                 .says("1 passed");
         }
     }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn the_tools_run_on_four_older_processors() {
+    let models = "Nehalem Westmere SandyBridge Haswell";
+    let run = Scratch::new().run(format!("\"$ROOT/.ci/old-processors\" \"$BIN\" {models}"));
+    run.code(0).says("12 passed, 0 failed");
 }
