@@ -4,6 +4,9 @@ on:
   push:
     branches: [main]
   pull_request:
+  schedule:
+    - cron: "17 3 * * 1"
+  workflow_dispatch:
 
 permissions:
   contents: read
@@ -11,10 +14,34 @@ permissions:
 jobs:
   linux:
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
+      # Warnings are denied, and each new Rust brings new ones, so this version is raised by hand.
+      - run: |
+          rustup toolchain install 1.95.0 --profile minimal --component clippy,rustfmt
+          rustup default 1.95.0
       - run: .ci/run
+
+  full:
+    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 180
+    steps:
+      - uses: actions/checkout@v4
+      # These tests refuse a warning in a new project, so the version is that of the job above.
+      - run: |
+          rustup toolchain install 1.95.0 --profile minimal --component rustfmt
+          rustup default 1.95.0
+      - run: .ci/install
+      - run: cargo xtask test --full --install-deps
+
+  dependencies:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+      - run: cargo install cargo-deny --locked
+      - run: cargo deny --config .github/deny.toml check
 
   # Mesa's rusticl runs on the CPU here, but reports a GPU, so the samples take their GPU paths.
   rusticl:
@@ -28,9 +55,10 @@ jobs:
       - uses: actions/checkout@v4
       - run: |
           apt-get update
-          apt-get install -y build-essential ca-certificates ocl-icd-opencl-dev rustup
+          apt-get install -y build-essential ca-certificates rustup
           apt-get install -y -t trixie-backports mesa-opencl-icd
           rustup toolchain install stable --profile minimal
+          rustup default stable
       - run: cargo build --workspace --locked
       - run: .ci/every-rung target/debug --device gpu
 
@@ -52,8 +80,4 @@ jobs:
     runs-on: windows-latest
     steps:
       - uses: actions/checkout@v4
-      - name: Install the OpenCL loader
-        run: |
-          vcpkg install opencl:x64-windows
-          "LIB=$env:VCPKG_INSTALLATION_ROOT\installed\x64-windows\lib" >> $env:GITHUB_ENV
       - run: cargo test --workspace --no-run --locked
