@@ -1,4 +1,4 @@
-// A work-group copies the input that it needs into local memory, once.
+// plain_fixed.cl with one change: a work-group copies the input that it needs into local memory.
 //
 // Neighbouring outputs share almost all of their input, which the rungs before this one fetch
 // again for each. Limited by local memory: there is still one read for every multiply-add.
@@ -6,20 +6,21 @@
 //
 // The host defines FILTER_WIDTH, FILTER_HEIGHT, GROUP_X and GROUP_Y.
 
-#include "common.h"
-
-// The tile covers the group's outputs and the apron that the filter reaches beyond them.
+// The tile covers the group's outputs, and the apron that the filter reaches beyond them.
 #define TILE_WIDTH (GROUP_X + FILTER_WIDTH - 1)
 #define TILE_HEIGHT (GROUP_Y + FILTER_HEIGHT - 1)
 
-kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1))) void
-convolve(IMAGES, FILTER_SPACE float *restrict filter)
+kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1)))
+void convolve(global const float *restrict input, uint input_pitch,
+              global float *restrict output, uint output_pitch, uint width, uint height,
+              constant float *restrict filter)
 {
     local float tile[TILE_HEIGHT][TILE_WIDTH];
     uint column = get_local_id(0), row = get_local_id(1);
     uint left = get_global_id(0) - column, top = get_global_id(1) - row;
 
-    // Past the image the edge is repeated. That only feeds outputs that are never stored.
+    // The group copies the tile together. Past the input's edge it repeats the last pixel, which
+    // only feeds outputs that are never stored.
     for (uint j = row; j < TILE_HEIGHT; j += GROUP_Y) {
         size_t y = min(top + j, height + FILTER_HEIGHT - 2);
         for (uint i = column; i < TILE_WIDTH; i += GROUP_X)
@@ -28,13 +29,12 @@ convolve(IMAGES, FILTER_SPACE float *restrict filter)
     // Every work-item must reach the barrier, so none may return before it.
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    float sum = 0, total = 0;
-    for (uint j = 0; j < FILTER_HEIGHT; j++) {
+    float sum = 0;
+    for (uint j = 0; j < FILTER_HEIGHT; j++)
         for (uint i = 0; i < FILTER_WIDTH; i++)
-            sum += PRODUCT(filter[j * FILTER_WIDTH + i], tile[row + j][column + i]);
-        if (LONG_SUMS)
-            CARRY(float, sum, total);
-    }
-    if (left + column < width && top + row < height)
-        output[(size_t)(top + row) * output_pitch + left + column] = total + sum;
+            sum += filter[j * FILTER_WIDTH + i] * tile[row + j][column + i];
+
+    size_t x = left + column, y = top + row;
+    if (x < width && y < height)
+        output[y * output_pitch + x] = sum;
 }

@@ -7,7 +7,8 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 use structopt::StructOpt;
 
-use crate::process::{cargo, say};
+use crate::cargo::cargo;
+use crate::process::say;
 use crate::setup::{self, Part, SYSTEM_VENDORS, registered_drivers, vendors};
 use crate::workspace::{CEILINGS, COMMON, Source};
 

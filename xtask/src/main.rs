@@ -4,6 +4,7 @@
 //! through `cargo metadata`, runs them as processes and reads their JSON.
 
 mod bench;
+mod cargo;
 mod check_kernels;
 mod doctor;
 mod install;
@@ -26,7 +27,8 @@ use anyhow::Result;
 use structopt::StructOpt;
 use structopt::clap::AppSettings;
 
-use process::{cargo, remark, say, succeed};
+use cargo::cargo;
+use process::{remark, say, succeed};
 use workspace::Workspace;
 
 /// Runs, tests, benchmarks and copies out the samples.
@@ -38,7 +40,7 @@ use workspace::Workspace;
     AppSettings::VersionlessSubcommands,
 ])]
 enum Task {
-    /// Builds every sample in release and runs it with -e
+    /// Builds every sample's lesson and runs it with -e
     RunAll(run_all::RunAll),
     /// Checks a driver or a card: every rung, the tools, and a soak
     Qualify(qualify::Qualify),
@@ -99,7 +101,7 @@ fn run(task: Task) -> Result<()> {
 fn kernels() -> Result<()> {
     const EXAMPLE: &str = "kernel_images";
     for sample in Workspace::find()?.samples {
-        if sample.targets.iter().any(|target| target.is_example() && target.name == EXAMPLE) {
+        if sample.targets.iter().any(|target| target.is("example") && target.name == EXAMPLE) {
             succeed(cargo().args([
                 "run",
                 "--quiet",

@@ -25,6 +25,8 @@ pub struct Listed {
     pub check_cpu: Vec<String>,
     /// Kernel files for one vendor's devices.
     pub not_portable: Vec<String>,
+    /// Kernel files that only an example launches.
+    pub not_in_lesson: Vec<String>,
     /// What `qualify` runs once for each rung. The first is small, and also serves dump and load.
     pub qualify_rungs: Vec<String>,
     /// What it runs as it stands.
@@ -33,6 +35,9 @@ pub struct Listed {
     pub qualify_tools: Vec<String>,
     /// What it soaks.
     pub qualify_soak: String,
+    /// For `new`: typical defines for an editor, and its options if the language is not OpenCL C.
+    pub editor_defines: String,
+    pub editor_language: Option<String>,
     /// What `tune` runs with `--tune`.
     pub tune: Vec<String>,
 }

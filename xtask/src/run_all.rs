@@ -17,6 +17,9 @@ pub struct RunAll {
     /// Print one JSON object that holds every sample's report
     #[structopt(long)]
     json: bool,
+    /// Build in release, with the file tools, which takes several times as long
+    #[structopt(long, conflicts_with = "bin-dir")]
+    release: bool,
     /// Stop a sample that takes longer than this
     #[structopt(long, value_name = "SECONDS", default_value = "300")]
     timeout: u32,
@@ -42,7 +45,11 @@ impl RunAll {
             self.install.require_opencl()?;
         }
         let names = self.source.sample_names()?;
-        let programs = self.source.programs(&names)?;
+        let programs = if self.release {
+            self.source.programs(&names)?
+        } else {
+            self.source.lessons(&names)?
+        };
         let mut outcomes = Vec::new();
         signals::defer()?;
         for sample in names {
@@ -99,7 +106,7 @@ impl RunAll {
 fn print_table(outcomes: &[Outcome]) {
     let width = outcomes.iter().map(|outcome| outcome.sample.len()).max().unwrap_or(0);
     let line = |[sample, status, headline, rate, device]: [&str; 5]| {
-        say(format!("{sample:width$}  {status:7}  {headline:21}  {rate:>15}  {device}").trim_end());
+        say(format!("{sample:width$}  {status:7}  {headline:21}  {rate:>17}  {device}").trim_end());
     };
     say("");
     line(["sample", "status", "headline", "rate", "device"]);
@@ -123,11 +130,14 @@ fn print_table(outcomes: &[Outcome]) {
     }
 }
 
+/// The headline's rate: in the job's own unit if it has one, or else in operations or bytes.
 fn rate(row: &Value) -> Option<String> {
-    let (count, unit) = match row["flops"].as_f64() {
-        Some(flops) => (flops, "GFLOP/s"),
-        None => (row["bytes"].as_f64()?, "GB/s"),
+    let (count, unit) = match (row["work"]["unit"].as_str(), row["flops"].as_f64()) {
+        (Some(unit), _) => (row["work"]["count"].as_f64()?, format!(" {unit}")),
+        (None, Some(flops)) => (flops, "FLOP".into()),
+        (None, None) => (row["bytes"].as_f64()?, "B".into()),
     };
-    let rate = count / row["seconds"].as_f64().filter(|&seconds| seconds > 0.0)? / 1e9;
-    Some(format!("{rate:.*} {unit}", if rate < 1.0 { 4 } else { 1 }))
+    let rate = count / row["seconds"].as_f64().filter(|&seconds| seconds > 0.0)?;
+    let (prefix, scale) = if rate < 1e9 { ("M", 1e6) } else { ("G", 1e9) };
+    Some(format!("{:.1} {prefix}{unit}/s", rate / scale))
 }

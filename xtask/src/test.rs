@@ -3,18 +3,19 @@
 //! The tests spend most of their time in the driver's compiler, and PoCL compiles one program at a
 //! time in a process. As threads of one process, they would leave all cores but one idle.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::Mutex;
 use std::thread;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use cargo_metadata::{Artifact, Message};
 use structopt::StructOpt;
 
+use crate::cargo::{self, Artifact, cargo};
 use crate::install::Install;
-use crate::process::{cargo, say, succeed};
+use crate::process::say;
 
 #[derive(StructOpt)]
 pub struct Test {
@@ -23,16 +24,6 @@ pub struct Test {
     full: bool,
     #[structopt(flatten)]
     install: Install,
-}
-
-/// An executable that holds tests.
-struct Suite {
-    name: String,
-    program: PathBuf,
-    /// Its crate's, where Cargo too would run it.
-    folder: PathBuf,
-    /// An example has no list of tests. Its `main` is the test.
-    is_example: bool,
 }
 
 /// One test, ready to run.
@@ -44,22 +35,33 @@ struct Case {
 impl Test {
     pub fn run(&self) -> Result<()> {
         self.install.require_opencl()?;
-        let mut cases = Vec::new();
-        for suite in self.build()? {
-            cases.extend(suite.cases()?);
+        let (mut built, is_whole) = cargo::build(self.cargo_test().arg("--no-run"))?;
+        ensure!(is_whole, "the tests do not build");
+        built.retain(|artifact| artifact.profile.test);
+        built.sort_by(|a, b| a.target.src_path.cmp(&b.target.src_path));
+
+        let mut documentation = self.cargo_test();
+        documentation.args(["--doc", "--quiet", "--no-fail-fast"]);
+        let mut cases =
+            vec![Case { name: "the documentation's examples".into(), command: documentation }];
+        for suite in &built {
+            cases.extend(cases_of(suite)?);
         }
+        // Some tests run other crates' tests, and would otherwise each ask cargo where those are.
+        let by_source = built.iter().map(|suite| (&suite.target.src_path, &suite.executable));
+        let executables = serde_json::to_string(&BTreeMap::from_iter(by_source))?;
         for case in &mut cases {
+            case.command.env("TEST_EXECUTABLES", &executables);
             case.command.envs(self.full.then_some(("ALL_COMBINATIONS", "1")));
         }
 
         let count = cases.len();
         let failures = run_on_all_cores(cases);
-        let documentation = succeed(self.cargo_test().args(["--doc", "--quiet", "--no-fail-fast"]));
         failures.iter().for_each(say);
         say(format!("{} passed, {} failed", count - failures.len(), failures.len()));
-        ensure!(count > 0, "no tests were found");
+        ensure!(count > 1, "no tests were found");
         ensure!(failures.is_empty(), "{} test(s) failed", failures.len());
-        documentation
+        Ok(())
     }
 
     fn cargo_test(&self) -> Command {
@@ -67,58 +69,33 @@ impl Test {
         command.args(["test", "--workspace"]).args(self.full.then_some("--features=xtask/full"));
         command
     }
-
-    fn build(&self) -> Result<Vec<Suite>> {
-        let mut command = self.cargo_test();
-        command.args(["--no-run", "--message-format=json-render-diagnostics"]);
-        let output = command.stderr(Stdio::inherit()).output().context("cannot run Cargo")?;
-        ensure!(output.status.success(), "the tests do not build");
-
-        let mut suites = Vec::new();
-        for message in Message::parse_stream(&output.stdout[..]) {
-            if let Message::CompilerArtifact(artifact) = message? {
-                suites.extend(Suite::of(artifact));
-            }
-        }
-        suites.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(suites)
-    }
 }
 
-impl Suite {
-    fn of(artifact: Artifact) -> Option<Self> {
-        let program = artifact.executable.filter(|_| artifact.profile.test)?;
-        let folder = artifact.manifest_path.parent()?;
-        let source = artifact.target.src_path.strip_prefix(folder.parent()?).ok()?;
-        Some(Self {
-            name: source.to_string(),
-            program: program.into(),
-            folder: folder.into(),
-            is_example: artifact.target.is_example(),
-        })
-    }
-
-    fn command(&self) -> Command {
-        let mut command = Command::new(&self.program);
-        command.current_dir(&self.folder).env("CARGO_MANIFEST_DIR", &self.folder);
-        command.stdin(Stdio::null());
+/// A case for each test in the executable `suite`.
+fn cases_of(suite: &Artifact) -> Result<Vec<Case>> {
+    let folder = suite.manifest_path.parent().context("a manifest lies in a folder")?;
+    let source = &suite.target.src_path;
+    let name = source.strip_prefix(folder.parent().unwrap_or(Path::new("")))?.display();
+    let command = || {
+        // Cargo too would run it in its crate's folder.
+        let mut command = Command::new(&suite.executable);
+        command.current_dir(folder).env("CARGO_MANIFEST_DIR", folder).stdin(Stdio::null());
         command
+    };
+    // An example with no `#[test]` has no list of tests. Its `main` is the test.
+    if suite.target.is("example") && !std::fs::read_to_string(source)?.contains("#[test]") {
+        return Ok(vec![Case { name: name.to_string(), command: command() }]);
     }
 
-    fn cases(&self) -> Result<Vec<Case>> {
-        if self.is_example {
-            return Ok(vec![Case { name: self.name.clone(), command: self.command() }]);
-        }
-        let listed = self.command().args(["--list", "--format=terse"]).output()?;
-        ensure!(listed.status.success(), "{} does not list its tests", self.name);
-        let case = |test: &str| {
-            let mut command = self.command();
-            command.args([test, "--exact", "--include-ignored"]);
-            Case { name: format!("{} {test}", self.name), command }
-        };
-        let lines = String::from_utf8_lossy(&listed.stdout);
-        Ok(lines.lines().filter_map(|line| line.strip_suffix(": test")).map(case).collect())
-    }
+    let listed = command().args(["--list", "--format=terse"]).output()?;
+    ensure!(listed.status.success(), "{name} does not list its tests");
+    let case = |test: &str| {
+        let mut command = command();
+        command.args([test, "--exact", "--include-ignored"]);
+        Case { name: format!("{name} {test}"), command }
+    };
+    let lines = String::from_utf8_lossy(&listed.stdout);
+    Ok(lines.lines().filter_map(|line| line.strip_suffix(": test")).map(case).collect())
 }
 
 /// Returns what each failed test printed.

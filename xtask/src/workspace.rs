@@ -4,15 +4,18 @@ use std::collections::BTreeMap;
 use std::env::consts::EXE_SUFFIX;
 use std::ffi::OsString;
 use std::path::{self, Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result};
-use cargo_metadata::{Message, MetadataCommand, Package};
 use structopt::StructOpt;
 
-use crate::process::{BadInput, cargo};
+use crate::cargo::{self, Metadata, Package, cargo};
+use crate::process::BadInput;
 
 pub const COMMON: &str = "sdk_common";
+
+/// The subfolder of a sample's kernels that holds all but the teaching ones.
+pub const TUNED: &str = "tuned";
 
 /// The program in `sdk_common` that lists and measures devices.
 pub const CEILINGS: &str = "ceilings";
@@ -25,15 +28,14 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn find() -> Result<Self> {
-        let metadata =
-            MetadataCommand::new().no_deps().exec().context("cannot read the workspace")?;
+        let metadata = Metadata::read().context("cannot read the workspace")?;
         let mut samples = metadata.packages;
         samples.retain(|package| {
-            package.targets.iter().any(|target| target.is_bin())
+            package.targets.iter().any(|target| target.is("bin"))
                 && package.dependencies.iter().any(|dependency| dependency.name == COMMON)
         });
         samples.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(Self { root: metadata.workspace_root.into(), samples })
+        Ok(Self { root: metadata.workspace_root, samples })
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -104,6 +106,16 @@ impl Source {
 
     /// Builds the programs called `names` in release, going on past one that fails.
     pub fn programs(&self, names: &[impl AsRef<str>]) -> Result<Programs> {
+        self.build(names, "--release")
+    }
+
+    /// Builds them as `cargo run` would, but without their file tools, which is several times
+    /// quicker. The driver compiles the kernels, so those are as fast as in release.
+    pub fn lessons(&self, names: &[impl AsRef<str>]) -> Result<Programs> {
+        self.build(names, "--no-default-features")
+    }
+
+    fn build(&self, names: &[impl AsRef<str>], option: &str) -> Result<Programs> {
         let names = names.iter().map(AsRef::as_ref);
         if let Some(folder) = &self.bin_dir {
             if !folder.is_dir() {
@@ -115,26 +127,11 @@ impl Source {
             let paths = names.map(|name| (name.into(), folder.join(format!("{name}{EXE_SUFFIX}"))));
             return Ok(Programs(paths.filter(|(_, path)| path.is_file()).collect()));
         }
-        let mut build = cargo();
-        build.args([
-            "build",
-            "--release",
-            "--workspace",
-            "--keep-going",
-            "--message-format=json-render-diagnostics",
-        ]);
-        let built =
-            build.args(names.flat_map(|name| ["--bin", name])).stderr(Stdio::inherit()).output();
-        let built = built.context("cannot run cargo; without it, give --bin-dir")?;
-        let executables = Message::parse_stream(&built.stdout[..]).flatten().filter_map(
-            |message| match message {
-                Message::CompilerArtifact(artifact) => {
-                    Some((artifact.target.name, artifact.executable?.into()))
-                }
-                _ => None,
-            },
-        );
-        Ok(Programs(executables.collect()))
+        let mut command = cargo();
+        command.args(["build", "--workspace", "--keep-going", option]);
+        let (built, _) = cargo::build(command.args(names.flat_map(|name| ["--bin", name])))
+            .context("without cargo, give --bin-dir")?;
+        Ok(Programs(built.into_iter().map(|one| (one.target.name, one.executable)).collect()))
     }
 }
 

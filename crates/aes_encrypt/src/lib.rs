@@ -23,40 +23,27 @@
 //! Neither mode authenticates, and no counter value may ever be used twice with one key. Only
 //! [`Rung::Bitsliced`] and [`Rung::X86`] avoid look-ups whose addresses depend on secrets.
 
-mod cipher;
 mod engine;
-mod kernel;
-mod known_answer;
-mod lane;
-mod padding;
 pub mod reference;
-mod relay;
-mod rung;
-mod schedule;
-mod scheduler;
-mod stream;
-mod tuning;
 
-pub use cipher::{BLOCK, Cipher, Mode};
+pub use engine::cipher::{BLOCK, Cipher, Mode};
+pub use engine::kernel::{AesKernel, AesProgram, mirror};
+pub use engine::rung::Rung;
 pub use engine::{Engine, Settings};
-pub use kernel::{AesKernel, AesProgram, mirror};
-pub use rung::Rung;
 
 /// The kernel sources, for a [`sdk_common::Compiler`].
 pub const KERNELS: sdk_common::Sources = sdk_common::embed![
-    "aes.h",
-    "modes.h",
     "textbook.cl",
-    "table_rounds.h",
     "tables.cl",
     "banked.cl",
-    "skewed.cl",
-    "skewed_ctr.h",
-    "nvidia.cl",
-    "bitsliced.cl",
-    "bitsliced.h",
-    "sbox_circuit.h",
-    "x86.cl",
-    "x86.h",
-    "probe.cl",
+    "tuned/aes.h",
+    "tuned/skewed.cl",
+    "tuned/skewed_ctr.h",
+    "tuned/nvidia.cl",
+    "tuned/bitsliced.cl",
+    "tuned/bitsliced.h",
+    "tuned/sbox_circuit.h",
+    "tuned/x86.cl",
+    "tuned/x86.h",
+    "tuned/probe.cl",
 ];

@@ -1,8 +1,8 @@
 //! The command line: the lesson, or with a subcommand the file tool.
 
-mod censor;
 mod lesson;
 mod mode;
+mod redact;
 #[cfg(feature = "tool")]
 mod tool;
 
@@ -25,7 +25,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    sdk_common::start_censored(env!("CARGO_PKG_NAME"), censor::hide_keys, run)
+    sdk_common::start_redacted(env!("CARGO_PKG_NAME"), redact::hide_keys, run)
 }
 
 fn run(cli: &Cli, report: &mut Report) -> Result<()> {

@@ -21,34 +21,19 @@
 //! # Ok::<(), sdk_common::Error>(())
 //! ```
 
-mod auto;
-mod border;
-mod careful;
-mod convolver;
-mod direct;
-mod fft;
-mod filter;
-mod guard;
-mod pixels;
-mod plan;
-mod plane;
+mod engine;
 pub mod reference;
-mod rung;
-mod scratch;
-mod site;
-mod tiling;
-mod tuning;
-mod values;
 
-pub use border::Border;
-pub use convolver::Convolver;
-pub use filter::Filter;
-pub use pixels::{Applied, Layout, Sample};
-pub use plan::Plan;
-pub use plane::Plane;
-pub use rung::Rung;
-pub use tuning::Tuning;
-pub use values::Values;
+pub use engine::border::Border;
+pub use engine::convolver::Convolver;
+pub use engine::filter::Filter;
+pub use engine::layout::{Layout, Sample};
+pub use engine::pixels::Applied;
+pub use engine::plan::Plan;
+pub use engine::plane::Plane;
+pub use engine::rung::Rung;
+pub use engine::tuning::Tuning;
+pub use engine::values::Values;
 
 /// Width, then height.
 pub type Size = [usize; 2];
@@ -56,26 +41,35 @@ pub type Size = [usize; 2];
 /// The kernel sources, for a [`sdk_common::Compiler`].
 pub const KERNELS: sdk_common::Sources = sdk_common::embed![
     "plain.cl",
-    "common.h",
-    "loops.cl",
+    "unrolled.cl",
+    "unrolled_if.cl",
+    "float4.cl",
+    "float4_if.cl",
+    "plain_fixed.cl",
+    "unrolled_fixed.cl",
+    "unrolled_if_fixed.cl",
+    "float4_fixed.cl",
+    "float4_if_fixed.cl",
+    "image.cl",
     "tiled.cl",
     "registers.cl",
-    "border.h",
-    "pad.cl",
-    "quads.h",
-    "block.h",
-    "blocked.cl",
-    "paired.cl",
-    "separable.cl",
-    "vectors.h",
-    "rows.cl",
-    "separable_cpu.cl",
-    "stored.h",
-    "careful.cl",
-    "tiles.h",
-    "fft16.h",
-    "fft.cl",
-    "fft_cpu.cl",
-    "judge.cl",
-    "convert.cl",
+    "tuned/common.h",
+    "tuned/border.h",
+    "tuned/pad.cl",
+    "tuned/quads.h",
+    "tuned/block.h",
+    "tuned/blocked.cl",
+    "tuned/paired.cl",
+    "tuned/separable.cl",
+    "tuned/vectors.h",
+    "tuned/rows.cl",
+    "tuned/separable_cpu.cl",
+    "tuned/stored.h",
+    "tuned/careful.cl",
+    "tuned/tiles.h",
+    "tuned/fft16.h",
+    "tuned/fft.cl",
+    "tuned/fft_cpu.cl",
+    "tuned/inexact_cells.cl",
+    "tuned/convert.cl",
 ];

@@ -212,6 +212,7 @@ impl Trial<'_> {
         let elements: usize = parts.iter().map(|part| part.len()).sum();
         let bytes = elements * (size_of::<Input>() + size_of::<f32>());
         let mut row = Row::new(name, &names.join(" + "), timing, bytes as u64)
+            .work(elements as u64 * 2 * u64::from(self.lesson.rounds), "hypot")
             .param("number", self.lesson.number)
             .param("rounds", self.lesson.rounds);
         for ((name, part), outcome) in names.iter().zip(parts).zip(&outcomes) {

@@ -7,13 +7,23 @@ use std::process::ExitCode;
 use serde_json::Value;
 use structopt::StructOpt;
 
-use crate::{Options, Row, cli};
+use crate::{Options, Report, Result, Row, cli};
 
 /// Parses the command line into `Cli`, which must flatten [`Options`]. Breaks with an exit code
 /// when there is nothing left to do. Usage errors pass through [`hide_hex`].
-#[deprecated(since = "0.1.2", note = "use `start`, or `start_censored` if an option is secret")]
+#[deprecated(since = "0.1.2", note = "use `start`, or `start_redacted` if an option is secret")]
 pub fn parse<Cli: StructOpt>() -> ControlFlow<ExitCode, Cli> {
     cli::parse(hide_hex).map_continue(|(cli, _)| cli)
+}
+
+/// [`start_redacted`](crate::start_redacted) under its earlier name.
+#[deprecated(since = "0.1.3", note = "use `start_redacted`")]
+pub fn start_censored<Cli: StructOpt>(
+    sample: &'static str,
+    redact: fn(&str) -> String,
+    run: impl Fn(&Cli, &mut Report) -> Result<()>,
+) -> ExitCode {
+    cli::start_redacted(sample, redact, run)
 }
 
 /// Hides every run of 16 or more hex digits.

@@ -62,9 +62,9 @@ impl Error {
         }
     }
 
-    pub(crate) fn censored(self, censor: fn(&str) -> String) -> Self {
+    pub(crate) fn redacted(self, redact: fn(&str) -> String) -> Self {
         match self {
-            Self::Input(message) => Self::Input(censor(&message)),
+            Self::Input(message) => Self::Input(redact(&message)),
             other => other,
         }
     }

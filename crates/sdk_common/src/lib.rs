@@ -9,22 +9,26 @@
 //!
 //! let device = sdk_common::default_device()?;
 //! let queue = device.open()?;
-//! let program = Compiler::new(KERNELS).build(&queue.context(), &[&device], "square.cl", "")?;
+//! let program = Compiler::new(KERNELS).build_on(&device, "square.cl", "")?;
 //! let squares = memory::buffer::<u32>(&queue, 4)?;
-//! let kernel = ocl::Kernel::builder().program(&program).name("square").arg(&squares).build()?;
+//! let kernel = sdk_common::kernel(&program, "square", &queue).arg(&squares).build()?;
 //!
-//! // SAFETY: four work-items write the buffer's four elements.
-//! unsafe { kernel.cmd().queue(&queue).global_work_size(4).enq()? };
+//! // SAFETY: four work-items, in groups of one, write the buffer's four elements.
+//! unsafe { sdk_common::launch(&kernel, [4], [1])? }.wait_for()?;
 //! verify::exact(&memory::download(&squares)?, &[0, 1, 4, 9]).require("squares")?;
 //! # Ok::<(), sdk_common::Error>(())
 //! ```
 
+mod arguments;
+mod choice;
 mod cli;
 mod clock;
 mod deprecated;
 mod device;
 mod error;
 pub mod files;
+mod invocation;
+mod launch;
 pub mod memory;
 mod meter;
 #[cfg(feature = "npy")]
@@ -35,16 +39,19 @@ mod report;
 #[allow(dead_code, reason = "the build script and xtask use the rest")]
 mod setup;
 mod soak;
+mod tally;
 pub mod timeline;
 pub mod timing;
 pub mod tune;
 pub mod verify;
 
-pub use cli::{start, start_censored};
+pub use arguments::{Argument, Arguments, kernel};
+pub use cli::{start, start_redacted};
 #[allow(deprecated)]
-pub use deprecated::{hide_hex, parse};
+pub use deprecated::{hide_hex, parse, start_censored};
 pub use device::{DeviceInfo, Kind, Limits, context, default_device, devices};
 pub use error::{Error, Result};
+pub use launch::launch;
 pub use meter::Meter;
 pub use options::{Options, Pick, count_up_to};
 pub use program::{Compiler, Image, Recipe, Sources};

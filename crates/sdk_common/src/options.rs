@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use etcetera::BaseStrategy;
 use structopt::StructOpt;
 use structopt::clap::Shell;
 
@@ -139,7 +140,10 @@ impl Options {
         match &self.tuning {
             Some(name) if name == Path::new("none") => None,
             Some(path) => Some(path.clone()),
-            None => Some(dirs::cache_dir()?.join("opencl-samples").join("tuning.txt")),
+            None => {
+                let cache = etcetera::base_strategy::choose_native_strategy().ok()?.cache_dir();
+                Some(cache.join("opencl-samples").join("tuning.txt"))
+            }
         }
     }
 
@@ -166,6 +170,19 @@ impl Options {
                 }
             },
         }
+    }
+
+    /// The entries of `ladder` that `--kernel` asks for, by their names. The default is all of them,
+    /// and `auto` is the last.
+    pub fn rungs<'a, T>(&self, ladder: &'a [(&str, T)]) -> Result<&'a [(&'a str, T)]> {
+        let names: Vec<_> = ladder.iter().map(|(name, _)| *name).collect();
+        Ok(match self.pick(&names, Pick::All)? {
+            Pick::All => ladder,
+            Pick::Auto => &ladder[ladder.len().saturating_sub(1)..],
+            Pick::Only(rung) => {
+                &ladder[names.iter().take_while(|name| **name != rung).count()..][..1]
+            }
+        })
     }
 
     /// Refuses `--kernel NAME`, for a sample that has no ladder.

@@ -3,6 +3,7 @@
 //! Like a logger, there is one for the process, and it does nothing until a
 //! [`Report`](crate::Report) turns it on. So libraries can always tell it of their events.
 
+use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
@@ -22,12 +23,16 @@ static TIMELINE: OnceLock<Mutex<Timeline>> = OnceLock::new();
 
 /// Records a kernel that has just been enqueued.
 pub fn kernel(name: &'static str, event: &Event) {
+    launched(name.into(), event);
+}
+
+pub(crate) fn launched(name: Cow<'static, str>, event: &Event) {
     with(|timeline| timeline.record(Label { name, category: "kernel" }, event));
 }
 
 /// Records a transfer that has just been enqueued.
 pub fn transfer(name: &'static str, event: &Event) {
-    with(|timeline| timeline.record(Label { name, category: "transfer" }, event));
+    with(|timeline| timeline.record(Label { name: name.into(), category: "transfer" }, event));
 }
 
 /// Where a run's time went, in seconds. Commands overlap, so the parts need not add up.
@@ -49,9 +54,9 @@ struct Timeline {
     spans: Option<Vec<Span>>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 struct Label {
-    name: &'static str,
+    name: Cow<'static, str>,
     category: &'static str,
 }
 
@@ -140,7 +145,7 @@ impl Timeline {
     }
 
     fn add(&mut self, pending: &Pending) -> Option<()> {
-        let &Pending { label, ref event, ref queue, recorded } = pending;
+        let Pending { label, event, queue, recorded } = pending;
         let start = timestamp(event, ProfilingInfo::Start)?;
         let seconds = seconds_between(start, timestamp(event, ProfilingInfo::End)?)?;
         match label.category {
@@ -150,7 +155,12 @@ impl Timeline {
         let track = self.tracks.iter().position(|track| track.queue.as_ptr() == queue.as_ptr())?;
         let queued = timestamp(event, ProfilingInfo::Queued)? as f64 / 1e9;
         self.tracks[track].offset = self.tracks[track].offset.min(recorded - queued);
-        self.spans.as_mut()?.push(Span { label, track, start: start as f64 / 1e9, seconds });
+        self.spans.as_mut()?.push(Span {
+            label: label.clone(),
+            track,
+            start: start as f64 / 1e9,
+            seconds,
+        });
         Some(())
     }
 

@@ -5,7 +5,7 @@ use std::fmt::{self, Debug, Display};
 use approx::AbsDiffEq;
 use serde::Serialize;
 
-use crate::soak::Tally;
+use crate::tally::Tally;
 use crate::{Error, Result};
 
 /// How many mismatches a failure shows.

@@ -20,40 +20,34 @@
 //! # Ok::<(), sdk_common::Error>(())
 //! ```
 
-mod conveyor;
-mod launch;
-mod records;
+mod engine;
 pub mod reference;
-mod stream;
-mod sum;
-mod transpose;
-mod tuning;
 
 use std::fmt;
 
-pub use launch::Copier;
-pub use records::{Record, Splitter};
+pub use engine::launch::Copier;
+pub use engine::records::{Record, Splitter};
+pub use engine::stream::StreamTransposer;
+pub use engine::sum::Summer;
+pub use engine::transpose::{Element, Transposer};
 use sdk_common::{DeviceInfo, Kind};
-pub use stream::StreamTransposer;
-pub use sum::Summer;
-pub use transpose::{Element, Transposer};
 
 /// The kernel sources, for a [`sdk_common::Compiler`].
 pub const KERNELS: sdk_common::Sources = sdk_common::embed![
     "copy.cl",
-    "cpu.h",
-    "gpu.h",
     "sum_plain.cl",
-    "sum_gpu.cl",
-    "sum_cpu.cl",
     "transpose_plain.cl",
     "transpose_tiled.cl",
     "transpose_padded.cl",
-    "transpose_gpu.cl",
-    "transpose_cpu.cl",
-    "records.h",
-    "records_gpu.cl",
-    "records_cpu.cl",
+    "tuned/cpu.h",
+    "tuned/gpu.h",
+    "tuned/sum_gpu.cl",
+    "tuned/sum_cpu.cl",
+    "tuned/transpose_gpu.cl",
+    "tuned/transpose_cpu.cl",
+    "tuned/records.h",
+    "tuned/records_gpu.cl",
+    "tuned/records_cpu.cl",
 ];
 
 /// A matrix's rows, then its columns. It lies in memory row by row.

@@ -1,11 +1,8 @@
 //! The command line: the lesson, or with a subcommand the sweep or a file tool.
 
 mod lesson;
-mod mixed;
 #[cfg(feature = "tool")]
 mod tool;
-mod trial;
-mod verdict;
 
 use std::process::ExitCode;
 

@@ -33,7 +33,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     input_buffer.write(&input[..]).enq()?;
     output_buffer.write(&[0; BINS][..]).enq()?;
 
-    // 4. This is the same as in `main.rs`.
+    // 4. Here an argument of the wrong type is noticed on some drivers only.
     let kernel = Kernel::builder()
         .program(&program)
         .name("count_local")

@@ -3,10 +3,9 @@
 
 use std::process::ExitCode;
 
-use ocl::{Event, Kernel};
 use rand::RngExt;
 use sdk_common::{Compiler, Options, Pick, Report, Result, Row, Sources};
-use sdk_common::{count_up_to, memory, timeline, verify};
+use sdk_common::{count_up_to, launch, memory, verify};
 use structopt::StructOpt;
 
 /// The files in `kernels/`. They are embedded, so the program runs from any folder.
@@ -25,7 +24,7 @@ const GROUP: usize = 256;
 #[derive(StructOpt)]
 struct Cli {
     /// Bytes to count
-    #[structopt(short, long, value_name = "N", default_value = "16777216")]
+    #[structopt(short, long, value_name = "N", default_value = "4194304")]
     #[structopt(parse(try_from_str = count_up_to::<{ 1 << 30 }>))]
     number: usize,
     // -e, --device, --kernel and the other options that every sample takes.
@@ -56,7 +55,7 @@ fn run(cli: &Cli, report: &mut Report) -> Result<()> {
     //    sides need is passed as a define, so that it is written down once.
     let compiler = Compiler::with_options(KERNELS, options)?;
     let defines = format!("-D BINS={BINS}");
-    let program = compiler.build(&queue.context(), &[&device], "histogram.cl", &defines)?;
+    let program = compiler.build_on(&device, "histogram.cl", &defines)?;
     if compiler.dump(report)? {
         return Ok(()); // --dump has saved the program, and asks for nothing more.
     }
@@ -72,10 +71,9 @@ fn run(cli: &Cli, report: &mut Report) -> Result<()> {
 
     for rung in rungs {
         // 4. Take a kernel from the program, and give it its arguments, in its parameters' order.
-        let kernel = Kernel::builder()
-            .program(&program)
-            .name(format!("count_{rung}"))
-            .queue(queue.clone())
+        //    Each is checked against its parameter's type.
+        let name = format!("count_{rung}");
+        let kernel = sdk_common::kernel(&program, &name, &queue)
             .arg(&input_buffer)
             .arg(input.len() as u32)
             .arg(&output_buffer)
@@ -93,11 +91,8 @@ fn run(cli: &Cli, report: &mut Report) -> Result<()> {
             memory::write(&output_buffer, &[0; BINS])?;
 
             // The launch returns at once. Its event tells when the kernel started and ended.
-            let mut event = Event::empty();
-            let launch = kernel.cmd().global_work_size(groups * group_size);
             // SAFETY: the kernel reads `input.len()` bytes, and each is the index of a bin.
-            unsafe { launch.local_work_size(group_size).enew(&mut event).enq()? };
-            timeline::kernel(rung, &event); // for --timing and --trace
+            let event = unsafe { launch(&kernel, [groups * group_size], [group_size])? };
             Ok(vec![event])
         };
 
@@ -107,8 +102,10 @@ fn run(cli: &Cli, report: &mut Report) -> Result<()> {
         let (timing, check) =
             report.meter().on_device(&device, &output_buffer, run_once, compare)?;
 
-        // 8. Add a row to the report. Its rate is quoted on the bytes of input.
-        let row = Row::new(rung, &device.name, timing, input_bytes as u64);
+        // 8. Add a row to the report. It shows the bytes a second, and the atomic additions, which
+        //    are what limits these kernels.
+        let row = Row::new(rung, &device.name, timing, input_bytes as u64)
+            .work(input.len() as u64, "atomics");
         report.add(row.param("number", cli.number).checked(check).headline(rung == fastest));
     }
     Ok(())

@@ -9,7 +9,7 @@ use structopt::StructOpt;
 #[derive(StructOpt)]
 pub struct Lesson {
     /// Rectangles of each type
-    #[structopt(short, long, value_name = "N", default_value = "128")]
+    #[structopt(short, long, value_name = "N", default_value = "4194304")]
     #[structopt(parse(try_from_str = count_up_to::<{ 1 << 27 }>))]
     number: usize,
     /// How the C++ reaches the device (default: the first that it has)

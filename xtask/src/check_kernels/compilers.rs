@@ -113,7 +113,7 @@ fn check_target(
     let mut faults = Vec::from_iter(sample.unreached(&builds)?);
     for (index, build) in builds.iter().enumerate() {
         let Build { file, options } = build;
-        match compiler.compile(&sample.kernels, build)? {
+        match compiler.compile(&sample.folder_of(file), build)? {
             Outcome::Refused(log) => {
                 faults.push(format!("{file} {options} does not build:\n{log}"))
             }

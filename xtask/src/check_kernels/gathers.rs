@@ -39,8 +39,10 @@ pub fn check(sample: &Sample, tally: &mut Tally) -> Result<()> {
             let mut command = Command::new(&clang);
             command.args(["-x", "cl", "-cl-std=CL1.2", "-O3", "-S", "-o", "-", file]);
             command.args(["-target", "x86_64-linux-gnu", &format!("-march={processor}")]);
-            let done =
-                command.args(options.split_whitespace()).current_dir(&sample.kernels).output()?;
+            let done = command
+                .args(options.split_whitespace())
+                .current_dir(sample.folder_of(file))
+                .output()?;
             let assembly = String::from_utf8_lossy(&done.stdout);
             if !done.status.success() {
                 faults.push(format!(

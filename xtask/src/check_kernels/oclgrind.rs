@@ -77,7 +77,7 @@ fn simulate(sample: &Sample, args: &str, kernels: &Path) -> Result<(Run, String)
 fn check_canary(sample: &Sample, tally: &mut Tally) -> Result<()> {
     let (broken, mut barriers) = (tempfile::tempdir()?, 0);
     for file in sample.files()? {
-        let text = fs::read_to_string(sample.kernels.join(&file))?;
+        let text = fs::read_to_string(sample.folder_of(&file).join(&file))?;
         barriers += text.matches("barrier(CLK").count();
         fs::write(broken.path().join(file), text.replace("barrier(CLK", "(void)(CLK"))?;
     }

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use crate::manifest::Listed;
 use crate::process::Run;
-use crate::workspace::{Programs, Workspace};
+use crate::workspace::{Programs, TUNED, Workspace};
 
 pub struct Sample {
     pub name: String,
@@ -45,19 +45,33 @@ impl Sample {
         args.split_whitespace().map(word).collect()
     }
 
+    /// The names of the kernel files, tuned ones too.
     pub fn files(&self) -> Result<BTreeSet<String>> {
-        let entries = self.kernels.read_dir()?.flatten().filter(|entry| entry.path().is_file());
-        Ok(entries.map(|entry| entry.file_name().to_string_lossy().into()).collect())
+        let tuned = self.kernels.join(TUNED).read_dir().into_iter().flatten();
+        let entries = self.kernels.read_dir()?.chain(tuned).flatten();
+        let files = entries.filter(|entry| entry.path().is_file());
+        Ok(files.map(|entry| entry.file_name().to_string_lossy().into()).collect())
+    }
+
+    /// The folder that holds the kernel file `name`, and whatever it includes.
+    pub fn folder_of(&self, name: &str) -> PathBuf {
+        if self.kernels.join(name).is_file() {
+            self.kernels.clone()
+        } else {
+            self.kernels.join(TUNED)
+        }
     }
 
     /// Names the portable files that none of `builds` built or included, if there are any.
     pub fn unreached(&self, builds: &[Build]) -> Result<Option<String>> {
         let mut files = self.files()?;
-        files.retain(|file| !self.listed.not_portable.contains(file));
+        files.retain(|file| {
+            !self.listed.not_portable.contains(file) && !self.listed.not_in_lesson.contains(file)
+        });
         let mut reached: Vec<_> = builds.iter().map(|build| build.file.clone()).collect();
         while let Some(file) = reached.pop() {
             if files.remove(&file) {
-                let text = fs::read_to_string(self.kernels.join(file))?;
+                let text = fs::read_to_string(self.folder_of(&file).join(file))?;
                 let included = text.lines().filter_map(|line| line.strip_prefix("#include \""));
                 reached
                     .extend(included.filter_map(|rest| rest.split('"').next()).map(String::from));

@@ -8,20 +8,20 @@ const STORES: [(&str, &str, &str, &str); 8] = [
     (
         "aes_encrypt --size 4999 --kernel all",
         "skewed.cl",
-        "output[block] = finish(&lane, state, 1);",
+        "output[block] = finish(&lookup, state, 1);",
         "if (block == blocks - 1) output[block].w ^= 1 << 31;",
     ),
     (
         "aes_encrypt --size 4999 --kernel tables",
-        "modes.h",
-        "output[block] = cipher(input[block], keys, table);",
+        "tables.cl",
+        "output[block] = CTR ? data ^ state : state;",
         "if (block == blocks - 1) output[block].w++;",
     ),
     (
         "convolution -x 33 -y 31",
         "tiled.cl",
-        "output[(size_t)(top + row) * output_pitch + left + column] = total + sum;",
-        "if (top + row == 30 && left + column == 32) output[30 * output_pitch + 32] += SPOIL;",
+        "output[y * output_pitch + x] = sum;",
+        "if (y == 30 && x == 32) output[30 * output_pitch + 32] += SPOIL;",
     ),
     (
         "soa_aos -n 67 -s 9",
@@ -99,7 +99,7 @@ fn silence_everything(scratch: &Scratch) {
     let script = r"/(^kernel|^convolve|^transpose)/,/^\{/ s/^\{/{ return;/";
     scratch
         .run(format!(
-            "cp -r \"$ROOT/kernels\" . && sed -i -E '{script}' $(ls kernels/*/*.* | grep -v probe)"
+            "cp -r \"$ROOT/kernels\" . && sed -i -E '{script}' $(ls kernels/*/{{,tuned/}}*.* | grep -v probe)"
         ))
         .code(0);
 }

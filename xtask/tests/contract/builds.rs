@@ -97,8 +97,18 @@ fn no_kernel_defines_a_number_that_its_host_passes() {
             defines.filter_map(|define| Some(define.split_once('=')?.0)).collect();
         assert!(!passed.is_empty() || name(line) == "static_cpp", "{line} passes no defines");
         for define in passed {
-            let files = format!("\"$ROOT\"/kernels/{}/*.*", name(line));
+            let files = format!("-rI \"$ROOT\"/kernels/{}", name(line));
             scratch.run(format!("grep -E '^#define {define} +[0-9]' {files}")).code(1);
         }
     }
+}
+
+/// A teaching kernel is whole, so that `diff` with the one before shows its idea.
+#[test]
+fn teaching_kernels_have_no_include_and_no_switch() {
+    let scratch = Scratch::new();
+    scratch
+        .run("cat \"$ROOT\"/kernels/*/*.cl > teaching; grep -E '^ *# *(include|if)' teaching")
+        .code(1);
+    assert!(scratch.read("teaching").len() > 10_000);
 }

@@ -1,6 +1,6 @@
 //! Drivers that are strict, old, incomplete or broken.
 
-use crate::support::BUILT;
+use crate::support::library_tests;
 use crate::{SAMPLES, Scratch, TOOLS, name};
 
 #[test]
@@ -13,9 +13,8 @@ fn no_released_handle_is_used() {
     for line in SAMPLES.iter().chain(&TOOLS) {
         scratch.run(format!("{strict} {line} -e -t")).code(0);
     }
-    let library_tests = BUILT.iter().filter(|(source, _)| source.ends_with("tests/library.rs"));
-    for (_, test) in library_tests {
-        scratch.run(format!("{strict} '{}' sixteen_threads", test.display())).code(0);
+    for (_, test) in library_tests() {
+        scratch.run(format!("{strict} '{}' library::sixteen_threads", test.display())).code(0);
     }
 }
 
@@ -23,9 +22,11 @@ fn no_released_handle_is_used() {
 #[test]
 fn opening_a_device_leaks_nothing_per_call() {
     let scratch = Scratch::new();
-    let (_, test) = BUILT.iter().find(|(s, _)| s.ends_with("soa_aos/tests/library.rs")).unwrap();
+    let (_, test) =
+        library_tests().find(|(s, _)| s.ends_with("soa_aos/tests/all/main.rs")).unwrap();
     // `timeout` gets the shim too, and holds nothing.
-    let line = format!("LEAKS=1 {} '{}' sixteen_threads", scratch.fault("none"), test.display());
+    let line =
+        format!("LEAKS=1 {} '{}' library::sixteen_threads", scratch.fault("none"), test.display());
     scratch.run(line).code(0).says("1 passed").says("handles held: 1\n");
 }
 
@@ -149,7 +150,7 @@ fn a_missing_device_has_its_true_cause() {
 fn no_kernel_has_a_reserved_word_or_lowers_an_alignment() {
     let scratch = Scratch::new();
     let reserved = r"\b(quad|complex|imaginary|ulonglong|pipe|uniform|generic)[0-9]*\b";
-    scratch.run("sed 's|//.*||' \"$ROOT\"/kernels/*/*.* > code").code(0);
+    scratch.run("sed 's|//.*||' \"$ROOT\"/kernels/*/{,tuned/}*.* > code").code(0);
     assert!(scratch.read("code").len() > 10_000);
     scratch.run(format!("grep -E '{reserved}' code")).code(1);
     // 64 bytes is more than any type here needs.

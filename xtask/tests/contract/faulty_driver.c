@@ -164,6 +164,8 @@ int clGetDeviceInfo(void *device, unsigned query, size_t size, uint64_t *value, 
         if (query == 0x1005) // CL_DEVICE_MAX_WORK_ITEM_SIZES
             memcpy(value, (size_t[]){16, 2, 1}, 3 * sizeof(size_t));
     }
+    if (is("no-images") && query == 0x1016) // CL_DEVICE_IMAGE_SUPPORT
+        memset(value, 0, size);
     if (is("no-sub-devices") && query == 0x1044) // CL_DEVICE_PARTITION_PROPERTIES
         memset(value, 0, size);
 

@@ -76,10 +76,11 @@ impl Scratch {
         fs::read(self.path(name)).unwrap()
     }
 
-    /// Copies the kernels to `kernels/`, with one change to `file`.
+    /// Copies the kernels to `kernels/`, with one change to `file`, which is `SAMPLE/NAME`.
     fn edit_kernel(&self, file: &str, change: impl FnOnce(String) -> String) {
         self.run("rm -rf kernels; cp -r \"$ROOT/kernels\" .").code(0);
-        let file = format!("kernels/{file}");
+        let tuned = format!("kernels/{}", file.replace('/', "/tuned/"));
+        let file = if self.path(&tuned).exists() { tuned } else { format!("kernels/{file}") };
         self.write(&file, change(String::from_utf8(self.read(&file)).unwrap()));
     }
 

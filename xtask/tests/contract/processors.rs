@@ -7,17 +7,17 @@ impl Scratch {
     /// No emulator has AVX-512, and clang alone chooses other registers than the driver does.
     fn aes_instructions(&self, width: usize, edit: impl FnOnce(String) -> String) -> Vec<String> {
         self.edit_kernel("aes_encrypt/x86.h", edit);
-        let source = String::from_utf8(self.read("kernels/aes_encrypt/x86.cl")).unwrap();
+        let source = String::from_utf8(self.read("kernels/aes_encrypt/tuned/x86.cl")).unwrap();
         let target = r#"__attribute__((target("arch=skylake-avx512")))"#;
         self.write(
-            "kernels/aes_encrypt/x86.cl",
+            "kernels/aes_encrypt/tuned/x86.cl",
             format!(
                 "#pragma clang attribute push({target}, apply_to = function)\n{source}\n\
                  #pragma clang attribute pop\n"
             ),
         );
         let probe = format!("kernel void probe(global uint *answer) {{ *answer = {width}; }}");
-        self.write("kernels/aes_encrypt/probe.cl", probe);
+        self.write("kernels/aes_encrypt/tuned/probe.cl", probe);
 
         // The longest key needs the most registers. `--dump` compiles, and runs nothing.
         let build = "aes_encrypt --device cpu --kernel x86 --mode ctr --key-bits 256 --dump dump";

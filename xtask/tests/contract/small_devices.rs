@@ -36,12 +36,22 @@ fn small_memories_and_uneven_groups() {
 }
 
 #[test]
+fn the_image_rung_is_skipped_without_images() {
+    let scratch = Scratch::new();
+    let line = "convolution --device cpu -x 9 -y 9 -f 3 --kernel image";
+    scratch.run(format!("{} {line}", scratch.fault("no-images"))).code(77).says("has no images");
+    scratch.run(format!("{line} -x 100000")).code(77).says("has no images larger than");
+}
+
+#[test]
 fn no_kernel_needs_fp64() {
     let scratch = Scratch::new();
     // A literal with no `f` is a double too.
     let pattern = r"\bdouble[0-9]*\b|[0-9]\.[0-9]+([^0-9f]|$)";
     scratch
-        .run(format!("sed 's|//.*||' \"$ROOT\"/kernels/*/*.* > code; grep -E '{pattern}' code"))
+        .run(format!(
+            "sed 's|//.*||' \"$ROOT\"/kernels/*/{{,tuned/}}*.* > code; grep -E '{pattern}' code"
+        ))
         .code(1);
     assert!(scratch.read("code").len() > 10_000);
 }

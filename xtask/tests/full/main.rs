@@ -6,7 +6,7 @@ mod growth;
 #[path = "../support/mod.rs"]
 mod support;
 
-use support::{BUILT, Scratch};
+use support::{Scratch, library_tests};
 
 const SAMPLES: [&str; 6] =
     ["aes_encrypt", "convolution", "multi_device", "soa_aos", "starter", "static_cpp"];
@@ -14,13 +14,12 @@ const SAMPLES: [&str; 6] =
 #[test]
 fn sixteen_threads_in_fifty_fresh_processes() {
     let scratch = Scratch::new();
-    let tests: Vec<_> =
-        BUILT.iter().filter(|(source, _)| source.ends_with("tests/library.rs")).collect();
+    let tests = Vec::from_iter(library_tests());
     assert_eq!(tests.len(), SAMPLES.len() - 1, "every sample but the starter has a library");
     for (_, test) in tests {
         for _ in 0..50 {
             scratch
-                .run(format!("timeout 120 '{}' sixteen_threads", test.display()))
+                .run(format!("timeout 120 '{}' library::sixteen_threads", test.display()))
                 .code(0)
                 .says("1 passed");
         }

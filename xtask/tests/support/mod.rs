@@ -6,35 +6,41 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
-use cargo_metadata::Message;
+use serde_json::Value;
 use tempfile::TempDir;
 
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-/// The workspace's programs by name, and its tests by their source file.
-pub static BUILT: LazyLock<BTreeMap<String, PathBuf>> = LazyLock::new(|| {
-    // Under `cargo xtask test` this is the build that has just finished, so it only lists.
+/// The workspace's test executables, by their source file.
+static TESTS: LazyLock<BTreeMap<PathBuf, PathBuf>> = LazyLock::new(|| {
+    if let Ok(listed) = std::env::var("TEST_EXECUTABLES") {
+        return serde_json::from_str(&listed).unwrap();
+    }
+    // This was not started by `cargo xtask test`, so the samples may not even be built.
     let mut build = Command::new(env!("CARGO"));
     build.args(["test", "--workspace", "--no-run", "--message-format=json"]).current_dir(root());
     build.args(cfg!(feature = "full").then_some("--features=xtask/full"));
     let output = build.stderr(Stdio::null()).output().unwrap();
     assert!(output.status.success(), "the workspace does not build");
-    let artifacts = Message::parse_stream(&output.stdout[..]).flatten().filter_map(|message| {
-        let Message::CompilerArtifact(artifact) = message else { return None };
-        let key = if artifact.profile.test {
-            artifact.target.src_path.into()
-        } else {
-            artifact.target.name
-        };
-        Some((key, artifact.executable?.into()))
-    });
-    artifacts.collect()
+    let messages = output.stdout.split(|&byte| byte == b'\n').flat_map(serde_json::from_slice);
+    let test = |message: Value| {
+        let (source, program) = (&message["target"]["src_path"], &message["executable"]);
+        (message["profile"]["test"] == true).then_some(())?;
+        Some((source.as_str()?.into(), program.as_str()?.into()))
+    };
+    messages.filter_map(test).collect()
 });
 
-pub fn bin_dir() -> &'static Path {
-    BUILT["ceilings"].parent().unwrap()
+/// The test executable of each sample that has a library, with its source file.
+pub fn library_tests() -> impl Iterator<Item = (&'static PathBuf, &'static PathBuf)> {
+    TESTS.iter().filter(|(source, _)| source.ends_with("tests/all/main.rs"))
+}
+
+fn bin_dir() -> &'static Path {
+    LazyLock::force(&TESTS);
+    Path::new(env!("CARGO_BIN_EXE_xtask")).parent().unwrap()
 }
 
 /// How a command ended.

@@ -9,7 +9,7 @@ use sdk_common::timing::Timing;
 use sdk_common::verify::{self, Check};
 use sdk_common::{Meter, Options, Result, Row};
 
-use super::{Lesson, Worker};
+use super::{Lesson, ReadyDevice};
 use crate::mode::ModeName;
 
 pub struct Job<'a> {
@@ -39,19 +39,19 @@ impl<'a> Job<'a> {
         options: &Options,
         meter: Meter,
         cipher: Cipher,
-        workers: &[Worker],
+        team: &[ReadyDevice],
     ) -> Result<Self> {
         let bytes = lesson.size.next_multiple_of(BLOCK);
-        for worker in workers {
+        for ready in team {
             // On the host: the input, the output and the right answer.
-            memory::require_room(&worker.device, &[bytes; 3], bytes.saturating_mul(3))?;
+            memory::require_room(&ready.device, &[bytes; 3], bytes.saturating_mul(3))?;
         }
         // GPUs come first, so where there is one, it is its driver that pins the memory.
-        let mut input = Pinned::new(&workers[0].queue, bytes)?;
+        let mut input = Pinned::new(&team[0].queue, bytes)?;
         sdk_common::seeded(options.seed()).fill_bytes(&mut input);
         let mut expected = if options.verify { input.to_vec() } else { Vec::new() };
         reference::apply(&cipher, 0, &mut expected);
-        let alignments = workers.iter().map(|worker| worker.device.limits.alignment_bytes);
+        let alignments = team.iter().map(|ready| ready.device.limits.alignment_bytes);
         let chunks = cut(bytes, lesson.chunks, alignments.fold(BLOCK, usize::max));
         Ok(Self { lesson, cipher, meter, input, chunks, expected })
     }
@@ -61,16 +61,16 @@ impl<'a> Job<'a> {
         verify::exact(output, &self.expected)
     }
 
-    /// A row for a run in which `workers` went over the input `passes` times.
+    /// A row for a run in which `team` went over the input `passes` times.
     pub fn row(
         &self,
         name: impl ToString,
-        workers: &[Worker],
+        team: &[ReadyDevice],
         timing: Timing,
         passes: usize,
     ) -> Row {
-        let names: Vec<_> = workers.iter().map(|worker| &*worker.device.name).collect();
-        let mut rungs: Vec<_> = workers.iter().map(|w| w.program.rung().to_string()).collect();
+        let names: Vec<_> = team.iter().map(|ready| &*ready.device.name).collect();
+        let mut rungs: Vec<_> = team.iter().map(|w| w.program.rung().to_string()).collect();
         rungs.dedup();
         Row::new(name, &names.join(" + "), timing, (self.lesson.size * passes) as u64)
             .param("size", self.lesson.size)

@@ -7,50 +7,50 @@ use ocl::{Buffer, Event, MemFlags};
 use sdk_common::verify::Check;
 use sdk_common::{Meter, Result, Row, memory, timeline, timing};
 
-use super::{Job, Worker};
+use super::{Job, ReadyDevice};
 
 /// One launch over data that is already on the device: the kernel's own speed.
-pub fn kernel_alone(job: &Job, worker: &Worker, meter: &Meter) -> Result<Row> {
-    let input = memory::upload(&worker.queue, &job.input)?;
-    let output = memory::buffer(&worker.queue, input.len())?;
-    let mut kernel = worker.program.kernel(&worker.queue, &job.cipher)?;
+pub fn kernel_alone(job: &Job, ready: &ReadyDevice, meter: &Meter) -> Result<Row> {
+    let input = memory::upload(&ready.queue, &job.input)?;
+    let output = memory::buffer(&ready.queue, input.len())?;
+    let mut kernel = ready.program.kernel(&ready.queue, &job.cipher)?;
 
     let launch = || Ok(vec![kernel.enqueue(&input, &output, input.len(), 0)?]);
     let check = || Ok(job.check(&memory::download(&output)?));
-    let (timing, check) = meter.on_device(&worker.device, &output, launch, check)?;
-    let row = job.row(worker.program.rung(), slice::from_ref(worker), timing, 1);
+    let (timing, check) = meter.on_device(&ready.device, &output, launch, check)?;
+    let row = job.row(ready.program.rung(), slice::from_ref(ready), timing, 1);
     Ok(row.param("chunks", 1).checked(check))
 }
 
 /// Scenario 1: the chunks one after another on one device.
-pub fn one_device(job: &Job, worker: &Worker) -> Result<Row> {
-    let input = memory::upload(&worker.queue, &job.input)?;
-    let output = memory::buffer(&worker.queue, input.len())?;
+pub fn one_device(job: &Job, ready: &ReadyDevice) -> Result<Row> {
+    let input = memory::upload(&ready.queue, &job.input)?;
+    let output = memory::buffer(&ready.queue, input.len())?;
     let pieces = sub_buffers(job, &input, &output)?;
-    let mut kernel = worker.program.kernel(&worker.queue, &job.cipher)?;
+    let mut kernel = ready.program.kernel(&ready.queue, &job.cipher)?;
 
     let launch = || enqueue_chunks(job, &mut kernel, &pieces);
     let check = || Ok(job.check(&memory::download(&output)?));
-    let (timing, check) = job.meter.on_device(&worker.device, &output, launch, check)?;
-    Ok(job.row("one-cpu", slice::from_ref(worker), timing, 1).checked(check))
+    let (timing, check) = job.meter.on_device(&ready.device, &output, launch, check)?;
+    Ok(job.row("one-cpu", slice::from_ref(ready), timing, 1).checked(check))
 }
 
 /// Scenario 2: devices that share a context take turns at the whole job. There is one input
 /// buffer, and it moves to each of them before that one starts.
-pub fn in_turn(job: &Job, workers: &[Worker]) -> Result<Row> {
-    let input = memory::upload(&workers[0].queue, &job.input)?;
+pub fn in_turn(job: &Job, team: &[ReadyDevice]) -> Result<Row> {
+    let input = memory::upload(&team[0].queue, &job.input)?;
     let (mut turns, mut outputs) = (Vec::new(), Vec::new());
-    for worker in workers {
-        let output = memory::buffer(&worker.queue, input.len())?;
-        let kernel = worker.program.kernel(&worker.queue, &job.cipher)?;
-        turns.push((worker, kernel, sub_buffers(job, &input, &output)?));
+    for ready in team {
+        let output = memory::buffer(&ready.queue, input.len())?;
+        let kernel = ready.program.kernel(&ready.queue, &job.cipher)?;
+        turns.push((ready, kernel, sub_buffers(job, &input, &output)?));
         outputs.push(output);
     }
 
-    let mut busy = vec![None; workers.len()];
+    let mut busy = vec![None; team.len()];
     let run = |_: &mut ()| {
-        for ((worker, kernel, pieces), busy) in turns.iter_mut().zip(&mut busy) {
-            migrate(&input, worker)?;
+        for ((ready, kernel, pieces), busy) in turns.iter_mut().zip(&mut busy) {
+            migrate(&input, ready)?;
             let events = enqueue_chunks(job, kernel, pieces)?;
             events.iter().try_for_each(|event| event.wait_for())?;
             *busy = timing::device_seconds(&events);
@@ -64,9 +64,9 @@ pub fn in_turn(job: &Job, workers: &[Worker]) -> Result<Row> {
     };
     let (timing, check) = job.meter.on_host(&mut (), poison, run, check)?;
 
-    let mut row = job.row("in-turn", workers, timing, workers.len()).checked(check);
-    for (worker, busy) in workers.iter().zip(busy) {
-        row = row.part(&worker.device.name, 1.0, busy);
+    let mut row = job.row("in-turn", team, timing, team.len()).checked(check);
+    for (ready, busy) in team.iter().zip(busy) {
+        row = row.part(&ready.device.name, 1.0, busy);
     }
     Ok(row)
 }
@@ -94,12 +94,12 @@ fn enqueue_chunks(
 }
 
 /// Moves a buffer to a device now. Left alone, the driver would do so inside the first launch.
-fn migrate(buffer: &Buffer<u8>, worker: &Worker) -> Result<()> {
+fn migrate(buffer: &Buffer<u8>, ready: &ReadyDevice) -> Result<()> {
     let (buffers, flags) =
         (slice::from_ref(buffer.as_core()), ocl::flags::MemMigrationFlags::empty());
     let mut event = Event::empty();
     ocl::core::enqueue_migrate_mem_objects(
-        &worker.queue,
+        &ready.queue,
         buffers,
         flags,
         None::<Event>,

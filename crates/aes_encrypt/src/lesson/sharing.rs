@@ -1,5 +1,5 @@
 //! Scenario 3: from host memory to host memory, on each device alone and then on all together.
-//! This is the library's [`Engine`], whose scheduler is in `src/scheduler.rs`.
+//! This is the library's [`Engine`], whose scheduler is in `src/engine/scheduler.rs`.
 
 use std::slice;
 
@@ -7,24 +7,24 @@ use aes_encrypt::{Engine, Rung, Settings};
 use sdk_common::memory::Pinned;
 use sdk_common::{Compiler, Report, Result, Row};
 
-use super::{Job, Worker};
+use super::{Job, ReadyDevice};
 
 /// Closer than this, the order can change from run to run.
 const TIE: f64 = 1.05;
 
 pub fn alone_and_together(
     job: &Job,
-    workers: &[Worker],
+    team: &[ReadyDevice],
     compiler: &Compiler,
     rung: Option<Rung>,
     report: &mut Report,
 ) -> Result<()> {
-    let devices: Vec<_> = workers.iter().map(|worker| worker.device.clone()).collect();
+    let devices: Vec<_> = team.iter().map(|ready| ready.device.clone()).collect();
     let mut settings = Settings::default();
     settings.rung = rung;
     settings.chunk_bytes = job.chunks.iter().map(|chunk| chunk.len()).fold(0, usize::max);
     let mut engine = Engine::new(compiler, &devices, &job.cipher, settings)?;
-    let mut output = Pinned::new(&workers[0].queue, job.input.len())?;
+    let mut output = Pinned::new(&team[0].queue, job.input.len())?;
 
     // Returns the row, and the bytes that each device took in the last run.
     let mut measure = |name: &str, only: Option<usize>| -> Result<(Row, Vec<u64>)> {
@@ -39,12 +39,12 @@ pub fn alone_and_together(
         };
         let (timing, check) =
             job.meter.on_host(&mut output, poison, run, |output| Ok(job.check(output)))?;
-        let team = only.map_or(workers, |index| slice::from_ref(&workers[index]));
+        let team = only.map_or(team, |index| slice::from_ref(&team[index]));
         Ok((job.row(name, team, timing, 1).checked(check), taken))
     };
 
     let mut best_alone: Option<f64> = None;
-    for index in (0..workers.len()).filter(|_| workers.len() > 1) {
+    for index in (0..team.len()).filter(|_| team.len() > 1) {
         let (row, _) = measure("alone", Some(index))?;
         best_alone = best_alone.into_iter().chain(row.seconds()).reduce(f64::min);
         report.add(row);

@@ -57,6 +57,9 @@ impl Lesson {
                 memo.check(output, || convolver.verify(&image, layout, output, applied))
             };
             let (timing, check) = report.meter().on_host(&mut caller, poison, call, compare)?;
+            if let Some(why) = caller.last.and_then(|applied| applied.stand_in) {
+                report.note(format!("careful stands in for the rung in `{name}`: {why}."));
+            }
             let rung = caller.last.map(|applied| applied.rung.to_string());
             report.add(self.row(name, device, timing, filter).param("kernel", rung).checked(check));
         }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use sdk_common::Result;
 use sdk_common::verify::{self, Check};
 
-use crate::filter::Matrix;
+use crate::engine::filter::Matrix;
 use crate::{Border, Filter, Layout, Rung, Sample, Size};
 use sums::Problem;
 

@@ -85,6 +85,8 @@ pub fn filter(
         return Ok(None);
     };
     drop(convolver);
+    let Applied { rung, stand_in, .. } = filtered.applied;
+    warnings.extend(stand_in.map(|why| format!("careful stands in for {rung}: {why}")));
     (picture.size, picture.samples) = (wish.output_size, output);
 
     // 3. Into the output's type, if the device could not do that.

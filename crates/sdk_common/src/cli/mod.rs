@@ -7,17 +7,14 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::process::ExitCode;
-use std::sync::OnceLock;
 
 use structopt::StructOpt;
 use structopt::clap::{self, AppSettings, ErrorKind};
 
 use crate::error::conclude;
+use crate::invocation::{VERSION, args_with};
 use crate::{Error, Options, Report, Result, soak};
 use settings::configure;
-
-/// The version of the program whose command line was parsed.
-pub(crate) static VERSION: OnceLock<String> = OnceLock::new();
 
 /// A sample's whole `main`. It parses the command line into `Cli`, which must flatten [`Options`],
 /// calls `run` to fill a report, prints that, and returns the exit code.
@@ -28,17 +25,17 @@ pub fn start<Cli: StructOpt>(
     sample: &'static str,
     run: impl Fn(&Cli, &mut Report) -> Result<()>,
 ) -> ExitCode {
-    start_censored(sample, str::to_owned, run)
+    start_redacted(sample, str::to_owned, run)
 }
 
-/// The same for a program that is given secrets. A message about bad input may repeat what was
-/// typed, so each passes through `censor`.
-pub fn start_censored<Cli: StructOpt>(
+/// [`start`] for a program that is given secrets. A message about bad input may repeat what was
+/// typed, so each passes through `redact`.
+pub fn start_redacted<Cli: StructOpt>(
     sample: &'static str,
-    censor: fn(&str) -> String,
+    redact: fn(&str) -> String,
     run: impl Fn(&Cli, &mut Report) -> Result<()>,
 ) -> ExitCode {
-    let (cli, options) = match parse::<Cli>(censor) {
+    let (cli, options) = match parse::<Cli>(redact) {
         ControlFlow::Continue(parsed) => parsed,
         ControlFlow::Break(code) => return code,
     };
@@ -52,23 +49,12 @@ pub fn start_censored<Cli: StructOpt>(
             Some(seconds) => soak::in_rounds(seconds as f64, report, run_with_seed),
             None => run(&cli, report),
         };
-        outcome.map_err(|error| error.censored(censor))
+        outcome.map_err(|error| error.redacted(redact))
     })
 }
 
-/// This process's command line, with `options` after its own. Of several `--seed`s, the last counts.
-pub(crate) fn args_with(options: &[&str]) -> Vec<OsString> {
-    let mut args: Vec<_> = wild::args_os().collect();
-    let options: Vec<OsString> = options.iter().map(OsString::from).collect();
-    let end = args.iter().position(|arg| arg == "--").unwrap_or(args.len());
-    if !args[..end].ends_with(&options) {
-        args.splice(end..end, options);
-    }
-    args
-}
-
 pub(crate) fn parse<Cli: StructOpt>(
-    censor: fn(&str) -> String,
+    redact: fn(&str) -> String,
 ) -> ControlFlow<ExitCode, (Cli, Options)> {
     // Windows shells leave `*.jpg` to the program. `wild` expands it there, and nowhere else.
     match interpret(&wild::args_os().collect::<Vec<_>>()) {
@@ -77,7 +63,7 @@ pub(crate) fn parse<Cli: StructOpt>(
             let printed = writeln!(io::stdout(), "{}", answer.trim_end());
             ControlFlow::Break(conclude(printed.map_err(Error::io("print"))))
         }
-        Err(error) => ControlFlow::Break(conclude(Err(error.censored(censor)))),
+        Err(error) => ControlFlow::Break(conclude(Err(error.redacted(redact)))),
     }
 }
 

@@ -9,7 +9,7 @@ mod subdevices;
 use std::sync::{Mutex, PoisonError};
 
 use ocl::enums::{KernelWorkGroupInfo, KernelWorkGroupInfoResult};
-use ocl::{Context, Kernel, Queue, core};
+use ocl::{Context, Kernel, MemFlags, Queue, core, ffi};
 use serde::Serialize;
 
 use crate::{Error, Result, timeline};
@@ -86,14 +86,19 @@ impl DeviceInfo {
     /// A queue does not keep its context alive, so each device has one such context, which lasts
     /// as long as the process. For a separate one, use [`context`] and [`queue`](Self::queue).
     pub fn open(&self) -> Result<Queue> {
+        self.queue(&self.own_context()?)
+    }
+
+    /// The context that holds only this device, made at the first call.
+    pub(crate) fn own_context(&self) -> Result<Context> {
         static CONTEXTS: Mutex<Vec<(ocl::Device, Context)>> = Mutex::new(Vec::new());
         let mut contexts = CONTEXTS.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, known)) = contexts.iter().find(|(id, _)| *id == self.id) {
-            return self.queue(known);
+            return Ok(known.clone());
         }
         let made = context(&[self])?;
         contexts.push((self.id, made.clone()));
-        self.queue(&made)
+        Ok(made)
     }
 
     /// An in-order queue whose events carry timestamps. Keep `context` for as long as the queue.
@@ -106,6 +111,31 @@ impl DeviceInfo {
     /// Whether the device has the OpenCL extension `name`.
     pub fn has_extension(&self, name: &str) -> bool {
         self.extensions.iter().any(|extension| extension == name)
+    }
+
+    /// [`Error::Unavailable`] unless the device has 2-D images of `size` with one float a pixel.
+    pub fn require_float_image(&self, [width, height]: [usize; 2]) -> Result<()> {
+        use ocl::enums::{ImageChannelDataType, ImageChannelOrder, MemObjectType};
+        let lacks = |what: String| Err(Error::Unavailable(format!("{} has no {what}", self.name)));
+        if self.id.info_raw(ffi::CL_DEVICE_IMAGE_SUPPORT)?.iter().all(|&byte| byte == 0) {
+            return lacks("images".into());
+        }
+        // OpenCL 1.2 promises only images of four channels.
+        let (context, flags) = (self.own_context()?, MemFlags::READ_ONLY);
+        let formats = core::get_supported_image_formats(&context, flags, MemObjectType::Image2d)?;
+        let wanted = (ImageChannelOrder::R, ImageChannelDataType::Float);
+        if !formats.iter().flatten().any(|one| (one.channel_order, one.channel_data_type) == wanted)
+        {
+            return lacks("images with one float a pixel".into());
+        }
+        let most =
+            |query| self.id.info_raw(query).map(|raw| bytemuck::pod_read_unaligned::<usize>(&raw));
+        let widest = most(ffi::CL_DEVICE_IMAGE2D_MAX_WIDTH)?;
+        let tallest = most(ffi::CL_DEVICE_IMAGE2D_MAX_HEIGHT)?;
+        if width > widest || height > tallest {
+            return lacks(format!("images larger than {widest} x {tallest}"));
+        }
+        Ok(())
     }
 
     /// An NVIDIA GPU's compute capability, major and minor, which says what PTX it can run.

@@ -1,6 +1,6 @@
 //! The type of an array's elements, as a header's `descr` gives it.
 
-use py_literal::Value;
+use super::literal::Value;
 
 /// What one element is.
 #[derive(Clone, Debug, PartialEq)]
@@ -64,16 +64,16 @@ impl Field {
     /// itself be `(type, shape)`.
     fn parse(descr: &Value) -> Result<Self, String> {
         let malformed = || format!("the field {descr} is malformed");
-        let (name, mut dtype, mut shape) = match descr.as_tuple().map(Vec::as_slice) {
+        let (name, mut dtype, mut shape) = match descr.as_tuple() {
             Some([name, dtype]) => (name, dtype, Vec::new()),
             Some([name, dtype, shape]) => (name, dtype, parse_shape(shape).ok_or_else(malformed)?),
             _ => return Err(malformed()),
         };
-        while let Some([inner, sides]) = dtype.as_tuple().map(Vec::as_slice) {
+        while let Some([inner, sides]) = dtype.as_tuple() {
             shape.extend(parse_shape(sides).ok_or_else(malformed)?);
             dtype = inner;
         }
-        let (title, name) = match name.as_tuple().map(Vec::as_slice) {
+        let (title, name) = match name.as_tuple() {
             Some([title, name]) => (title.as_string().cloned(), name),
             _ => (None, name),
         };
@@ -95,11 +95,15 @@ impl Field {
 }
 
 pub(super) fn parse_shape(shape: &Value) -> Option<Vec<usize>> {
-    shape.as_tuple()?.iter().map(|side| side.as_integer()?.try_into().ok()).collect()
+    let side = |side: &Value| match *side {
+        Value::Integer(side) => side.try_into().ok(),
+        _ => None,
+    };
+    shape.as_tuple()?.iter().map(side).collect()
 }
 
 pub(super) fn shape_value(shape: &[usize]) -> Value {
-    Value::Tuple(shape.iter().map(|&side| Value::Integer(side.into())).collect())
+    Value::Tuple(shape.iter().map(|&side| Value::Integer(side as i128)).collect())
 }
 
 /// A date or a duration has its unit after its size, as in `<M8[25s]`.

@@ -1,16 +1,16 @@
 //! The headers of NumPy's `.npy` files. The elements that follow are plain bytes.
 
 mod dtype;
+mod literal;
 
 use std::cmp::Ordering;
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::Path;
 
-use py_literal::Value;
-
 use crate::{Error, Result, files};
 pub use dtype::{Dtype, Field};
+use literal::{Fault, Value};
 
 /// How every `.npy` file begins.
 pub const MAGIC: &[u8] = b"\x93NUMPY";
@@ -104,16 +104,16 @@ fn read_header(mut file: File) -> io::Result<AnyArray> {
         _ => encoding_rs::mem::decode_latin1(&take(len)?).into_owned(),
     };
 
-    let damaged = || refuse("not a .npy file: its header is damaged");
-    let dictionary: Value = text.trim().parse().map_err(|_| damaged())?;
-    let entry = |key: &str| {
-        let mut entries = dictionary.as_dict()?.iter();
-        entries.find(|(name, _)| name.as_string().is_some_and(|name| name == key)).map(|e| &e.1)
+    let damaged = || refuse(&Fault::Malformed.to_string());
+    let dictionary = Value::parse(&text).map_err(|fault| refuse(&fault.to_string()))?;
+    let entry = |key: &str| dictionary.get(key);
+    let Some(&Value::Boolean(fortran_order)) = entry("fortran_order") else {
+        return Err(damaged());
     };
     Ok(AnyArray {
         dtype: Dtype::parse(entry("descr").ok_or_else(damaged)?).map_err(io::Error::other)?,
         shape: entry("shape").and_then(dtype::parse_shape).ok_or_else(damaged)?,
-        fortran_order: entry("fortran_order").and_then(Value::as_boolean).ok_or_else(damaged)?,
+        fortran_order,
         file,
     })
 }
@@ -139,7 +139,6 @@ pub fn header(dtype: &str, shape: &[usize]) -> Vec<u8> {
 
 /// The same for elements of any type.
 pub fn header_of(dtype: &Dtype, shape: &[usize]) -> Vec<u8> {
-    // Names that are not ASCII come out as escapes, which every version can hold.
     let (descr, shape) = (dtype.descr(), dtype::shape_value(shape));
     let text = format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}, }}");
     let (version, len_bytes) = if text.len() < 65_000 { (1, 2) } else { (2, 4) };

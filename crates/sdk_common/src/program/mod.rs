@@ -5,6 +5,7 @@ mod driver;
 mod dump;
 mod recipe;
 mod source;
+mod tuned;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -14,8 +15,8 @@ use std::time::Instant;
 use ocl::{Context, Kernel, Program};
 use sha2::{Digest, Sha256};
 
-use crate::tune::Chooser;
-use crate::{DeviceInfo, Error, Options, Report, Result, files, memory, timeline};
+use crate::choice::Chooser;
+use crate::{DeviceInfo, Error, Options, Result, files, memory, timeline};
 use cache::Cache;
 pub use driver::Image;
 use dump::{Dump, Identity};
@@ -87,12 +88,30 @@ impl Compiler {
         file: &str,
         options: &str,
     ) -> Result<Program> {
+        self.build_source(context, devices, file, options, "")
+    }
+
+    /// Builds `file` for one device, in the context of [`DeviceInfo::open`]. The program knows its
+    /// kernels' parameters, so [`kernel`](crate::kernel) can check their arguments.
+    pub fn build_on(&self, device: &DeviceInfo, file: &str, options: &str) -> Result<Program> {
+        self.build_source(&device.own_context()?, &[device], file, options, " -cl-kernel-arg-info")
+    }
+
+    /// `extra` is an option that does not change the code, and so is no part of a dump's identity.
+    fn build_source(
+        &self,
+        context: &Context,
+        devices: &[&DeviceInfo],
+        file: &str,
+        options: &str,
+        extra: &str,
+    ) -> Result<Program> {
         // A program keeps its context alive, so no other can come to have the same handle.
         let ids: Vec<_> = devices.iter().map(|device| device.id.as_raw()).collect();
-        let key = format!("{:?} {ids:?} {options} {}", context.as_ptr(), self.source(file)?);
+        let key = format!("{:?} {ids:?} {options}{extra} {}", context.as_ptr(), self.source(file)?);
         self.programs.get_or_make(key, || {
             self.build_image(context, devices, file, options, |source, flags| {
-                Ok((Image::Source(source.into()), format!("{options} {flags}")))
+                Ok((Image::Source(source.into()), format!("{options}{extra} {flags}")))
             })
         })
     }
@@ -193,13 +212,12 @@ impl Compiler {
         matches!(*self.binaries, Binaries::Save(..))
     }
 
-    /// With `--dump`, saves the programs built so far and returns true: the sample should stop.
-    pub fn dump(&self, report: &mut Report) -> Result<bool> {
+    /// With `--dump`, saves the programs built so far, and returns a sentence that says so.
+    pub(crate) fn save_programs(&self) -> Result<Option<String>> {
         let Binaries::Save(path, dump) = &*self.binaries else {
-            return Ok(false);
+            return Ok(None);
         };
         let count = dump.lock().unwrap_or_else(PoisonError::into_inner).write(path)?;
-        report.stop_early(format!("Saved {count} built program(s) to {}.", path.display()));
-        Ok(true)
+        Ok(Some(format!("Saved {count} built program(s) to {}.", path.display())))
     }
 }

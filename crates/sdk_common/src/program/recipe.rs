@@ -24,22 +24,22 @@ impl AsRef<Recipe> for Recipe {
 }
 
 impl Compiler {
-    /// Builds the [`Recipe`] that `plan` makes for the device's limits, and returns the program
-    /// with that plan.
+    /// Builds the [`Recipe`] that `shape_for` makes for the device's limits, and returns the program
+    /// with that shape.
     ///
     /// A kernel that needs many registers may allow smaller groups than its device does, which
-    /// shows only once it is built. `plan` is then asked again, with the lower limit. If its group
+    /// shows only once it is built. `shape_for` is then asked again, with the lower limit. If its group
     /// still does not fit, the error is [`Unavailable`](crate::Error::Unavailable).
-    pub fn build_to_fit<Plan: AsRef<Recipe>>(
+    pub fn build_to_fit<Shape: AsRef<Recipe>>(
         &self,
         context: &Context,
         device: &DeviceInfo,
-        plan: impl Fn(&Limits) -> Result<Plan>,
-    ) -> Result<(Program, Plan)> {
+        shape_for: impl Fn(&Limits) -> Result<Shape>,
+    ) -> Result<(Program, Shape)> {
         let mut limits = device.limits.clone();
         loop {
-            let planned = plan(&limits)?;
-            let recipe = planned.as_ref();
+            let shape = shape_for(&limits)?;
+            let recipe = shape.as_ref();
             limits.require_group(&recipe.group, 0)?;
             let program = self.build(context, &[device], recipe.file, &recipe.options)?;
             for name in recipe.kernels {
@@ -47,7 +47,7 @@ impl Compiler {
                 limits.group_size = limits.group_size.min(device.group_limit(&kernel)?);
             }
             if limits.require_group(&recipe.group, 0).is_ok() {
-                return Ok((program, planned));
+                return Ok((program, shape));
             }
         }
     }

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use crate::{Error, Result, files};
 
-/// A sample's kernel files, as (name, text). [`embed!`](crate::embed) makes the list.
+/// A sample's kernel files, as (path, text). [`embed!`](crate::embed) makes the list. A file may lie
+/// in a subfolder, and is still built and included by its name alone.
 pub type Sources = &'static [(&'static str, &'static str)];
 
 /// Embeds the named files of the crate's kernel folder, which its build script has put in
@@ -23,11 +24,18 @@ macro_rules! embed {
 /// `#include "name"` is replaced by that file, the first time only. `#line` marks keep the
 /// driver's messages pointing at the right file and line.
 pub(super) fn expand(sources: Sources, folder: Option<&Path>, file: &str) -> Result<String> {
-    let read = |name: &str| match folder {
-        Some(folder) => files::read_text(&folder.join(name)),
-        None => (sources.iter().find(|(known, _)| *known == name))
-            .map(|(_, text)| text.to_string())
-            .ok_or_else(|| Error::Input(format!("{name} is not embedded; add it to `embed!`"))),
+    let read = |name: &str| {
+        let is_it = |path: &str| path == name || path.rsplit('/').next() == Some(name);
+        match (folder, sources.iter().find(|(path, _)| is_it(path))) {
+            (Some(folder), Some((path, _))) if !folder.join(name).exists() => {
+                files::read_text(&folder.join(path))
+            }
+            (Some(folder), _) => files::read_text(&folder.join(name)),
+            (None, Some((_, text))) => Ok(text.to_string()),
+            (None, None) => {
+                Err(Error::Input(format!("{name} is not embedded; add it to `embed!`")))
+            }
+        }
     };
     let mut text = String::new();
     append(&mut text, file, &read, &mut Vec::new())?;

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use crate::{DeviceInfo, Kind, cli};
+use crate::{DeviceInfo, Kind, invocation};
 
 #[derive(Serialize)]
 pub(super) struct About {
@@ -40,7 +40,7 @@ impl About {
         let os = format!("{} {}", consts::OS, rustix::system::uname().release().to_string_lossy());
         #[cfg(not(unix))]
         let os = consts::OS;
-        let version = cli::VERSION.get().map_or("unknown", String::as_str);
+        let version = invocation::VERSION.get().map_or("unknown", String::as_str);
         Self { version, system: format!("{os} {}", consts::ARCH), drivers: Vec::new() }
     }
 }
@@ -57,7 +57,7 @@ impl fmt::Display for About {
 
 /// This process's command line, for a shell.
 pub(super) fn command_with_seed(seed: u64) -> Option<String> {
-    let args = cli::args_with(&["--seed", &seed.to_string()]);
+    let args = invocation::args_with(&["--seed", &seed.to_string()]);
     let words: Vec<_> = args.iter().map(|arg| arg.to_string_lossy()).collect();
     shlex::try_join(words.iter().map(|word| &**word)).ok()
 }

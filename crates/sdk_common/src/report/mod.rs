@@ -1,6 +1,7 @@
 //! A run's results: one value, shown as a table or as JSON, which also decides the exit code.
 
 mod about;
+mod compiler;
 mod devices;
 mod row;
 mod table;
@@ -11,10 +12,10 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 
+use crate::choice::Chooser;
 use crate::error::conclude;
 use crate::files::{Claims, Use};
 use crate::timeline::{self, Totals};
-use crate::tune::Chooser;
 use crate::{Error, Meter, Options, Result, clock, files};
 use about::About;
 pub use row::Row;
@@ -103,8 +104,12 @@ impl Report {
     /// This comes first, so that a bad path stops the run before it changes a file.
     fn open_files(&mut self) -> Result<()> {
         let Options { flags, load, dump, trace, kernel_dir, .. } = self.options.clone();
-        for kernel in kernel_dir.iter().flat_map(|folder| folder.read_dir()).flatten().flatten() {
-            self.claim(Use::Read, "the kernel", &kernel.path())?;
+        let inside =
+            |folder: &Path| folder.read_dir().into_iter().flatten().flatten().map(|e| e.path());
+        for path in kernel_dir.iter().flat_map(|folder| inside(folder)) {
+            for kernel in inside(&path).chain([path.clone()]) {
+                self.claim(Use::Read, "the kernel", &kernel)?;
+            }
         }
         for (used, option, path) in [
             (Use::Read, "--flags", &flags),
@@ -143,7 +148,7 @@ impl Report {
             optimised: !cfg!(debug_assertions),
             timing: None,
             options: options.clone(),
-            meter: Meter::new(options.iterations(), options.verify),
+            meter: Meter::new(options),
             chooser: Chooser::Defaults,
             trace: None,
             claims: Claims::default(),
@@ -178,6 +183,21 @@ impl Report {
     /// Adds a result.
     pub fn add(&mut self, row: Row) {
         self.results.push(row);
+    }
+
+    /// Adds the row of a ladder's rung, with its rate as a multiple of the first row's. A rung that is
+    /// [`Error::Unavailable`] is listed as skipped. The latest rung is the headline.
+    pub fn add_rung(&mut self, name: &str, outcome: Result<Row>) -> Result<()> {
+        let Some(mut row) = self.unless_skipped(name, outcome)? else {
+            return Ok(());
+        };
+        let first = self.results.first().unwrap_or(&row).bytes_per_second();
+        if let Some(gain) = row.bytes_per_second().zip(first).map(|(own, first)| own / first) {
+            row = row.column("speed-up", gain, format!("{gain:.2}x"));
+        }
+        self.results.iter_mut().for_each(|earlier| earlier.headline = false);
+        self.add(row.headline(true));
+        Ok(())
     }
 
     /// Adds a sentence under the table.
@@ -223,6 +243,7 @@ impl Report {
 
     pub(crate) fn stop_early(&mut self, note: String) {
         self.stopped_early = true;
+        self.results.clear();
         self.note(note);
     }
 
@@ -235,7 +256,7 @@ impl Report {
                  by the host, and its commands are left out of --timing and --trace."
             ));
         }
-        let outcome = self.judge(outcome);
+        let outcome = self.decide_status(outcome);
         if !self.is_tool && outcome.as_ref().is_err_and(|error| error.exit_code() == 1) {
             self.repeat = about::command_with_seed(self.seed);
         }
@@ -275,7 +296,7 @@ impl Report {
     }
 
     /// Sets the status and the headline. A wrong row outweighs everything else.
-    fn judge(&mut self, outcome: Result<()>) -> Result<()> {
+    fn decide_status(&mut self, outcome: Result<()>) -> Result<()> {
         let headline = self.results.iter().position(|row| row.headline).unwrap_or(0);
         for (index, row) in self.results.iter_mut().enumerate() {
             row.headline = index == headline;
@@ -332,7 +353,7 @@ mod tests {
                 let check = actual.map(|actual| verify::exact(&[actual], &[1]));
                 report.add(Row::new("row", "device", timing, 4).checked(check).headline(true));
             }
-            let exit = report.judge(outcome).map_or_else(|error| error.exit_code(), |()| 0);
+            let exit = report.decide_status(outcome).map_or_else(|error| error.exit_code(), |()| 0);
             assert_eq!((report.status, exit), (status, code), "{rows:?}");
             let headlines = report.results.iter().filter(|row| row.headline).count();
             assert_eq!(headlines, rows.len().min(1));

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::soak::Tally;
+use crate::tally::Tally;
 use crate::timing::Timing;
 use crate::verify::Check;
 
@@ -18,6 +18,8 @@ pub struct Row {
     pub(super) timing: Timing,
     pub(super) bytes: u64,
     pub(super) flops: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) work: Option<Work>,
     pub(crate) verified: Option<bool>,
     pub(super) headline: bool,
     #[serde(skip_serializing_if = "Map::is_empty")]
@@ -31,6 +33,13 @@ pub struct Row {
     pub(crate) mismatches: Option<Check>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) soak: Option<Box<Tally>>,
+}
+
+/// What a run gets done, in the job's own unit.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Work {
+    pub count: u64,
+    pub unit: &'static str,
 }
 
 /// One device's part in a shared job.
@@ -51,6 +60,7 @@ impl Row {
             timing,
             bytes,
             flops: None,
+            work: None,
             verified: None,
             headline: false,
             metrics: Map::new(),
@@ -90,6 +100,13 @@ impl Row {
     /// Sets the floating-point operations a run.
     pub fn flops(mut self, flops: u64) -> Self {
         self.flops = Some(flops);
+        self
+    }
+
+    /// Sets what a run gets done, for a job whose bytes say little: a `count` of some `unit`, such as
+    /// "atomics". The table and `run-all` show how many of those that is a second.
+    pub fn work(mut self, count: u64, unit: &'static str) -> Self {
+        self.work = Some(Work { count, unit });
         self
     }
 

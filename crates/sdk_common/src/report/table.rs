@@ -75,6 +75,10 @@ fn table(rows: &[Row], show_device: bool) -> Vec<String> {
     add("time", false, &|row| row.seconds().map(time));
     add("GB/s", false, &|row| rate(row, row.bytes));
     add("GFLOP/s", false, &|row| rate(row, row.flops?));
+    if let Some(first) = rows.iter().find_map(|row| row.work.as_ref()) {
+        let millions = |row: &Row| rate(row, 1000 * row.work.as_ref()?.count);
+        add(&format!("M {}/s", first.unit), false, &millions);
+    }
     for (heading, _) in rows.iter().flat_map(|row| &row.columns) {
         add(heading, false, &|row| {
             let (_, text) = row.columns.iter().find(|(other, _)| other == heading)?;

@@ -3,7 +3,7 @@
 use plotters::prelude::*;
 use soa_aos::{Layout, Rung};
 
-use crate::verdict;
+use crate::lesson::verdict;
 
 /// A kernel's GB/s at each record size.
 pub struct Curve {

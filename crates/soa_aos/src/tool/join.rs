@@ -13,7 +13,7 @@ use soa_aos::{Record, Splitter};
 use structopt::StructOpt;
 
 use super::Table;
-use crate::mixed::LADDER;
+use crate::lesson::records::LADDER;
 
 #[derive(StructOpt)]
 pub struct Join {

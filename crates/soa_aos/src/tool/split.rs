@@ -11,7 +11,7 @@ use structopt::StructOpt;
 
 use super::Table;
 use super::file_set::FileSet;
-use crate::mixed::LADDER;
+use crate::lesson::records::LADDER;
 
 /// A file's name has at most 255 bytes, and `.npy` takes four.
 const MAX_NAME_BYTES: usize = 251;

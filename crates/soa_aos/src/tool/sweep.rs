@@ -8,8 +8,8 @@ use soa_aos::{Layout, Orchard, Rung};
 use structopt::StructOpt;
 
 use super::chart::{self, Curve};
-use crate::trial::{LAYOUTS, MAX_ELEMENTS, Measured, Trial, Work};
-use crate::{lesson, verdict};
+use crate::lesson::trial::{LAYOUTS, MAX_ELEMENTS, Measured, Trial, Work};
+use crate::lesson::{trial, verdict};
 
 const SIZES: [usize; 8] = [1, 2, 4, 8, 16, 64, 256, 1024];
 
@@ -46,7 +46,7 @@ impl Sweep {
             return Err(Error::Input("--total is too small for a tree of that many apples".into()));
         }
 
-        let (rungs, device) = (lesson::rungs(options, Rung::ALL)?, options.device(report)?);
+        let (rungs, device) = (trial::rungs(options, Rung::ALL)?, options.device(report)?);
         let (queue, mut trials) = (device.open()?, Vec::new());
         for apples in sizes {
             let mut trial = Trial::new(

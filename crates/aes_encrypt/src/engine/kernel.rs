@@ -1,0 +1,206 @@
+//! One rung on one device: building it, and launching it on buffers.
+
+use std::time::Duration;
+
+use ocl::core::{CommandExecutionStatus, event_status};
+use ocl::prm::Ulong2;
+use ocl::{Buffer, Event, Kernel, Program, Queue};
+use sdk_common::tune::Problem;
+use sdk_common::{Compiler, DeviceInfo, Error, Kind, Limits, Result, memory, timeline};
+
+use crate::engine::tuning::{self, Setting};
+use crate::{BLOCK, Cipher, Rung};
+
+/// A round trip of this much lasts several naps, so that oversleeping by one costs little.
+const LONG_TRIP_BYTES: usize = 4 << 20;
+const NAP: Duration = Duration::from_micros(50);
+
+/// A rung, built for one device and for one key size, mode and direction.
+pub struct AesProgram {
+    program: Program,
+    device: DeviceInfo,
+    setting: Setting,
+    built_for: String,
+}
+
+impl AesProgram {
+    /// Builds `rung`, or the device's fastest for `None`, in a `context` that holds `device`.
+    pub fn build(
+        compiler: &Compiler,
+        context: &ocl::Context,
+        device: &DeviceInfo,
+        cipher: &Cipher,
+        rung: Option<Rung>,
+    ) -> Result<Self> {
+        let setting = match rung {
+            Some(rung) => Setting::of(rung, device),
+            None => Setting::best(compiler, device, cipher)?,
+        };
+        let (file, built_for) = (format!("{}.cl", setting.rung), tuning::cipher_options(cipher));
+        let options = format!("{built_for} {}", setting.options(compiler, device)?);
+        let program = compiler.build(context, &[device], &file, options.trim())?;
+        Ok(Self { program, device: device.clone(), setting, built_for })
+    }
+
+    /// What a search tries for ciphers like `cipher` on `device`.
+    pub fn problem(device: &DeviceInfo, cipher: &Cipher) -> Problem {
+        tuning::problem(device, cipher)
+    }
+
+    /// The rung that was built.
+    pub fn rung(&self) -> Rung {
+        self.setting.rung
+    }
+
+    /// A kernel that holds `cipher`'s key and runs on `queue`. A kernel's arguments are shared
+    /// state, so each thread needs its own.
+    pub fn kernel(&self, queue: &Queue, cipher: &Cipher) -> Result<AesKernel> {
+        require_built_for(&self.built_for, cipher)?;
+        let keys = memory::upload(queue, &cipher.round_keys())?;
+        let sbox = memory::upload(queue, &cipher.sbox())?;
+        let mut builder = Kernel::builder();
+        builder.program(&self.program).name("aes").queue(queue.clone());
+        // Each launch sets the four that have names.
+        builder.arg_named("input", None::<&Buffer<u8>>).arg_named("output", None::<&Buffer<u8>>);
+        builder.arg_named("blocks", 0_u64).arg_named("counter", Ulong2::zero());
+        builder.arg(&keys).arg(&sbox);
+        // SAFETY: the kernel sees our byte buffers as `uint4`, which any 16 bytes are.
+        let kernel = unsafe { builder.disable_arg_type_check() }.build()?;
+        Ok(AesKernel {
+            limits: self.device.limits_for(&kernel)?,
+            kernel,
+            queue: queue.clone(),
+            setting: self.setting,
+            built_for: self.built_for.clone(),
+            kind: self.device.kind,
+            counter: cipher.first_counter(),
+            keys,
+            _sbox: sbox,
+        })
+    }
+}
+
+pub(crate) fn require_built_for(options: &str, cipher: &Cipher) -> Result<()> {
+    match tuning::cipher_options(cipher) == options {
+        true => Ok(()),
+        false => Err(Error::Input("the program is for another key size, mode or direction".into())),
+    }
+}
+
+/// A program with a key and a queue. It works on whole blocks, and never pads.
+pub struct AesKernel {
+    kernel: Kernel,
+    queue: Queue,
+    setting: Setting,
+    built_for: String,
+    kind: Kind,
+    limits: Limits,
+    counter: u128,
+    keys: Buffer<u32>,
+    _sbox: Buffer<u8>,
+}
+
+impl AesKernel {
+    /// Changes the key and the IV for the launches that follow.
+    pub fn set_cipher(&mut self, cipher: &Cipher) -> Result<()> {
+        require_built_for(&self.built_for, cipher)?;
+        self.counter = cipher.first_counter();
+        memory::write(&self.keys, &cipher.round_keys())
+    }
+
+    /// Starts on the first `bytes` of `input`, as the part of a stream that begins at block
+    /// `first_block`. `output` may be the same buffer.
+    pub fn enqueue(
+        &mut self,
+        input: &Buffer<u8>,
+        output: &Buffer<u8>,
+        bytes: usize,
+        first_block: u64,
+    ) -> Result<Event> {
+        if bytes == 0 || !bytes.is_multiple_of(BLOCK) || bytes > input.len().min(output.len()) {
+            return Err(Error::Input(format!(
+                "{bytes} bytes are not whole blocks of both buffers"
+            )));
+        }
+        let blocks = bytes / BLOCK;
+        let counter = self.counter.wrapping_add(first_block.into());
+        self.kernel.set_arg("input", input)?;
+        self.kernel.set_arg("output", output)?;
+        self.kernel.set_arg("blocks", blocks as u64)?;
+        self.kernel.set_arg("counter", Ulong2::new((counter >> 64) as u64, counter as u64))?;
+
+        let (global, local) = self.setting.work_size(&self.limits, blocks);
+        let mut event = Event::empty();
+        let launch = self.kernel.cmd().global_work_size(global).local_work_size(local);
+        // SAFETY: the kernel touches `blocks` blocks, which both buffers were seen to hold.
+        unsafe { launch.enew(&mut event).enq()? };
+        timeline::kernel("aes", &event);
+        Ok(event)
+    }
+
+    /// Takes `source` to `destination` by way of the device's `input` and `output`, and waits.
+    /// Transfers overlap with kernels when several threads do this, each with its own queue.
+    pub fn round_trip(
+        &mut self,
+        source: &[u8],
+        [input, output]: [&Buffer<u8>; 2],
+        destination: &mut [u8],
+        first_block: u64,
+    ) -> Result<()> {
+        let queue = self.queue.clone();
+        let mut enqueue_all = || -> Result<[Event; 3]> {
+            let (mut upload, mut download) = (Event::empty(), Event::empty());
+            // SAFETY: the queue is finished below, on every path, while `source` is borrowed.
+            unsafe { input.write(source).queue(&queue).block(false).enew(&mut upload).enq()? };
+            timeline::transfer("upload", &upload);
+            let kernel = self.enqueue(input, output, source.len(), first_block)?;
+            let read = output.read(&mut *destination).queue(&queue).enew(&mut download);
+            // SAFETY: likewise for `destination`.
+            unsafe { read.block(false).enq()? };
+            timeline::transfer("download", &download);
+            if self.kind != Kind::Cpu && source.len() >= LONG_TRIP_BYTES {
+                queue.flush()?;
+                doze_until(&download);
+            }
+            Ok([upload, kernel, download])
+        };
+        let events = enqueue_all();
+        queue.finish()?;
+        events?.iter().try_for_each(|event| Ok(event.wait_for()?))
+    }
+}
+
+/// Sleeps while `event` is under way. A GPU driver's own wait may spin, and so take a core from
+/// the CPU device that works beside it.
+fn doze_until(event: &Event) {
+    // A failed command's status is an error here, and the wait that follows reports it.
+    while event_status(event.as_core())
+        .is_ok_and(|status| status != CommandExecutionStatus::Complete)
+    {
+        std::thread::sleep(NAP);
+    }
+}
+
+impl Drop for AesKernel {
+    /// Drivers do not clear the memory that they free.
+    fn drop(&mut self) {
+        let _ = memory::poison(&self.keys);
+    }
+}
+
+/// A device buffer to pair with `host` in [`AesKernel::round_trip`]. On a CPU it is the very
+/// same memory, which makes the transfers free.
+///
+/// # Safety
+///
+/// `host` must outlive the buffer, and must not be touched while a command uses the buffer. No
+/// other buffer may mirror any of it meanwhile: OpenCL leaves that undefined.
+pub unsafe fn mirror(device: &DeviceInfo, queue: &Queue, host: &mut [u8]) -> Result<Buffer<u8>> {
+    let aligned = host.as_ptr().addr().is_multiple_of(device.limits.alignment_bytes);
+    if device.kind != Kind::Cpu || !aligned || host.is_empty() {
+        return memory::buffer(queue, host.len());
+    }
+    let builder = Buffer::builder().queue(queue.clone()).len(host.len());
+    // SAFETY: this is the caller's promise.
+    Ok(unsafe { builder.use_host_slice(host) }.build()?)
+}

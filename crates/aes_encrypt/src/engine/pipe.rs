@@ -1,0 +1,79 @@
+//! A reader that can be given up on. A read from a pipe may wait for ever and cannot be
+//! cancelled, so a thread of its own does the waiting.
+
+use std::io::{self, Cursor, Read};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::{mem, thread};
+
+/// What a pipe holds, on Linux.
+const BLOCK_BYTES: usize = 64 << 10;
+
+/// The blocks that go to and fro, which bounds how far the thread reads ahead.
+const BLOCKS: usize = 32;
+
+pub struct PipeReader {
+    current: Cursor<Vec<u8>>,
+    /// An empty block is the end of the input.
+    filled: Receiver<io::Result<Vec<u8>>>,
+    spent: Sender<Vec<u8>>,
+}
+
+/// Dropping one of these ends the reader's input there, and so wakes a read that is waiting.
+#[derive(Clone)]
+pub struct EndOnDrop(Option<Sender<io::Result<Vec<u8>>>>);
+
+impl EndOnDrop {
+    /// Drops it without ending the input.
+    pub fn disarm(mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for EndOnDrop {
+    fn drop(&mut self) {
+        let _ = self.0.take().map(|sender| sender.send(Ok(Vec::new())));
+    }
+}
+
+impl PipeReader {
+    pub fn start(mut input: impl Read + Send + 'static) -> io::Result<(Self, EndOnDrop)> {
+        let ((deliver, filled), (spent, returned)) = (mpsc::channel(), mpsc::channel());
+        let end_on_drop = EndOnDrop(Some(deliver.clone()));
+        thread::Builder::new().spawn(move || {
+            for mut block in vec![Vec::new(); BLOCKS].into_iter().chain(returned) {
+                block.resize(BLOCK_BYTES, 0);
+                let outcome = read_once(&mut input, &mut block);
+                let has_more = matches!(outcome, Ok(1..));
+                block.truncate(*outcome.as_ref().unwrap_or(&0));
+                if deliver.send(outcome.map(|_| block)).is_err() || !has_more {
+                    return;
+                }
+            }
+        })?;
+        Ok((Self { current: Cursor::default(), filled, spent }, end_on_drop))
+    }
+}
+
+/// A panic becomes an error: nobody joins the thread, so the other side would wait for ever.
+fn read_once(input: &mut impl Read, block: &mut [u8]) -> io::Result<usize> {
+    loop {
+        match catch_unwind(AssertUnwindSafe(|| input.read(block))) {
+            Ok(Err(error)) if error.kind() == io::ErrorKind::Interrupted => {}
+            Ok(outcome) => return outcome,
+            Err(_) => return Err(io::Error::other("the reader panicked")),
+        }
+    }
+}
+
+/// Not to be read again after its end or an error.
+impl Read for PipeReader {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.current.position() == self.current.get_ref().len() as u64 {
+            let next = self.filled.recv().map_err(io::Error::other)??;
+            let _ =
+                self.spent.send(mem::replace(&mut self.current, Cursor::new(next)).into_inner());
+        }
+        self.current.read(buffer)
+    }
+}

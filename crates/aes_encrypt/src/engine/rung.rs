@@ -1,0 +1,49 @@
+//! The ladder of kernels.
+
+use std::fmt;
+
+use sdk_common::{Compiler, DeviceInfo, Result};
+
+/// A kernel of the ladder. Each is explained at the top of its file in `kernels/`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Rung {
+    /// The rounds as FIPS-197 gives them, with the S-box in local memory.
+    Textbook,
+    /// Four round tables.
+    Tables,
+    /// One round table in every bank, so free of conflicts.
+    Banked,
+    /// Four tables free of conflicts, and CTR's first rounds worked out once.
+    Skewed,
+    /// The same, addressed by NVIDIA's `dp4a`.
+    Nvidia,
+    /// The processor's AES instructions.
+    X86,
+    /// Logic gates on many blocks at once, with no table.
+    Bitsliced,
+}
+
+impl fmt::Display for Rung {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+impl Rung {
+    /// Every rung, from the plainest up.
+    pub const ALL: &[Self] = &[
+        Self::Textbook,
+        Self::Tables,
+        Self::Banked,
+        Self::Skewed,
+        Self::Nvidia,
+        Self::Bitsliced,
+        Self::X86,
+    ];
+
+    /// The fastest rung that `device` supports, for a 128-bit key.
+    pub fn best(compiler: &Compiler, device: &DeviceInfo) -> Result<Self> {
+        crate::engine::tuning::best_rung(compiler, device, 10)
+    }
+}

@@ -1,0 +1,132 @@
+//! One thread's means of using a device: a queue, a kernel and buffers.
+
+use ocl::{Buffer, Event, MemFlags, Queue};
+use sdk_common::memory::{self, Pinned};
+use sdk_common::{DeviceInfo, Error, Kind, Result, timeline};
+
+use crate::{AesKernel, AesProgram, BLOCK, Cipher, reference};
+
+/// A message, as the workers see it.
+#[derive(Clone, Copy)]
+pub struct Message<'a> {
+    pub cipher: &'a Cipher,
+    /// Each message has a new one, which tells a worker to change its key.
+    pub serial: u64,
+    /// Whether to check each chunk against the host reference.
+    pub verify: bool,
+}
+
+pub struct Worker {
+    pub device: DeviceInfo,
+    /// The rung and the device, for a failure to name.
+    pub subject: String,
+    queue: Queue,
+    kernel: AesKernel,
+    /// The serial number of the message whose key the kernel holds.
+    keyed_for: Option<u64>,
+    /// The buffer that every chunk goes through in turn. A sub-buffer for each chunk would do too,
+    /// but NVIDIA's driver stalls for milliseconds at the first use of each.
+    on_device: Option<Buffer<u8>>,
+    /// Where a stream's chunk is read to, and written from.
+    staging: Option<[Pinned; 2]>,
+}
+
+impl Worker {
+    pub fn new(device: &DeviceInfo, program: &AesProgram, cipher: &Cipher) -> Result<Self> {
+        let queue = device.open()?;
+        Ok(Self {
+            device: device.clone(),
+            subject: format!("{} on {}", program.rung(), device.name),
+            kernel: program.kernel(&queue, cipher)?,
+            queue,
+            keyed_for: None,
+            on_device: None,
+            staging: None,
+        })
+    }
+
+    /// Lends `work` the worker's two staging buffers of `bytes`, which are made when they are first needed.
+    pub fn with_staging<T>(
+        &mut self,
+        bytes: usize,
+        work: impl FnOnce(&mut Self, &mut [Pinned; 2]) -> Result<T>,
+    ) -> Result<T> {
+        let mut staging = match self.staging.take() {
+            Some(staging) if staging[0].len() >= bytes => staging,
+            _ => [Pinned::new(&self.queue, bytes)?, Pinned::new(&self.queue, bytes)?],
+        };
+        let outcome = work(self, &mut staging);
+        self.staging = Some(staging);
+        outcome
+    }
+
+    /// Takes the whole blocks of `source`, which lie at `position` in the message, to `destination`.
+    pub fn take(
+        &mut self,
+        message: Message,
+        position: u64,
+        source: &[u8],
+        destination: &mut [u8],
+    ) -> Result<()> {
+        if self.keyed_for != Some(message.serial) {
+            self.kernel.set_cipher(message.cipher)?;
+            self.keyed_for = Some(message.serial);
+        }
+        let first_block = position / BLOCK as u64;
+        let is_aligned =
+            |bytes: &[u8]| bytes.as_ptr().addr().is_multiple_of(self.device.limits.alignment_bytes);
+        if self.device.kind == Kind::Cpu && is_aligned(source) && is_aligned(destination) {
+            self.take_where_it_lies(source, destination, first_block)?;
+        } else {
+            let buffer = match self.on_device.take() {
+                Some(buffer) if buffer.len() >= source.len() => buffer,
+                _ => memory::buffer(&self.queue, source.len())?,
+            };
+            let buffer = &*self.on_device.insert(buffer);
+            self.kernel.round_trip(source, [buffer; 2], destination, first_block)?;
+        }
+        if !message.verify {
+            return Ok(());
+        }
+
+        let mut expected = source.to_vec();
+        reference::apply(message.cipher, first_block, &mut expected);
+        if *destination == *expected {
+            return Ok(());
+        }
+        // The values stay out of the message: they may be plaintext.
+        let (len, wrong) =
+            (source.len(), destination.iter().zip(&expected).filter(|(a, b)| a != b).count());
+        Err(Error::Wrong(format!(
+            "{}: {wrong} of the {len} bytes from offset {position} are wrong",
+            self.subject
+        )))
+    }
+
+    /// A CPU device needs no copy. Its buffers can be the host's memory itself.
+    fn take_where_it_lies(
+        &mut self,
+        source: &[u8],
+        destination: &mut [u8],
+        first_block: u64,
+    ) -> Result<()> {
+        let wrap = |bytes: &[u8], flags| {
+            let builder = Buffer::builder().queue(self.queue.clone()).flags(flags).len(bytes.len());
+            // SAFETY: the queue is finished below, on every path, while both slices are borrowed.
+            unsafe { builder.use_host_slice(bytes) }.build()
+        };
+        let (input, output) =
+            (wrap(source, MemFlags::READ_ONLY)?, wrap(destination, MemFlags::WRITE_ONLY)?);
+        let mut enqueue_both = || -> Result<[Event; 2]> {
+            let kernel = self.kernel.enqueue(&input, &output, source.len(), first_block)?;
+            // Only a read or a map promises that the host sees the result. This one copies nothing.
+            let mut download = Event::empty();
+            output.read(&mut *destination).enew(&mut download).enq()?;
+            timeline::transfer("download", &download);
+            Ok([kernel, download])
+        };
+        let events = enqueue_both();
+        self.queue.finish()?;
+        events?.iter().try_for_each(|event| Ok(event.wait_for()?))
+    }
+}

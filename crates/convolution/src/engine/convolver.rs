@@ -1,0 +1,240 @@
+//! Whole images, from slices or planes, through one filter or several.
+
+use std::any::{Any, TypeId};
+
+use ocl::{Event, Queue};
+use sdk_common::verify::Check;
+use sdk_common::{Compiler, DeviceInfo, Result};
+
+use crate::engine::auto::Allowed;
+use crate::engine::checked_fft::ErrorBound;
+use crate::engine::executor::Executor;
+use crate::engine::pixels::pipeline::Pipeline;
+use crate::engine::pixels::reach::{self, Steps};
+use crate::engine::pixels::request::Request;
+use crate::engine::pixels::transfers::Transfers;
+use crate::engine::pixels::{pieces, zeroed};
+use crate::engine::scratch::Scratch;
+use crate::engine::tuning::FFT_COSTS_ON_CPU;
+use crate::{Applied, Border, Filter, Layout, Plan, Plane, Rung, Sample, Size, Tuning, Values};
+
+/// A filter and a border on one device. Kernels and buffers are made when first needed, and then
+/// reused.
+pub struct Convolver {
+    executor: Executor,
+    steps: Steps,
+    rung: Option<Rung>,
+    /// For the latest kind of slice.
+    pipeline: Option<Pipeline>,
+    /// A [`Transfers`] for the latest two types of sample.
+    transfers: Box<dyn Any + Send>,
+    /// For the latest size of plane and what it held: a plan for each filter.
+    plans: Option<((Size, Values), Vec<Plan>)>,
+    between: [Scratch<f32>; 2],
+}
+
+impl Convolver {
+    /// A convolver that runs on `queue`, which is on `device`, with the fastest rung.
+    pub fn new(
+        compiler: &Compiler,
+        device: &DeviceInfo,
+        queue: &Queue,
+        filter: Filter,
+        border: Border,
+    ) -> Self {
+        let executor = Executor::new(compiler, device, queue);
+        let steps = Steps { filters: vec![filter], border };
+        let between = [Scratch::new(&executor), Scratch::new(&executor)];
+        Self {
+            executor,
+            steps,
+            rung: None,
+            pipeline: None,
+            transfers: Box::new(()),
+            plans: None,
+            between,
+        }
+    }
+
+    /// Uses `rung` for every image, or with `None` the fastest for each.
+    pub fn with_rung(self, rung: Option<Rung>) -> Self {
+        Self { rung, pipeline: None, plans: None, ..self }
+    }
+
+    /// Adds a filter that runs on the result so far. What lies between them stays `f32`.
+    pub fn then(mut self, filter: Filter) -> Self {
+        self.steps.filters.push(filter);
+        Self { pipeline: None, plans: None, ..self }
+    }
+
+    /// Replaces the filters with this one, and keeps the buffers. Other weights of the same shape
+    /// need no new build.
+    pub fn set_filter(&mut self, filter: Filter) {
+        (self.steps.filters, self.pipeline, self.plans) = (vec![filter], None, None);
+    }
+
+    /// The size of what the filters make of an image of `size`.
+    pub fn output_size(&self, size: Size) -> Result<Size> {
+        self.steps.output_size(size)
+    }
+
+    /// Builds the kernels for an `f32` image of `size` that holds `values`, and tells their rung.
+    pub fn prepare(&mut self, size: Size, values: Values) -> Result<Rung> {
+        let mut rungs: Vec<_> = self.plans(size, values)?.iter().map(Plan::rung).collect();
+        let request = self.request::<f32, f32>(Layout::new(size, 1), Allowed::by(values).fft);
+        rungs.push(
+            Self::pipeline::<f32, f32>(&mut self.pipeline, &self.executor, &self.steps, request)?
+                .rung(),
+        );
+        Ok(rungs.iter().copied().find(|rung| rung.is_fft()).unwrap_or(rungs[0]))
+    }
+
+    /// Builds the kernels for [`apply_into`](Self::apply_into), and runs them on one pixel, since
+    /// some drivers finish compiling only then.
+    pub fn prepare_for<I: Sample, O: Sample>(&mut self, layout: Layout) -> Result<()> {
+        layout.check()?;
+        let request = self.request::<I, O>(layout, true);
+        Self::pipeline::<I, O>(&mut self.pipeline, &self.executor, &self.steps, request)?
+            .warm_up::<I, O>()
+    }
+
+    /// Filters `image`, which is `size` and has no gaps between its rows, into a new vector. The
+    /// result has [`output_size`](Self::output_size).
+    pub fn apply(&mut self, image: &[f32], size: Size) -> Result<Vec<f32>> {
+        let layout = Layout::new(size, 1);
+        layout.require_len(image, size)?;
+        let [width, height] = self.output_size(size)?;
+        let mut output = zeroed(width * height)?;
+        // This takes the rung that `prepare` tells, which for a large filter depends on the values.
+        let is_small = |filter: &Filter| (filter.multiply_adds() as f64) < FFT_COSTS_ON_CPU[0].1;
+        let allows_fft =
+            !self.steps.filters.iter().all(is_small) && Allowed::by(Values::of(image)).fft;
+        self.run(image, self.request::<f32, f32>(layout, allows_fft), &mut output)?;
+        Ok(output)
+    }
+
+    /// Filters `input` into `output`, which has [`output_size`](Self::output_size) and the same
+    /// channels. Integers are rounded to the nearest, ties to even, and clipped.
+    ///
+    /// Unless a rung was named, each float is within a thousandth of the sum of its products'
+    /// magnitudes, and each integer is within one level.
+    pub fn apply_into<I: Sample, O: Sample>(
+        &mut self,
+        input: &[I],
+        layout: Layout,
+        output: &mut [O],
+    ) -> Result<Applied> {
+        self.run(input, self.request::<I, O>(layout, true), output)
+    }
+
+    /// Compares what [`apply_into`](Self::apply_into) made with the host's reference.
+    pub fn verify<I: Sample, O: Sample>(
+        &self,
+        input: &[I],
+        layout: Layout,
+        output: &[O],
+        applied: Applied,
+    ) -> Result<Check> {
+        self.require_slices(input, layout, output)?;
+        let Steps { filters, border } = &self.steps;
+        let (rung, is_auto) = (applied.rung, self.rung.is_none());
+        crate::reference::check_pixels(input, layout, filters, *border, rung, is_auto, output)
+    }
+
+    /// Starts filtering a plane that is on the device into another, of
+    /// [`output_size`](Self::output_size). `values` is your word on what it holds; [`Values::Any`]
+    /// is always right.
+    pub fn enqueue(&mut self, image: &Plane, values: Values, output: &Plane) -> Result<Vec<Event>> {
+        let sizes = self.steps.sizes(image.size())?;
+        let mut planes = vec![image.clone()];
+        for (index, &size) in sizes[1..sizes.len() - 1].iter().enumerate() {
+            // A buffer that grows later is a new one, and this plane keeps the old.
+            planes.push(self.between[index % 2].plane(size)?);
+        }
+        planes.push(output.clone());
+        let mut events = Vec::new();
+        for (plan, pair) in self.plans(image.size(), values)?.iter_mut().zip(planes.windows(2)) {
+            events.extend(plan.enqueue(&pair[0], &pair[1])?);
+        }
+        Ok(events)
+    }
+
+    fn plans(&mut self, size: Size, values: Values) -> Result<&mut Vec<Plan>> {
+        let mut plans = Vec::new();
+        match self.plans.take() {
+            Some((key, kept)) if key == (size, values) => plans = kept,
+            _ => {
+                let mut allowed = Allowed::by(values);
+                for (filter, &size) in self.steps.filters.iter().zip(&self.steps.sizes(size)?[1..])
+                {
+                    let tuning =
+                        Tuning { values, border: self.steps.border, size, ..Tuning::default() };
+                    plans.push(match self.rung {
+                        Some(rung) => Plan::named(&self.executor, filter, rung, tuning)?,
+                        None => Plan::best(
+                            &self.executor,
+                            filter,
+                            tuning,
+                            allowed,
+                            ErrorBound::Relative,
+                        )?,
+                    });
+                    // `values` describes the caller's image. A filter's result may have outliers, which
+                    // `paired` would spread, so only the first filter may use that rung.
+                    allowed.paired = false;
+                }
+            }
+        }
+        Ok(&mut self.plans.insert(((size, values), plans)).1)
+    }
+
+    fn request<I: Sample, O: Sample>(&self, layout: Layout, allows_fft: bool) -> Request {
+        Request {
+            layout,
+            types: [TypeId::of::<I>(), TypeId::of::<O>()],
+            rung: self.rung,
+            allows_fft,
+        }
+    }
+
+    fn pipeline<'a, I: Sample, O: Sample>(
+        kept: &'a mut Option<Pipeline>,
+        executor: &Executor,
+        steps: &Steps,
+        request: Request,
+    ) -> Result<&'a mut Pipeline> {
+        let pipeline = match kept.take().filter(|pipeline| pipeline.request == request) {
+            Some(pipeline) => pipeline,
+            None => Pipeline::build::<I, O>(executor, steps, request)?,
+        };
+        Ok(kept.insert(pipeline))
+    }
+
+    fn require_slices<I, O>(&self, input: &[I], layout: Layout, output: &[O]) -> Result<()> {
+        layout.check()?;
+        layout.require_len(input, layout.size)?;
+        layout.require_len(output, self.output_size(layout.size)?)
+    }
+
+    fn run<I: Sample, O: Sample>(
+        &mut self,
+        input: &[I],
+        request: Request,
+        output: &mut [O],
+    ) -> Result<Applied> {
+        self.require_slices(input, request.layout, output)?;
+        if let Some(rung) = self.rung.filter(|rung| rung.needs_finite_values() && I::TOP.is_none())
+        {
+            rung.require_values(Values::of(bytemuck::cast_slice(input)))?;
+        }
+        let whole = reach::whole(self.output_size(request.layout.size)?);
+        let pipeline =
+            Self::pipeline::<I, O>(&mut self.pipeline, &self.executor, &self.steps, request)?;
+        if !self.transfers.is::<Transfers<I, O>>() {
+            self.transfers = Box::new(Transfers::<I, O>::new(&self.executor));
+        }
+        let transfers = self.transfers.downcast_mut().expect("it has just been given this type");
+        let clipped = pieces::run(pipeline, transfers, input, output, &whole)?;
+        Ok(Applied { rung: pipeline.rung(), clipped, stand_in: pipeline.stand_in() })
+    }
+}

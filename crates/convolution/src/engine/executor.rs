@@ -1,0 +1,36 @@
+//! Where kernels are built and run.
+
+use ocl::builders::KernelBuilder;
+use ocl::{Kernel, Program, Queue};
+use sdk_common::{Compiler, DeviceInfo, Kind, Limits, Recipe, Result};
+
+/// A compiler, a device, and a queue on that device.
+#[derive(Clone)]
+pub(crate) struct Executor {
+    pub compiler: Compiler,
+    pub device: DeviceInfo,
+    pub queue: Queue,
+}
+
+impl Executor {
+    pub fn new(compiler: &Compiler, device: &DeviceInfo, queue: &Queue) -> Self {
+        Self { compiler: compiler.clone(), device: device.clone(), queue: queue.clone() }
+    }
+
+    pub fn is_cpu(&self) -> bool {
+        self.device.kind == Kind::Cpu
+    }
+
+    pub fn build<Shape: AsRef<Recipe>>(
+        &self,
+        shape: impl Fn(&Limits) -> Result<Shape>,
+    ) -> Result<(Program, Shape)> {
+        self.compiler.build_to_fit(&self.queue.context(), &self.device, shape)
+    }
+
+    pub fn kernel<'a>(&self, program: &'a Program, name: &str) -> KernelBuilder<'a> {
+        let mut builder = Kernel::builder();
+        builder.program(program).name(name).queue(self.queue.clone());
+        builder
+    }
+}

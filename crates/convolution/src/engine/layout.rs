@@ -1,0 +1,99 @@
+//! How pixels are stored: their type, and how an image lies in a slice.
+
+use std::fmt::Debug;
+
+use ocl::OclPrm;
+use sdk_common::{Error, Result};
+
+use crate::Size;
+
+/// A type that pixels are stored in: `u8`, `u16` or `f32`.
+pub trait Sample: OclPrm + bytemuck::Pod + Into<f32> + Debug + sealed::Stored {}
+
+pub(crate) mod sealed {
+    pub trait Stored {
+        /// Its name in OpenCL C.
+        const NAME: &str;
+        /// Its largest value, if it is an integer.
+        const TOP: Option<f32>;
+    }
+}
+
+macro_rules! sample {
+    ($type:ty, $name:literal, $top:expr) => {
+        impl Sample for $type {}
+        impl sealed::Stored for $type {
+            const NAME: &str = $name;
+            const TOP: Option<f32> = $top;
+        }
+    };
+}
+sample!(u8, "uchar", Some(255.0));
+sample!(u16, "ushort", Some(65_535.0));
+sample!(f32, "float", None);
+
+/// How an image lies in a slice: row by row with no gaps, and each pixel's channels together.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Layout {
+    /// The input's width and height.
+    pub size: Size,
+    /// The values in a pixel. Each channel is filtered alone.
+    pub channels: usize,
+    /// A channel that passes through unfiltered.
+    pub alpha: Option<usize>,
+    /// Every result is divided by this before it is stored: 257 turns 16 bits into 8.
+    pub divisor: f32,
+}
+
+impl Layout {
+    /// An image whose channels are all filtered, and keep their scale.
+    pub fn new(size: Size, channels: usize) -> Self {
+        Self { size, channels, alpha: None, divisor: 1.0 }
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let cause = match self {
+            Self { channels: 0, .. } => "an image needs a channel",
+            Self { alpha: Some(alpha), .. } if *alpha >= self.channels => "alpha is not a channel",
+            Self { divisor, .. } if !divisor.is_normal() || *divisor < 0.0 => {
+                "the divisor must be a positive number"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Input(cause.into()))
+    }
+
+    /// Refuses `values` unless they are an image of `size` with these channels.
+    pub(crate) fn require_len<T>(&self, values: &[T], [width, height]: Size) -> Result<()> {
+        let (len, channels) = (values.len(), self.channels);
+        match width.checked_mul(height).and_then(|pixels| pixels.checked_mul(channels)) {
+            Some(needed) if needed == len => Ok(()),
+            _ if channels == 1 => {
+                Err(Error::Input(format!("{len} pixels are not {width} x {height}")))
+            }
+            _ => Err(Error::Input(format!("{len} values are not {width} x {height} x {channels}"))),
+        }
+    }
+}
+
+/// What a kernel must know to read and write pixels as they are stored.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Storage {
+    /// The two types, by their names in OpenCL C.
+    pub input: &'static str,
+    pub output: &'static str,
+    /// The largest output, if that is an integer.
+    pub top: Option<f32>,
+    pub channels: usize,
+    pub divisor: f32,
+}
+
+impl Storage {
+    pub const PLANES: Self =
+        Self { input: "float", output: "float", top: None, channels: 1, divisor: 1.0 };
+
+    pub fn of<I: Sample, O: Sample>(Layout { channels, divisor, .. }: Layout) -> Self {
+        Self { input: I::NAME, output: O::NAME, top: O::TOP, channels, divisor }
+    }
+}

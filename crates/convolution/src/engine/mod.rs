@@ -1,0 +1,25 @@
+//! The tuned machinery behind the library. To learn the rungs, read `examples/ladder.rs` instead.
+//!
+//! From the outside in: a `convolver` takes slices through the device (`pixels`), and runs a `plan`
+//! for each filter. `auto` picks the plan's rung, `tuning` shapes it, and `direct`, `careful`, `fft`
+//! and `checked_fft` launch it.
+
+mod auto;
+pub mod border;
+mod careful;
+mod checked_fft;
+pub mod convolver;
+mod direct;
+mod executor;
+mod fft;
+pub mod filter;
+mod launch;
+pub mod layout;
+pub mod pixels;
+pub mod plan;
+pub mod plane;
+pub mod rung;
+mod scratch;
+mod tiling;
+pub mod tuning;
+pub mod values;

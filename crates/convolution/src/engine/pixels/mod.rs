@@ -1,0 +1,38 @@
+//! Images in host memory, as they are stored, on their way through the device.
+//!
+//! ```text
+//! slice -> transfers -> the kernels of a route -> transfers -> slice
+//! ```
+//!
+//! The kernels take a band of rows at a time, so that transfers can run beside them.
+
+mod convert;
+pub(crate) mod pieces;
+pub(crate) mod pipeline;
+pub(crate) mod reach;
+pub(crate) mod request;
+mod route;
+pub(crate) mod transfers;
+
+use sdk_common::{Error, Result};
+
+use crate::Rung;
+use crate::engine::layout::{Layout, Sample, Storage};
+
+/// Zeros whose pages the system supplies only once they are written.
+pub(crate) fn zeroed<T: Sample>(len: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(len)
+        .map_err(|()| Error::Input(format!("there is not enough memory for {len} values")))
+}
+
+/// What filtering an image came to.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Applied {
+    /// The rung that ran. Of several filters' rungs, it is an FFT if any was, and else the first.
+    pub rung: Rung,
+    /// The results that an integer output could not hold. NaN counts, and becomes 0.
+    pub clipped: usize,
+    /// Why `careful` ran in place of the teaching rung that was named, if it did.
+    pub stand_in: Option<&'static str>,
+}

@@ -1,0 +1,131 @@
+//! One kind of image on its route, cut into bands.
+
+use ocl::Buffer;
+use sdk_common::{Result, memory};
+
+use super::convert::Stored;
+use super::reach::{self, Rect, Steps};
+use super::request::Request;
+use super::route::Route;
+use super::transfers::{Progress, Transfers};
+use super::{Layout, Sample, zeroed};
+use crate::engine::executor::Executor;
+use crate::engine::tuning::{BAND_PIXELS_PER_CORE, MOST_BAND_PIXELS, NARROW};
+use crate::{Rung, Size};
+
+pub(crate) struct Pipeline {
+    pub request: Request,
+    pub executor: Executor,
+    pub steps: Steps,
+    route: Route,
+    /// Where the kernels count the values that an integer output cannot hold.
+    clipped: Buffer<u32>,
+    is_warm: bool,
+}
+
+impl Pipeline {
+    pub fn build<I: Sample, O: Sample>(
+        executor: &Executor,
+        steps: &Steps,
+        request: Request,
+    ) -> Result<Self> {
+        let clipped = memory::upload(&executor.queue, &[0])?;
+        let route = Route::build::<I, O>(executor, steps, request, &clipped)?;
+        Ok(Self {
+            request,
+            executor: executor.clone(),
+            steps: steps.clone(),
+            route,
+            clipped,
+            is_warm: false,
+        })
+    }
+
+    pub fn rung(&self) -> Rung {
+        self.route.rung()
+    }
+
+    pub fn stand_in(&self) -> Option<&'static str> {
+        self.route.stand_in()
+    }
+
+    /// Runs every kernel, for the first output of a black image that is just large enough.
+    pub fn warm_up<I: Sample, O: Sample>(&mut self) -> Result<()> {
+        if self.is_warm {
+            return Ok(());
+        }
+        let Layout { size, channels, .. } = self.request.layout;
+        let output_size = self.steps.output_size(size)?;
+        // A narrow image keeps its width, which is built into the conversions.
+        let kept_size = [if size[0] < NARROW { output_size[0] } else { 1 }, 1];
+        let least = [0, 1].map(|axis| size[axis] - output_size[axis] + kept_size[axis]);
+        let input = zeroed::<I>(least[0] * least[1] * channels)?;
+        let mut output = zeroed::<O>(kept_size[0] * channels)?;
+        let (mut transfers, kept) = (Transfers::new(&self.executor), reach::whole(kept_size));
+        self.run(&mut transfers, (&input, least), (&mut output, &kept))?;
+        self.is_warm = true;
+        Ok(())
+    }
+
+    /// Filters `input`, an image of `size` that fits the device, and puts the `kept` part of the
+    /// result in `output`. Returns the number of clipped values.
+    pub fn run<I: Sample, O: Sample>(
+        &mut self,
+        transfers: &mut Transfers<I, O>,
+        (input, size): (&[I], Size),
+        (output, kept): (&mut [O], &Rect),
+    ) -> Result<usize> {
+        let bands = self.bands(size, kept)?;
+        let channels = self.request.layout.channels;
+        let mut progress = Vec::new();
+        for band in &bands {
+            let rows = &self.steps.rects(size, band)?[0][1];
+            let rows_needed = if rows.start < 0 { size[1] } else { size[1].min(rows.end as usize) };
+            let ends_its_rows = band[0].end == kept[0].end;
+            let rows_done = if ends_its_rows { band[1].end } else { band[1].start } - kept[1].start;
+            progress.push(Progress {
+                input_needed: rows_needed * size[0] * channels,
+                output_done: rows_done as usize * kept[0].len() * channels,
+            });
+        }
+
+        let outcome = transfers.carry(input, output, &progress, |index, input, output| {
+            let input = Stored { buffer: input, size };
+            let output = Stored { buffer: output, size: reach::size_of(kept) };
+            self.route.enqueue_band(
+                &self.steps,
+                self.request.layout,
+                &input,
+                &output,
+                kept,
+                &bands[index],
+            )
+        });
+        let clipped = if O::TOP.is_some() { self.take_clipped() } else { Ok(0) };
+        outcome.and(clipped)
+    }
+
+    /// The values that were clipped since the last call.
+    fn take_clipped(&self) -> Result<usize> {
+        let count = memory::download(&self.clipped)?[0];
+        memory::write(&self.clipped, &[0])?;
+        Ok(count as usize)
+    }
+
+    fn bands(&self, size: Size, kept: &Rect) -> Result<Vec<Rect>> {
+        let limits = &self.executor.device.limits;
+        let wanted = (BAND_PIXELS_PER_CORE * limits.compute_units).min(MOST_BAND_PIXELS);
+        let step = self.route.row_step();
+        if !self.route.makes_planes() {
+            // With no planes to keep in a cache, a band is as wide as the image, and on a CPU taller.
+            let wanted = if self.executor.is_cpu() { 2 * MOST_BAND_PIXELS } else { wanted };
+            let rows = (wanted / size[0]).max(3 * self.steps.apron()[1]).next_multiple_of(step);
+            let band = |top: isize| [kept[0].clone(), top..kept[1].end.min(top + rows as isize)];
+            return Ok(kept[1].clone().step_by(rows).map(band).collect());
+        }
+        // The early rungs make a padded copy, which can be larger than the image.
+        let bounds = if self.rung().knows_borders() { size } else { [usize::MAX; 2] };
+        let most = limits.buffer_bytes.min(limits.memory_bytes / 16) / size_of::<f32>();
+        self.steps.cut(kept, bounds, [wanted, most], step)
+    }
+}

@@ -1,0 +1,14 @@
+//! The kind of slice that a call brings.
+
+use std::any::TypeId;
+
+use crate::{Layout, Rung};
+
+/// Everything that a pipeline is built for, besides its filters.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Request {
+    pub layout: Layout,
+    pub types: [TypeId; 2],
+    pub rung: Option<Rung>,
+    pub allows_fft: bool,
+}

@@ -1,0 +1,278 @@
+//! The kernels that take stored pixels to stored pixels, and their launches for one band.
+
+use std::any::Any;
+
+use ocl::{Buffer, Event};
+use sdk_common::{Error, Result};
+
+use super::convert::{Convert, Stored};
+use super::reach::{self, Rect, Steps, shifted};
+use super::request::Request;
+use super::{Layout, Sample, Storage};
+use crate::engine::auto::{self, Allowed};
+use crate::engine::checked_fft::ErrorBound;
+use crate::engine::direct::{self, Direct};
+use crate::engine::executor::Executor;
+use crate::engine::launch::{Region, View};
+use crate::engine::scratch::Scratch;
+use crate::engine::tuning::{NARROW, Task};
+use crate::{Filter, Plan, Plane, Rung, Tuning, Values};
+
+pub(crate) enum Route {
+    /// One kernel of the `rows` rung, which converts the pixels as it goes. On a CPU, planes
+    /// between the steps would cost more than the filter.
+    Rows(Box<Direct>),
+    /// One plan, on pixels that are a plane already.
+    Plane(Box<Plan>),
+    /// The way for every other job.
+    Converted(Box<Converted>),
+}
+
+/// Each channel is unpacked into a plane, goes through a plan for each filter, and is packed.
+pub(crate) struct Converted {
+    convert: Convert,
+    plans: Vec<Plan>,
+    /// Each plan reads one of these and writes the other.
+    planes: [Scratch<f32>; 2],
+}
+
+impl Route {
+    /// The shortest route that can take the order. Its kernels count what they clip in `clipped`.
+    pub fn build<I: Sample, O: Sample>(
+        executor: &Executor,
+        steps: &Steps,
+        request: Request,
+        clipped: &Buffer<u32>,
+    ) -> Result<Self> {
+        let layout @ Layout { size: [width, height], .. } = request.layout;
+        let output_size = steps.output_size(layout.size)?;
+        let is_turned = width < NARROW && height > NARROW;
+        let values = match request.rung {
+            // The convolver looks at the image before it gives one to such a rung.
+            Some(rung) if rung.needs_finite_values() => Values::Finite,
+            _ if I::TOP.is_some() => Values::Finite,
+            _ => Values::Any,
+        };
+        let tuning =
+            Tuning { values, border: steps.border, size: output_size, ..Tuning::default() };
+        let storage = Storage::of::<I, O>(layout);
+
+        let is_one_step = steps.filters.len() == 1 && layout.alpha.is_none() && !is_turned;
+        if is_one_step
+            && let Some(rows) = build_rows(executor, &steps.filters[0], request, tuning, storage)?
+        {
+            rows.count_clipped_in(clipped)?;
+            return Ok(Self::Rows(rows.into()));
+        }
+
+        let mut plans = build_plans(executor, steps, request, tuning, storage, is_turned)?;
+        // A slice on a CPU is used where it lies, which may not be where a quad can be read.
+        let rung = plans[0].rung();
+        let suits_slices = rung.knows_borders() && !(executor.is_cpu() && rung.reads_quads());
+        if is_one_step && storage == Storage::PLANES && suits_slices {
+            return Ok(Self::Plane(plans.remove(0).into()));
+        }
+        let convert = Convert::build::<I, O>(executor, layout, output_size[0], is_turned, clipped)?;
+        let planes = [Scratch::new(executor), Scratch::new(executor)];
+        Ok(Self::Converted(Converted { convert, plans, planes }.into()))
+    }
+
+    /// Of several filters' rungs, an FFT if any is, and else the first.
+    pub fn rung(&self) -> Rung {
+        match self {
+            Self::Rows(_) => Rung::ROWS,
+            Self::Plane(plan) => plan.rung(),
+            Self::Converted(converted) => {
+                let mut rungs = converted.plans.iter().map(Plan::rung);
+                rungs.find(|rung| rung.is_fft()).unwrap_or(converted.plans[0].rung())
+            }
+        }
+    }
+
+    /// Why `careful` stands in for a teaching rung, in the first plan where it does.
+    pub fn stand_in(&self) -> Option<&'static str> {
+        match self {
+            Self::Converted(converted) => converted.plans.iter().find_map(Plan::stand_in),
+            Self::Rows(_) | Self::Plane(_) => None,
+        }
+    }
+
+    /// No work is wasted on a band whose height is a multiple of this.
+    pub fn row_step(&self) -> usize {
+        match self {
+            Self::Rows(_) => 1,
+            Self::Plane(plan) => plan.row_step(),
+            Self::Converted(converted) => converted.plans.last().map_or(1, Plan::row_step),
+        }
+    }
+
+    pub fn makes_planes(&self) -> bool {
+        matches!(self, Self::Converted(_))
+    }
+
+    /// Starts the kernels that make `band`. `output` holds the `kept` part of the whole result.
+    pub fn enqueue_band<I: Sample, O: Sample>(
+        &mut self,
+        steps: &Steps,
+        layout: Layout,
+        input: &Stored<I>,
+        output: &Stored<O>,
+        kept: &Rect,
+        band: &Rect,
+    ) -> Result<Vec<Event>> {
+        let in_output = shifted(band, [-kept[0].start, -kept[1].start]);
+
+        // `Rows` and `Plane` take whole rows, and count x in values and not in pixels.
+        let channels = layout.channels;
+        let [left, top] = steps.origin(0, band, &reach::whole(input.size));
+        let region = Region {
+            origin: [left * channels as isize, top],
+            size: [band[0].len() * channels, band[1].len()],
+            first_output: in_output[1].start as usize * output.size[0] * channels,
+        };
+        match self {
+            Self::Rows(rows) => {
+                rows.enqueue_images(as_image(input, channels), as_image(output, channels), region)
+            }
+            Self::Plane(plan) => plan.enqueue_region(&as_plane(input)?, &as_plane(output)?, region),
+            Self::Converted(converted) => {
+                converted.enqueue_band(steps, layout, input, output, band, &in_output)
+            }
+        }
+    }
+}
+
+impl Converted {
+    fn enqueue_band<I: Sample, O: Sample>(
+        &mut self,
+        steps: &Steps,
+        layout: Layout,
+        input: &Stored<I>,
+        output: &Stored<O>,
+        band: &Rect,
+        in_output: &Rect,
+    ) -> Result<Vec<Event>> {
+        let Self { convert, plans, planes } = self;
+        let rects = steps.rects(input.size, band)?;
+        let mut events = Vec::new();
+        for channel in 0..layout.channels {
+            let (plans, source) = match layout.alpha == Some(channel) {
+                true => (&mut [][..], shifted(band, steps.first_centre().map(|at| at as isize))),
+                false => (&mut plans[..], rects[0].clone()),
+            };
+            let mut plane = planes[0].plane(convert.turn(reach::size_of(&source)))?;
+            events.extend(convert.unpack(input, channel, &source, &plane)?);
+            for (index, plan) in plans.iter_mut().enumerate() {
+                let origin = convert.turn(steps.origin(index, &rects[index + 1], &rects[index]));
+                let size = convert.turn(reach::size_of(&rects[index + 1]));
+                let next = planes[(index + 1) % 2].plane(size)?;
+                let region = Region { origin, size, first_output: 0 };
+                events.extend(plan.enqueue_region(&plane, &next, region)?);
+                plane = next;
+            }
+            events.extend(convert.pack(output, channel, in_output, &plane)?);
+        }
+        Ok(events)
+    }
+}
+
+/// Transfers hide what `paired` would gain, and nothing checks its accuracy.
+fn allowed(request: Request) -> Allowed {
+    Allowed { fft: request.allows_fft, paired: false }
+}
+
+/// `None` unless `rows` is the rung for this filter, and one of its kernels can do the whole job.
+fn build_rows(
+    executor: &Executor,
+    filter: &Filter,
+    request: Request,
+    tuning: Tuning,
+    storage: Storage,
+) -> Result<Option<Direct>> {
+    let (rung, tuning) = match request.rung {
+        Some(rung) => (rung, tuning),
+        None => auto::candidates(executor, filter, tuning, allowed(request))[0],
+    };
+    if rung != Rung::ROWS {
+        return Ok(None);
+    }
+    let passes = Vec::from_iter(filter.passes_for(tuning.values));
+    let task = &Task { storage, ..Task::new(&executor.device, &passes, tuning) };
+    let built = match passes[..] {
+        [row, column] => direct::rows::build_separable(executor, task, row, column),
+        _ => direct::rows::build(executor, task, passes[0]),
+    };
+    match built {
+        Err(Error::Unavailable(_)) => Ok(None),
+        built => built.map(Some),
+    }
+}
+
+/// A plan for each filter.
+fn build_plans(
+    executor: &Executor,
+    steps: &Steps,
+    request: Request,
+    tuning: Tuning,
+    storage: Storage,
+    is_turned: bool,
+) -> Result<Vec<Plan>> {
+    // From the last filter back, since each must be as good as the later ones need.
+    let mut bound = match storage.top.map(f64::from) {
+        Some(top) => {
+            let level = f64::from(storage.divisor);
+            ErrorBound::Absolute { error: 0.5 * level, ceiling: (top + 1.0) * level }
+        }
+        None => ErrorBound::Relative,
+    };
+    let (sizes, mut plans) = (steps.sizes(request.layout.size)?, Vec::new());
+    for (filter, &[across, down]) in steps.filters.iter().zip(&sizes[1..]).rev() {
+        let (filter, size) = match is_turned {
+            true => (filter.transposed(), [down, across]),
+            false => (filter.clone(), [across, down]),
+        };
+        let tuning = Tuning { size, ..tuning };
+        let plan = match request.rung {
+            Some(rung) => Plan::named(executor, &filter, rung, tuning)?,
+            None => Plan::best(executor, &filter, tuning, allowed(request), bound)?,
+        };
+        plans.insert(0, plan);
+        bound = bound.before(filter.gain());
+    }
+    Ok(plans)
+}
+
+fn as_image<'a, T: Sample>(stored: &Stored<'a, T>, channels: usize) -> View<'a, T> {
+    let [width, height] = stored.size;
+    View { buffer: stored.buffer, size: [width * channels, height], pitch: width * channels }
+}
+
+fn as_plane<T: Sample>(image: &Stored<T>) -> Result<Plane> {
+    let floats = (image.buffer as &dyn Any).downcast_ref::<Buffer<f32>>();
+    Plane::wrap(floats.expect("only floats go unconverted").clone(), image.size, image.size[0])
+}
+
+#[cfg(test)]
+mod tests {
+    use std::any::TypeId;
+
+    use sdk_common::{Compiler, memory};
+
+    use super::*;
+    use crate::{Border, KERNELS};
+
+    #[test]
+    fn rows_makes_no_planes_while_a_row_of_the_filter_fits_its_line() {
+        let device = sdk_common::default_device().unwrap();
+        let executor = Executor::new(&Compiler::new(KERNELS), &device, &device.open().unwrap());
+        let clipped = memory::upload(&executor.queue, &[0]).unwrap();
+        let makes_planes = |width: usize| {
+            let filter = Filter::new(width, 1, &vec![1.0; width]).unwrap();
+            let steps = Steps { filters: vec![filter], border: Border::Reflect };
+            let (layout, types) = (Layout::new([640, 480], 4), [TypeId::of::<u8>(); 2]);
+            let request = Request { layout, types, rung: Some(Rung::ROWS), allows_fft: false };
+            Route::build::<u8, u8>(&executor, &steps, request, &clipped).unwrap().makes_planes()
+        };
+        assert_eq!([128, 129].map(makes_planes), [false, true]);
+    }
+}

@@ -1,0 +1,281 @@
+//! Every launch shape, crossover and build option. A kernel gets each number that it shares with
+//! the host as a define, so the two cannot disagree.
+
+mod blocks;
+mod candidates;
+mod rows;
+pub(crate) mod teaching;
+
+use sdk_common::{DeviceInfo, Error, Limits, Recipe, Result};
+
+use crate::engine::filter::Matrix;
+use crate::engine::layout::Storage;
+use crate::{Border, Size, Values};
+pub(crate) use blocks::{blocked, separable};
+pub(crate) use candidates::{problem, shaped};
+pub(crate) use rows::{rows, separable_cpu};
+
+/// What a [`Plan`](crate::Plan) is built for, besides its filter.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Tuning {
+    /// What the images hold. The default, [`Values::Any`], is right for all of them.
+    pub values: Values,
+    /// The work-group of the direct rungs, or `None` for their own choice.
+    pub group: Option<Size>,
+    /// What lies past the input's edge. The default is [`Border::Valid`].
+    pub border: Border,
+    /// The size of output that the FFT rungs choose their tiles for. They take any other too.
+    pub size: Size,
+    /// The rows of a work-item's block, where a measurement has chosen them.
+    pub(crate) rows: Option<usize>,
+}
+
+impl Default for Tuning {
+    fn default() -> Self {
+        Self {
+            values: Values::Any,
+            group: None,
+            border: Border::Valid,
+            size: [2048; 2],
+            rows: None,
+        }
+    }
+}
+
+/// Each side that an FFT tile may have, and what one point of it costs in direct multiply-adds.
+pub(crate) const FFT_COSTS_ON_GPU: &[(usize, f64)] =
+    &[(256, 235.0), (512, 245.0), (1024, 270.0), (2048, 330.0)];
+pub(crate) const FFT_COSTS_ON_CPU: &[(usize, f64)] = &[(256, 145.0), (512, 240.0), (1024, 430.0)];
+
+/// What a multiply-add of `careful.cl` costs on a GPU, in those of `blocked.cl`.
+pub(crate) const CAREFUL_COST: f64 = 6.0;
+
+/// The most scratch that the FFT takes. With less, a GPU idles between launches.
+pub(crate) const FFT_SCRATCH_BYTES_ON_GPU: usize = 320 << 20;
+pub(crate) const FFT_SCRATCH_BYTES_ON_CPU: usize = 64 << 20;
+
+/// The outputs of one work-item of `careful.cl`, whose vectors fix the width.
+pub(crate) const CELL: Size = [8, 4];
+
+/// The weights that one launch of `careful.cl` takes, so that no work-item runs for long.
+pub(crate) const CAREFUL_WEIGHTS: usize = 1 << 18;
+
+/// The pixels in a band, which is what the kernels work on between transfers. A CPU's planes should
+/// stay in its cache, but give every core a share.
+pub(crate) const BAND_PIXELS_PER_CORE: usize = 1 << 19;
+pub(crate) const MOST_BAND_PIXELS: usize = 1 << 22;
+
+/// What a thread carries to or from a GPU at a time, and the most threads each way.
+pub(crate) const CHUNK_BYTES: usize = 4 << 20;
+pub(crate) const MOST_TRANSFER_THREADS: usize = 7;
+
+/// An image narrower than this is turned on its side, so that its rows fill a vector.
+pub(crate) const NARROW: usize = 32;
+
+/// A desktop's GPU is reset if a launch takes two seconds, so none is planned to last longer than
+/// this, on a device whose compute units do only this many multiply-adds in a second.
+const LAUNCH_SECONDS: f64 = 0.5;
+pub(crate) const SLOW_RATE: f64 = 0.2e9;
+pub(crate) const TUNED_RATE: f64 = 2e9;
+
+/// Sums of more terms than this carry their rounding errors along.
+const SHORT_SUM: usize = 512;
+
+/// Kernels that unroll over a side of the filter take it up to this long.
+const MAX_UNROLLED_HEIGHT: usize = 255;
+const MAX_ONE_PASS_SIDE: usize = 65;
+
+/// Room for the other arguments, beside weights that are passed by value.
+const OTHER_ARGUMENT_BYTES: usize = 128;
+
+/// What a direct kernel is built for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Task {
+    pub filter: Size,
+    /// The multiply-adds of one output.
+    pub terms: usize,
+    /// Whether NaN and infinity must be kept from weights that are zero or tiny.
+    pub has_tiny_weights: bool,
+    /// Only NVIDIA's compiler does well with that. Others copy them for each work-item.
+    pub may_pass_by_value: bool,
+    /// Only the `rows` rung takes anything but planes.
+    pub storage: Storage,
+    pub tuning: Tuning,
+}
+
+/// How a direct kernel is built and launched.
+#[derive(Debug)]
+pub(crate) struct Shape {
+    pub recipe: Recipe,
+    /// The outputs of one work-group.
+    pub outputs: Size,
+    /// [`SLOW_RATE`] or [`TUNED_RATE`].
+    pub rate: f64,
+    pub weights_by_value: bool,
+}
+
+impl AsRef<Recipe> for Shape {
+    fn as_ref(&self) -> &Recipe {
+        &self.recipe
+    }
+}
+
+impl Task {
+    /// `matrices` is the one that the kernel applies, or a row and a column.
+    pub fn new(device: &DeviceInfo, matrices: &[&Matrix], tuning: Tuning) -> Self {
+        let has_tiny_weights = matrices.iter().any(|matrix| matrix.has_tiny_weights());
+        Self {
+            filter: [0, 1].map(|axis| matrices.iter().map(|matrix| matrix.size[axis]).product()),
+            terms: matrices.iter().map(|matrix| matrix.weights.len()).sum(),
+            has_tiny_weights: has_tiny_weights && tuning.values == Values::Any,
+            may_pass_by_value: device.has_extension("cl_nv_compiler_options"),
+            storage: Storage::PLANES,
+            tuning,
+        }
+    }
+
+    fn group(&self, wanted: Size, limits: &Limits) -> Size {
+        self.tuning.group.unwrap_or_else(|| limits.fit_group(wanted))
+    }
+
+    /// A shape with the options that every direct kernel takes. `block` is a work-item's outputs.
+    fn shape(&self, file: &'static str, group: Size, block: Size, limits: &Limits) -> Shape {
+        let mut options = format!("-D LONG_SUMS={}", u8::from(self.terms > SHORT_SUM));
+        if self.has_tiny_weights {
+            options += " -D TINY_WEIGHT=0x1p-52f";
+        }
+        // A layout has at most twice the weights of its rows, padded to whole quads.
+        if 8 * self.terms.max(self.filter[1] * 4) > limits.constant_bytes {
+            options += " -D FILTER_SPACE=global";
+        }
+        let recipe = Recipe { file, kernels: &["convolve"], options, group };
+        let outputs = [group[0] * block[0], group[1] * block[1]];
+        Shape { recipe, outputs, rate: SLOW_RATE, weights_by_value: false }
+    }
+
+    /// The same for a kernel that knows the filter's size, and reads past the edge by itself.
+    fn tuned_shape(&self, file: &'static str, group: Size, block: Size, limits: &Limits) -> Shape {
+        let shape = self.shape(file, group, block, limits).with_filter_size(self);
+        Shape { rate: TUNED_RATE, ..shape }.with(&border_option(self.tuning.border))
+    }
+
+    fn passes_by_value(&self, quads: usize, limits: &Limits) -> bool {
+        self.may_pass_by_value && 16 * quads + OTHER_ARGUMENT_BYTES <= limits.parameter_bytes
+    }
+
+    fn require_unrollable(&self) -> Result<()> {
+        match self.filter[1] <= MAX_UNROLLED_HEIGHT {
+            true => Ok(()),
+            false => refuse(format!("takes at most {MAX_UNROLLED_HEIGHT} filter rows")),
+        }
+    }
+
+    fn require_one_pass(&self) -> Result<()> {
+        match self.filter[0].max(self.filter[1]) <= MAX_ONE_PASS_SIDE {
+            true => Ok(()),
+            false => refuse(format!("one pass takes at most {MAX_ONE_PASS_SIDE} a side")),
+        }
+    }
+}
+
+impl Shape {
+    fn with(mut self, options: &str) -> Self {
+        self.recipe.options = format!("{} {options}", self.recipe.options).trim().into();
+        self
+    }
+
+    fn with_filter_size(self, task: &Task) -> Self {
+        let [width, height] = task.filter;
+        self.with(&format!("-D FILTER_WIDTH={width} -D FILTER_HEIGHT={height}"))
+    }
+
+    fn with_group(self) -> Self {
+        let [x, y] = self.recipe.group;
+        self.with(&format!("-D GROUP_X={x} -D GROUP_Y={y}"))
+    }
+
+    fn with_quads(self, task: &Task, quads: usize, limits: &Limits) -> Self {
+        match task.passes_by_value(quads, limits) {
+            true => Self { weights_by_value: true, ..self }
+                .with(&format!("-D WEIGHTS_BY_VALUE -D WEIGHT_QUADS={quads}")),
+            false => self,
+        }
+    }
+}
+
+fn refuse<T>(why: String) -> Result<T> {
+    Err(Error::Unavailable(why))
+}
+
+fn border_option(border: Border) -> String {
+    format!("-D BORDER_{}", format!("{border:?}").to_uppercase())
+}
+
+/// How many pieces of work, of `cost` multiply-adds each, one launch may have.
+pub(crate) fn per_launch(cost: usize, rate: f64, limits: &Limits) -> usize {
+    let per_unit = (LAUNCH_SECONDS * rate / cost as f64) as usize;
+    per_unit.max(1).saturating_mul(limits.compute_units)
+}
+
+pub(crate) fn careful(task: &Task, is_cpu: bool, limits: &Limits) -> Shape {
+    let group = limits.fit_group([if is_cpu { 1 } else { 64 }, 1]);
+    let shape = task.shape("careful.cl", group, CELL, limits);
+    shape.with(&cell_options()).with(&border_option(task.tuning.border))
+}
+
+pub(crate) fn inexact_cells(limits: &Limits) -> Recipe {
+    let (options, group) = (cell_options(), limits.fit_group([64, 1]));
+    Recipe { file: "inexact_cells.cl", kernels: &["list_inexact_cells"], options, group }
+}
+
+fn cell_options() -> String {
+    format!("-D CELL_WIDTH={} -D CELL_HEIGHT={}", CELL[0], CELL[1])
+}
+
+pub(crate) fn pad(border: Border, limits: &Limits) -> Recipe {
+    let (options, group) = (border_option(border), limits.fit_group([64, 4]));
+    Recipe { file: "pad.cl", kernels: &["pad"], options, group }
+}
+
+/// The work-items in a group of `convert.cl`, and the values that each of them moves.
+pub(crate) fn convert_shape(is_cpu: bool, limits: &Limits) -> [usize; 2] {
+    if is_cpu { [1, 8192] } else { [limits.fit_group([128])[0], 8] }
+}
+
+/// `steps` tells how far apart two neighbours lie in the stored input, and in the output.
+pub(crate) fn convert([group, run]: [usize; 2], storage: Storage, steps: [usize; 2]) -> Recipe {
+    let mut options = format!("-D GROUP={group} -D RUN={run} {}", type_options(storage));
+    options += &format!(" -D INPUT_STEP={} -D OUTPUT_STEP={}", steps[0], steps[1]);
+    Recipe { file: "convert.cl", kernels: &["unpack", "pack"], options, group: [group, 1] }
+}
+
+fn type_options(Storage { input, output, top, .. }: Storage) -> String {
+    let top = top.map(|top| format!(" -D TOP={top:?}f")).unwrap_or_default();
+    format!("-D Input={input} -D Output={output}{top}")
+}
+
+pub(crate) fn fft_cpu(side: usize, border: Border) -> Recipe {
+    let (planes, border) = (type_options(Storage::PLANES), border_option(border));
+    let options = format!("-D SIZE={side} -D LANES=8 -D CHANNELS=1 {planes} {border}");
+    Recipe { file: "fft_cpu.cl", kernels: &["make_spectrum", "convolve"], options, group: [1, 1] }
+}
+
+/// The work-group of `fft.cl` is `parts` x `lines`. It transforms `lines` lines of a tile at once, and
+/// `parts` work-items share each line, with 16 points each.
+pub(crate) fn fft(side: usize, border: Border, limits: &Limits) -> Result<Recipe> {
+    let parts = side / 16;
+    let require = |lines: usize| {
+        let local_bytes = 8 * (lines * (side + 16) + 16 + 1);
+        limits.require_group(&[parts, lines], local_bytes)?;
+        limits.require_group(&[lines, parts], local_bytes)
+    };
+    let mut lines = 256 / parts;
+    while lines > 1 && require(lines).is_err() {
+        lines /= 2;
+    }
+    require(lines)?;
+    let kernels = &["make_spectrum", "forward_rows", "filter_columns", "inverse_rows"];
+    let options = format!("-D SIZE={side} -D LINES={lines} {}", border_option(border));
+    Ok(Recipe { file: "fft.cl", kernels, options, group: [parts, lines] })
+}

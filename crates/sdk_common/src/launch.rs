@@ -1,0 +1,89 @@
+//! Launching a kernel, with the reason if the driver refuses.
+
+use ocl::core::{self, Status};
+use ocl::enums::{DeviceInfo, DeviceInfoResult, KernelWorkGroupInfo, KernelWorkGroupInfoResult};
+use ocl::{Device, Event, Kernel, SpatialDims};
+
+use crate::{Error, Result, timeline};
+
+/// Starts `global` work-items of `kernel` on its queue, in groups of `group`, and returns at once.
+/// Each has a size for each of 1 to 3 dimensions, and `global` must be a multiple of `group`.
+///
+/// This is `kernel.cmd().global_work_size(global).local_work_size(group).enew(&mut event).enq()`.
+/// It also tells `--timing` and `--trace` of the launch, and says why if the driver refuses it.
+///
+/// # Safety
+///
+/// With the kernel's arguments, those work-items must stay within their buffers.
+pub unsafe fn launch<const N: usize>(
+    kernel: &Kernel,
+    global: [usize; N],
+    group: [usize; N],
+) -> Result<Event>
+where
+    [usize; N]: Into<SpatialDims>,
+{
+    let name = kernel.name()?;
+    let refusal = |why: String| {
+        let [global, group] = [global, group].map(|sides| by(&sides));
+        Error::OpenCl(format!(
+            "cannot launch {name} on {global} work-items in groups of {group}: {why}"
+        ))
+    };
+    // Some drivers take a last group that is not full, which OpenCL 1.2 forbids and others refuse.
+    if global.iter().zip(group).any(|(&items, side)| items == 0 || !items.is_multiple_of(side)) {
+        return Err(refusal(
+            "the global size must be a positive multiple of the group's. Round it up with \
+             `next_multiple_of`, and have the spare work-items return"
+                .into(),
+        ));
+    }
+    let mut event = Event::empty();
+    let command = kernel.cmd().global_work_size(global).local_work_size(group).enew(&mut event);
+    // SAFETY: the caller's promise.
+    if let Err(error) = unsafe { command.enq() } {
+        let device = kernel.default_queue().map(|queue| queue.device());
+        let limit = device.and_then(|device| broken_limit(kernel, device, &group));
+        let is_unset = error.api_status() == Some(Status::CL_INVALID_KERNEL_ARGS);
+        let why = limit.or(is_unset.then(|| "one of its arguments is not set".into()));
+        let status = Error::from(error);
+        return Err(refusal(why.map_or(status.to_string(), |why| format!("{why} ({status})"))));
+    }
+    timeline::launched(name.into(), &event);
+    Ok(event)
+}
+
+fn by(sides: &[usize]) -> String {
+    Vec::from_iter(sides.iter().map(usize::to_string)).join(" x ")
+}
+
+/// The first limit of the kernel or the device that a group of this shape breaks.
+fn broken_limit(kernel: &core::Kernel, device: Device, group: &[usize]) -> Option<String> {
+    use KernelWorkGroupInfoResult::{CompileWorkGroupSize, LocalMemSize, WorkGroupSize};
+    let ask = |query| core::get_kernel_work_group_info(kernel, device, query).ok();
+    let items = group.iter().fold(1_usize, |product, &side| product.saturating_mul(side));
+
+    if let Some(CompileWorkGroupSize(required)) = ask(KernelWorkGroupInfo::CompileWorkGroupSize)
+        && required != [0; 3]
+        && required != std::array::from_fn(|axis| group.get(axis).copied().unwrap_or(1))
+    {
+        return Some(format!("its reqd_work_group_size is {}", by(&required)));
+    }
+    if let Some(WorkGroupSize(most)) = ask(KernelWorkGroupInfo::WorkGroupSize)
+        && items > most
+    {
+        return Some(format!("a group of it may have {most} work-items here, and not {items}"));
+    }
+    if let Ok(DeviceInfoResult::MaxWorkItemSizes(most)) = device.info(DeviceInfo::MaxWorkItemSizes)
+        && group.iter().zip(&most).any(|(side, most)| side > most)
+    {
+        return Some(format!("the device's groups are at most {}", by(&most)));
+    }
+    if let Some(LocalMemSize(needed)) = ask(KernelWorkGroupInfo::LocalMemSize)
+        && let Ok(DeviceInfoResult::LocalMemSize(most)) = device.info(DeviceInfo::LocalMemSize)
+        && needed > most
+    {
+        return Some(format!("it needs {needed} bytes of local memory, and the device has {most}"));
+    }
+    None
+}

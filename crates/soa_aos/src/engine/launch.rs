@@ -1,0 +1,118 @@
+//! What every kernel here has in common: one input, one output, and sizes fixed at build time.
+
+use ocl::{Buffer, Event, Kernel, OclPrm, Queue};
+use sdk_common::{Compiler, DeviceInfo, Error, Limits, Result, memory, timeline};
+
+use crate::Shape;
+use crate::engine::tuning::{self, Grid};
+
+/// Kernels count rows, columns and groups in 32 bits.
+const MAX_ELEMENTS: usize = 1 << 31;
+
+/// A built kernel, with the lengths of the buffers that it was built for.
+pub(crate) struct Launch<T: OclPrm> {
+    kernel: Kernel,
+    grid: Grid,
+    queue: Queue,
+    lengths: [usize; 2],
+    /// For [`round_trip`](Self::round_trip), which makes them once.
+    buffers: Option<[Buffer<T>; 2]>,
+}
+
+/// The elements of a matrix, if the kernels can take it.
+pub(crate) fn elements([rows, columns]: Shape) -> Result<usize> {
+    (rows.checked_mul(columns).filter(|count| (1..=MAX_ELEMENTS).contains(count))).ok_or_else(
+        || Error::Input(format!("{rows} x {columns} is not from 1 to {MAX_ELEMENTS} elements")),
+    )
+}
+
+impl<T: OclPrm + bytemuck::Pod> Launch<T> {
+    pub fn build(
+        compiler: &Compiler,
+        device: &DeviceInfo,
+        queue: &Queue,
+        lengths: [usize; 2],
+        grid: impl Fn(&Limits) -> Grid,
+    ) -> Result<Self> {
+        let (program, grid) =
+            compiler.build_to_fit(&queue.context(), device, |limits| Ok(grid(limits)))?;
+        let kernel = Kernel::builder()
+            .program(&program)
+            .name(grid.recipe.kernels[0])
+            .queue(queue.clone())
+            .arg_named("input", None::<&Buffer<T>>)
+            .arg_named("output", None::<&Buffer<T>>)
+            .build()?;
+        Ok(Self { kernel, grid, queue: queue.clone(), lengths, buffers: None })
+    }
+
+    pub fn enqueue(&mut self, input: &Buffer<T>, output: &Buffer<T>) -> Result<Event> {
+        let [input_len, output_len] = self.lengths;
+        if input.len() < input_len || output.len() < output_len || input.as_ptr() == output.as_ptr()
+        {
+            return Err(Error::Input(format!(
+                "this needs two buffers, of {input_len} and {output_len} elements"
+            )));
+        }
+        self.kernel.set_arg("input", input)?;
+        self.kernel.set_arg("output", output)?;
+        let group = self.grid.recipe.group;
+        let items = [0, 1].map(|axis| self.grid.groups[axis] * group[axis]);
+        let mut event = Event::empty();
+        let launch = self.kernel.cmd().global_work_size(items).local_work_size(group);
+        // SAFETY: the buffers are as long as the kernel was built for.
+        unsafe { launch.enew(&mut event).enq()? };
+        timeline::kernel(self.grid.recipe.kernels[0], &event);
+        Ok(event)
+    }
+
+    pub fn run_on_slice(&mut self, values: &[T]) -> Result<Vec<T>> {
+        let mut results = memory::zeros(self.lengths[1])?;
+        self.round_trip(values, &mut results, true)?;
+        Ok(results)
+    }
+
+    /// With `poison`, an earlier trip's results cannot pass for these.
+    pub fn round_trip(&mut self, values: &[T], results: &mut [T], poison: bool) -> Result<()> {
+        if values.len() != self.lengths[0] {
+            return Err(Error::Input(format!(
+                "{} elements are not the {} expected",
+                values.len(),
+                self.lengths[0]
+            )));
+        }
+        let [input, output] = match self.buffers.take() {
+            Some(buffers) => buffers,
+            None => [
+                memory::buffer(&self.queue, self.lengths[0])?,
+                memory::buffer(&self.queue, self.lengths[1])?,
+            ],
+        };
+        memory::write(&input, values)?;
+        poison.then(|| memory::poison(&output)).transpose()?;
+        self.enqueue(&input, &output)?.wait_for()?;
+        memory::read(&self.buffers.insert([input, output])[1], results)
+    }
+}
+
+/// A plain copy on the device: the yardstick for the other kernels.
+pub struct Copier(Launch<u32>);
+
+impl Copier {
+    /// Builds a copy of `count` words.
+    pub fn build(
+        compiler: &Compiler,
+        device: &DeviceInfo,
+        queue: &Queue,
+        count: usize,
+    ) -> Result<Self> {
+        elements([1, count])?;
+        let grid = |limits: &Limits| tuning::copy(count, limits);
+        Launch::build(compiler, device, queue, [count; 2], grid).map(Self)
+    }
+
+    /// Starts the copy.
+    pub fn enqueue(&mut self, input: &Buffer<u32>, output: &Buffer<u32>) -> Result<Event> {
+        self.0.enqueue(input, output)
+    }
+}

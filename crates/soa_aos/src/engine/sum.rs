@@ -1,0 +1,77 @@
+//! Summing each tree.
+
+use ocl::{Buffer, Event, Queue};
+use sdk_common::tune::Problem;
+use sdk_common::{Compiler, DeviceInfo, Error, Limits, Result};
+
+use crate::engine::launch::{Launch, elements};
+use crate::engine::tuning::Setting;
+use crate::engine::tuning::sum::Sum;
+use crate::{Layout, Orchard, Rung};
+
+/// The wrapping sum of each tree's apples, for one orchard in one layout.
+pub struct Summer {
+    launch: Launch<u32>,
+    rung: Rung,
+}
+
+impl Summer {
+    /// Builds `rung`'s kernel for `queue`, which is on `device`.
+    pub fn build(
+        compiler: &Compiler,
+        device: &DeviceInfo,
+        queue: &Queue,
+        orchard: Orchard,
+        layout: Layout,
+        rung: Rung,
+    ) -> Result<Self> {
+        Self::touching(compiler, device, queue, orchard, layout, orchard.apples, Some(rung))
+    }
+
+    /// The same for a sum that reads only `touch` of a tree's apples: the first, and the rest
+    /// `apples / touch` apart. With no `rung`, it takes the fastest.
+    pub fn touching(
+        compiler: &Compiler,
+        device: &DeviceInfo,
+        queue: &Queue,
+        orchard: Orchard,
+        layout: Layout,
+        touch: usize,
+        rung: Option<Rung>,
+    ) -> Result<Self> {
+        let lengths = [elements(orchard.shape(layout))?, orchard.trees];
+        if !(1..=orchard.apples).contains(&touch) {
+            return Err(Error::Input(format!(
+                "a sum cannot touch {touch} of {} apples",
+                orchard.apples
+            )));
+        }
+        let sum = Sum { orchard, layout, touch };
+        let setting = Setting::choose(compiler, device, &sum.problem(), rung);
+        let grid = |limits: &Limits| sum.grid(&setting, limits);
+        Ok(Self {
+            launch: Launch::build(compiler, device, queue, lengths, grid)?,
+            rung: setting.rung,
+        })
+    }
+
+    /// What a search tries for sums like this one.
+    pub fn problem(orchard: Orchard, layout: Layout, touch: usize) -> Problem {
+        Sum { orchard, layout, touch }.problem()
+    }
+
+    /// The rung that was built.
+    pub fn rung(&self) -> Rung {
+        self.rung
+    }
+
+    /// Starts summing `orchard` into `totals`, one for each tree.
+    pub fn enqueue(&mut self, orchard: &Buffer<u32>, totals: &Buffer<u32>) -> Result<Event> {
+        self.launch.enqueue(orchard, totals)
+    }
+
+    /// The same from host memory to host memory.
+    pub fn sum(&mut self, orchard: &[u32]) -> Result<Vec<u32>> {
+        self.launch.run_on_slice(orchard)
+    }
+}

@@ -1,0 +1,88 @@
+//! Every launch shape and build option, and what `--tune` tries in their place. A kernel gets each
+//! number that it shares with the host as a define, so the two cannot disagree.
+
+pub mod records;
+pub mod sum;
+pub mod transpose;
+
+use sdk_common::tune::{Choice, Problem};
+use sdk_common::{Compiler, DeviceInfo, Kind, Limits, Recipe};
+
+use crate::Rung;
+
+/// The work-group of a kernel that has no need of a particular one.
+const USUAL_GROUP: usize = 256;
+
+/// The work-group of the GPU kernels whose groups overlap, which costs a large one less.
+const LARGE_GROUP: usize = 512;
+
+/// The words that a work-item of `copy.cl` moves: one `uint4`.
+const COPY_WORDS: usize = 4;
+
+/// A kernel to build, and how many work-groups of it to launch along x and y.
+#[derive(Debug)]
+pub struct Grid {
+    pub recipe: Recipe,
+    pub groups: [usize; 2],
+}
+
+impl AsRef<Recipe> for Grid {
+    fn as_ref(&self) -> &Recipe {
+        &self.recipe
+    }
+}
+
+/// A rung, with whatever was measured to suit the device.
+pub struct Setting {
+    pub rung: Rung,
+    choice: Option<Choice>,
+    /// What `cpu.h` must be told.
+    cpu_options: &'static str,
+}
+
+impl Setting {
+    fn of(rung: Rung) -> Self {
+        Self { rung, choice: None, cpu_options: "" }
+    }
+
+    /// A named `rung` is taken as it is. For `None`, a measurement comes before the default.
+    pub fn choose(
+        compiler: &Compiler,
+        device: &DeviceInfo,
+        problem: &Problem,
+        rung: Option<Rung>,
+    ) -> Self {
+        let choice = rung.is_none().then(|| compiler.tuned(device, problem)).flatten();
+        let measured = choice.as_ref().and_then(|choice| choice.rung(Rung::ALL));
+        let mut setting =
+            Self { choice, ..Self::of(rung.or(measured).unwrap_or(Rung::best(device))) };
+        if device.kind == Kind::Cpu && device.has_extension("cl_intel_vec_len_hint") {
+            setting.cpu_options = " -D STREAMING";
+        }
+        setting
+    }
+
+    fn knob(&self, name: &str) -> Option<usize> {
+        self.choice.as_ref()?.knob(name)
+    }
+}
+
+pub fn copy(words: usize, limits: &Limits) -> Grid {
+    let [group] = limits.fit_group([USUAL_GROUP]);
+    let options = format!("-D COUNT={words}UL");
+    let recipe = Recipe { file: "copy.cl", kernels: &["copy"], options, group: [group, 1] };
+    Grid { recipe, groups: [words.div_ceil(COPY_WORDS * group), 1] }
+}
+
+/// Sizes that share a measurement: up to 4, 5 to 16, 17 to 64, and so on.
+fn size_class(size: usize) -> String {
+    match [4, 16, 64, 256, 1024].into_iter().find(|&most| size <= most) {
+        Some(4) => "up to 4".into(),
+        Some(most) => format!("{} to {most}", most / 4 + 1),
+        None => "over 1024".into(),
+    }
+}
+
+fn power_of_two_up_to(count: usize) -> usize {
+    1 << count.max(1).ilog2()
+}
