@@ -10,19 +10,29 @@ use crate::setup::{self, Part};
 
 #[derive(StructOpt)]
 pub struct Install {
-    /// Install the OpenCL loader and PoCL, where they are missing
+    /// Install the OpenCL loader and PoCL, and for the tests Oclgrind, where they are missing
     #[structopt(long)]
     install_deps: bool,
 }
 
 impl Install {
     /// Installs what is missing if that was asked for. If not, says how to.
-    pub fn require_opencl(&self) -> Result<()> {
+    pub fn require_opencl(&self, wants_simulator: bool) -> Result<()> {
         let (drivers, has_pocl) = (setup::registered_drivers(), setup::has_pocl());
         let mut missing = Vec::from_iter((!setup::has_loader()).then_some(Part::Loader));
         // Without the flag, any driver will do.
         if cfg!(target_os = "linux") && !has_pocl && (self.install_deps || drivers.is_empty()) {
             missing.push(Part::CpuDriver);
+        }
+        // The tests of --explain and --sanitize need the simulator.
+        let lacks_simulator =
+            !setup::on_path("oclgrind") || setup::find_library("liboclgrind.so").is_none();
+        if wants_simulator
+            && lacks_simulator
+            && cfg!(target_os = "linux")
+            && setup::on_path("apt-get")
+        {
+            missing.extend([Part::Simulator, Part::SimulatorHeaders]);
         }
         if missing.is_empty() {
             return Ok(());

@@ -42,7 +42,7 @@ struct Outcome {
 impl RunAll {
     pub fn run(&self) -> Result<()> {
         if !self.source.is_prebuilt() {
-            self.install.require_opencl()?;
+            self.install.require_opencl(false)?;
         }
         let names = self.source.sample_names()?;
         let programs = if self.release {

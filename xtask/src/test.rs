@@ -2,6 +2,10 @@
 //!
 //! The tests spend most of their time in the driver's compiler, and PoCL compiles one program at a
 //! time in a process. As threads of one process, they would leave all cores but one idle.
+//!
+//! Half of that time is the driver's optimiser. Most tests sweep shapes and options, which it does
+//! not affect, so PoCL builds their kernels without it. It does optimise for the ladders, for the
+//! tests in a manifest's `optimised-tests`, which run every rung, and with `--full` for all.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -15,7 +19,9 @@ use structopt::StructOpt;
 
 use crate::cargo::{self, Artifact, cargo};
 use crate::install::Install;
+use crate::manifest::Listed;
 use crate::process::say;
+use crate::workspace::Workspace;
 
 #[derive(StructOpt)]
 pub struct Test {
@@ -34,7 +40,7 @@ struct Case {
 
 impl Test {
     pub fn run(&self) -> Result<()> {
-        self.install.require_opencl()?;
+        self.install.require_opencl(true)?;
         let (mut built, is_whole) = cargo::build(self.cargo_test().arg("--no-run"))?;
         ensure!(is_whole, "the tests do not build");
         built.retain(|artifact| artifact.profile.test);
@@ -44,8 +50,14 @@ impl Test {
         documentation.args(["--doc", "--quiet", "--no-fail-fast"]);
         let mut cases =
             vec![Case { name: "the documentation's examples".into(), command: documentation }];
+        let workspace = Workspace::find()?;
         for suite in &built {
-            cases.extend(cases_of(suite)?);
+            let package =
+                suite.manifest_path.parent().and_then(Path::file_name).unwrap_or_default();
+            let mut optimised =
+                Listed::of(&package.to_string_lossy(), Some(&workspace))?.optimised_tests;
+            optimised.extend((self.full || suite.target.is("example")).then(String::new));
+            cases.extend(cases_of(suite, &optimised)?);
         }
         // Some tests run other crates' tests, and would otherwise each ask cargo where those are.
         let by_source = built.iter().map(|suite| (&suite.target.src_path, &suite.executable));
@@ -71,8 +83,9 @@ impl Test {
     }
 }
 
-/// A case for each test in the executable `suite`.
-fn cases_of(suite: &Artifact) -> Result<Vec<Case>> {
+/// A case for each test in the executable `suite`. The driver optimises for the tests whose names
+/// start with one of `optimised`.
+fn cases_of(suite: &Artifact, optimised: &[String]) -> Result<Vec<Case>> {
     let folder = suite.manifest_path.parent().context("a manifest lies in a folder")?;
     let source = &suite.target.src_path;
     let name = source.strip_prefix(folder.parent().unwrap_or(Path::new("")))?.display();
@@ -92,6 +105,9 @@ fn cases_of(suite: &Artifact) -> Result<Vec<Case>> {
     let case = |test: &str| {
         let mut command = command();
         command.args([test, "--exact", "--include-ignored"]);
+        if !optimised.iter().any(|start| test.starts_with(start)) {
+            command.env("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable");
+        }
         Case { name: format!("{name} {test}"), command }
     };
     let lines = String::from_utf8_lossy(&listed.stdout);
@@ -114,7 +130,8 @@ fn run_on_all_cores(cases: Vec<Case>) -> Vec<String> {
         }
     };
     thread::scope(|scope| {
-        for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
+        // The one worker more fills the gaps, while a test waits or starts a process.
+        for _ in 0..1 + thread::available_parallelism().map_or(1, usize::from) {
             scope.spawn(work);
         }
     });

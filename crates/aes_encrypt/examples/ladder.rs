@@ -12,7 +12,7 @@ use ocl::prm::Ulong2;
 use ocl::{Buffer, Event, Kernel, Program, Queue};
 use rand::{Rng, RngExt};
 use sdk_common::{Compiler, DeviceInfo, Meter, Options, Report, Result, Row};
-use sdk_common::{count_up_to, launch, memory, verify};
+use sdk_common::{count_up_to, default_size, launch, memory, verify};
 use structopt::StructOpt;
 
 /// Builds, launches, times and checks one rung.
@@ -31,7 +31,8 @@ const CIPHER: &str = "-D ROUNDS=10 -D CTR=0 -D INVERSE=0";
 #[derive(StructOpt)]
 struct Cli {
     /// Bytes to encrypt, rounded up to whole blocks
-    #[structopt(long, default_value = "16777216", parse(try_from_str = count_up_to::<{ 1 << 30 }>))]
+    #[structopt(long, default_value = default_size("16777216", "8192"))]
+    #[structopt(parse(try_from_str = count_up_to::<{ 1 << 30 }>))]
     size: usize,
     #[structopt(flatten)]
     shared: Options,
@@ -47,6 +48,7 @@ fn run(cli: &Cli, report: &mut Report) -> Result<()> {
     for (name, rung) in rungs {
         report.add_rung(name, rung(&job))?;
     }
+    report.note_gpu_rungs("banked");
     job.compiler.dump(report).map(drop)
 }
 

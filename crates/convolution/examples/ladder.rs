@@ -11,7 +11,7 @@ use ocl::enums::{ImageChannelDataType, ImageChannelOrder, MemObjectType};
 use ocl::{Buffer, Event, Image, MemFlags, Queue};
 use rand::RngExt;
 use sdk_common::{Compiler, DeviceInfo, Meter, Options, Report, Result, Row};
-use sdk_common::{count_up_to, launch, memory, verify};
+use sdk_common::{count_up_to, default_size, launch, memory, verify};
 use structopt::StructOpt;
 
 /// Builds, launches, times and checks the rung with a given name.
@@ -41,10 +41,12 @@ const GROUP: [usize; 2] = [32, 8];
 #[derive(StructOpt)]
 struct Cli {
     /// Width of the output
-    #[structopt(short = "x", long, default_value = "1024", parse(try_from_str = count_up_to::<16384>))]
+    #[structopt(short = "x", long, default_value = default_size("1024", "64"))]
+    #[structopt(parse(try_from_str = count_up_to::<16384>))]
     width: usize,
     /// Height of the output
-    #[structopt(short = "y", long, default_value = "1024", parse(try_from_str = count_up_to::<16384>))]
+    #[structopt(short = "y", long, default_value = default_size("1024", "64"))]
+    #[structopt(parse(try_from_str = count_up_to::<16384>))]
     height: usize,
     /// Side of the square filter
     #[structopt(short, long, default_value = "7", parse(try_from_str = count_up_to::<31>))]
@@ -63,6 +65,7 @@ fn run(cli: &Cli, report: &mut Report) -> Result<()> {
     for (name, rung) in rungs {
         report.add_rung(name, rung(&job, name))?;
     }
+    report.note_gpu_rungs("image, tiled and registers");
     job.compiler.dump(report).map(drop)
 }
 

@@ -8,7 +8,7 @@ use multi_device::KERNELS;
 use ocl::{Buffer, Event, Kernel, Program, Queue};
 use rand::RngExt;
 use sdk_common::{Compiler, DeviceInfo, Meter, Options, Report, Result, Row};
-use sdk_common::{count_up_to, launch, memory, timeline, verify};
+use sdk_common::{count_up_to, default_size, launch, memory, timeline, verify};
 use structopt::StructOpt;
 
 /// Builds, launches, times and checks the rung with a given name.
@@ -28,7 +28,8 @@ const ROUNDS: u32 = 100;
 #[derive(StructOpt)]
 struct Cli {
     /// Floats in the input
-    #[structopt(short, long, default_value = "65536", parse(try_from_str = count_up_to::<{ 1 << 26 }>))]
+    #[structopt(short, long, default_value = default_size("65536", "128"))]
+    #[structopt(parse(try_from_str = count_up_to::<{ 1 << 26 }>))]
     number: usize,
     #[structopt(flatten)]
     shared: Options,

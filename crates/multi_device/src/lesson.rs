@@ -6,14 +6,15 @@ use multi_device::{Device, Input, Job, Outcome, Pipeline};
 use multi_device::{from_a_thread_each, from_one_thread, pipelined};
 use sdk_common::verify::{Check, Memo};
 use sdk_common::{
-    Compiler, DeviceInfo, Kind, Meter, Options, Report, Result, Row, count_up_to, memory,
+    Compiler, DeviceInfo, Kind, Meter, Options, Report, Result, Row, count_up_to, default_size,
+    memory,
 };
 use structopt::StructOpt;
 
 #[derive(StructOpt)]
 pub struct Lesson {
     /// Floats in the input
-    #[structopt(short, long, value_name = "N", default_value = "65536")]
+    #[structopt(short, long, value_name = "N", default_value = default_size("65536", "128"))]
     #[structopt(parse(try_from_str = count_up_to::<{ 1 << 26 }>))]
     number: usize,
     /// Rounds of hypot for each

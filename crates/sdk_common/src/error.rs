@@ -69,6 +69,17 @@ impl Error {
         }
     }
 
+    /// Adds the words of `suspect` to an error with which drivers report that a kernel has crashed.
+    pub(crate) fn blaming(self, suspect: fn() -> Option<String>) -> Self {
+        let signs = ["CL_OUT_OF_RESOURCES", "CL_INVALID_COMMAND_QUEUE", "CL_EXEC_STATUS", "CL_NV_"];
+        match self {
+            Self::OpenCl(text) if signs.iter().any(|sign| text.contains(sign)) => {
+                Self::OpenCl(Vec::from_iter([text].into_iter().chain(suspect())).join("\n"))
+            }
+            other => other,
+        }
+    }
+
     fn is_closed_pipe(&self) -> bool {
         matches!(self, Self::Io { source, .. } if source.kind() == io::ErrorKind::BrokenPipe)
     }

@@ -4,13 +4,14 @@ use ocl::core::{self, Status};
 use ocl::enums::{DeviceInfo, DeviceInfoResult, KernelWorkGroupInfo, KernelWorkGroupInfoResult};
 use ocl::{Device, Event, Kernel, SpatialDims};
 
-use crate::{Error, Result, timeline};
+use crate::{Error, Result, running, timeline};
 
 /// Starts `global` work-items of `kernel` on its queue, in groups of `group`, and returns at once.
 /// Each has a size for each of 1 to 3 dimensions, and `global` must be a multiple of `group`.
 ///
 /// This is `kernel.cmd().global_work_size(global).local_work_size(group).enew(&mut event).enq()`.
-/// It also tells `--timing` and `--trace` of the launch, and says why if the driver refuses it.
+/// It also tells `--timing` and `--trace` of the launch, says why if the driver refuses it, and has
+/// the kernel named if it crashes.
 ///
 /// # Safety
 ///
@@ -38,6 +39,7 @@ where
                 .into(),
         ));
     }
+    running::record(name.clone().into(), None);
     let mut event = Event::empty();
     let command = kernel.cmd().global_work_size(global).local_work_size(group).enew(&mut event);
     // SAFETY: the caller's promise.

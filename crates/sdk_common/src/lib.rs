@@ -36,9 +36,12 @@ pub mod npy;
 mod options;
 mod program;
 mod report;
+mod running;
 #[allow(dead_code, reason = "the build script and xtask use the rest")]
 mod setup;
+mod simulator;
 mod soak;
+mod stdout;
 mod tally;
 pub mod timeline;
 pub mod timing;
@@ -56,6 +59,7 @@ pub use meter::Meter;
 pub use options::{Options, Pick, count_up_to};
 pub use program::{Compiler, Image, Recipe, Sources};
 pub use report::{Report, Row};
+pub use simulator::default_size;
 
 /// A random generator that gives the same values for the same seed on every machine.
 pub fn seeded(seed: u64) -> impl rand::Rng {

@@ -4,12 +4,11 @@ use std::ffi::OsStr;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use etcetera::BaseStrategy;
 use structopt::StructOpt;
 use structopt::clap::Shell;
 
 use crate::device::{Selector, Wanted};
-use crate::{Error, Kind, Result};
+use crate::{Error, Kind, Result, files};
 
 // `structopt` would put a plain doc comment here in place of each sample's own help text.
 #[cfg_attr(doc, doc = "The options that every sample takes. Flatten this into a sample's own.")]
@@ -21,6 +20,15 @@ pub struct Options {
     /// Check every output element against the host reference
     #[structopt(short = "e", long, global = true)]
     pub verify: bool,
+    /// Simulate a GPU, and show what its memory makes of each line of the kernels
+    #[structopt(long, global = true)]
+    pub explain: bool,
+    /// Simulate a GPU, and find races, bad indices and uninitialised values
+    #[structopt(long, global = true)]
+    pub sanitize: bool,
+    /// With --sanitize, leave out the slowest check, and optimise the kernels
+    #[structopt(long, global = true, alias = "skip-uninitialized")]
+    pub(crate) skip_uninitialised: bool,
     /// Add set-up, build, transfer, kernel and wall times
     #[structopt(short, long, global = true)]
     pub(crate) timing: bool,
@@ -140,10 +148,7 @@ impl Options {
         match &self.tuning {
             Some(name) if name == Path::new("none") => None,
             Some(path) => Some(path.clone()),
-            None => {
-                let cache = etcetera::base_strategy::choose_native_strategy().ok()?.cache_dir();
-                Some(cache.join("opencl-samples").join("tuning.txt"))
-            }
+            None => Some(files::cache_folder()?.join("tuning.txt")),
         }
     }
 
@@ -196,6 +201,7 @@ impl Options {
             "applies to the lesson only; a tool runs one kernel once, on your data",
             [
                 ("--soak", self.soak.is_some()),
+                ("--explain", self.explain),
                 ("--iterations", self.iterations.is_some()),
                 ("--seed", self.seed.is_some()),
                 ("--kernel all", self.kernel.as_deref() == Some("all")),
@@ -209,6 +215,8 @@ impl Options {
             "cannot go with --tune, which builds and times every rung for itself",
             [
                 ("--kernel", self.kernel.as_deref().is_some_and(|name| name != "auto")),
+                ("--explain", self.explain),
+                ("--sanitize", self.sanitize),
                 ("--soak", self.soak.is_some()),
                 ("--dump", self.dump.is_some()),
                 ("--load", self.load.is_some()),
@@ -216,7 +224,30 @@ impl Options {
         )
     }
 
+    /// Whether the run is on the simulator, for `--explain` or `--sanitize`.
+    pub fn is_simulated(&self) -> bool {
+        self.explain || self.sanitize
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
+        refuse(
+            "needs --sanitize",
+            [("--skip-uninitialised", self.skip_uninitialised && !self.sanitize)],
+        )?;
+        if self.is_simulated() {
+            refuse(
+                "cannot go with --explain or --sanitize, which run each kernel once, on a simulated GPU",
+                [
+                    ("--device cpu", self.device_kind() == Some("cpu")),
+                    ("-p", self.choice.platform_id.is_some()),
+                    ("-d", self.choice.device_id.is_some()),
+                    ("--iterations", self.iterations.is_some_and(|count| count > 1)),
+                    ("--soak", self.soak.is_some()),
+                    ("--dump", self.dump.is_some()),
+                    ("--load", self.load.is_some()),
+                ],
+            )?;
+        }
         if self.soak.is_some() {
             refuse(
                 "cannot go with --soak, whose launches are as many as fit its time",

@@ -16,6 +16,10 @@ pub enum Part {
     Loader,
     /// PoCL.
     CpuDriver,
+    /// Oclgrind.
+    Simulator,
+    /// What building a plugin for Oclgrind needs.
+    SimulatorHeaders,
 }
 
 /// Each package manager's command, with its packages for the loader and for PoCL.
@@ -37,10 +41,16 @@ pub fn on_path(program: &str) -> bool {
 pub fn install_command(parts: &[Part]) -> Option<Vec<&'static str>> {
     MANAGERS.iter().find_map(|&(command, loader, driver)| {
         let mut words: Vec<_> = command.split(' ').collect();
-        words.extend(parts.iter().map(|part| match part {
-            Part::Loader => loader,
-            Part::CpuDriver => driver,
-        }));
+        for part in parts {
+            words.extend(match part {
+                Part::Loader => vec![loader],
+                Part::CpuDriver => vec![driver],
+                // Of these systems, only Debian's family is known to package Oclgrind.
+                _ if words[0] != "apt-get" => return None,
+                Part::Simulator => vec!["oclgrind"],
+                Part::SimulatorHeaders => vec!["liboclgrind-dev", "g++"],
+            });
+        }
         on_path(words[0]).then_some(words)
     })
 }
@@ -49,6 +59,9 @@ pub fn install_command(parts: &[Part]) -> Option<Vec<&'static str>> {
 pub fn advice(parts: &[Part]) -> String {
     match install_command(parts) {
         Some(words) => format!("run `sudo {}`", words.join(" ")),
+        None if matches!(parts, [Part::Simulator | Part::SimulatorHeaders, ..]) => {
+            "install it from https://github.com/jrprice/Oclgrind".into()
+        }
         None if cfg!(windows) => {
             "install your GPU's driver, or Intel's CPU Runtime for OpenCL".into()
         }

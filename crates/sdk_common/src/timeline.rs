@@ -15,6 +15,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::clock::{self, seconds_between, timestamp};
+use crate::running;
 
 /// Events are kept until this many newer ones exist, by when they have long finished.
 const MAX_PENDING: usize = 1024;
@@ -27,6 +28,7 @@ pub fn kernel(name: &'static str, event: &Event) {
 }
 
 pub(crate) fn launched(name: Cow<'static, str>, event: &Event) {
+    running::record(name.clone(), Some(event));
     with(|timeline| timeline.record(Label { name, category: "kernel" }, event));
 }
 

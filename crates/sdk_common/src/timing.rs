@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::Result;
 use crate::clock::{self, seconds_between, timestamp};
+use crate::simulator::accesses;
 
 /// How long one run takes.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -23,6 +24,9 @@ pub struct Timing {
     pub max_seconds: f64,
     /// Whether `seconds` is the host's time.
     pub host_clock: bool,
+    /// Under `--explain`, the marks that enclose the last run's accesses.
+    #[serde(skip)]
+    pub(crate) marks: [usize; 2],
 }
 
 /// Times the commands that `run` puts on one queue, from the first one's start to the last one's
@@ -43,10 +47,12 @@ pub(crate) struct Runs {
     /// Whether the host's clock has allowed the device's time in any run.
     has_agreed: bool,
     queue: Option<ocl::core::CommandQueue>,
+    marks: [usize; 2],
 }
 
 impl Runs {
     pub fn add(&mut self, run: impl FnOnce() -> Result<Vec<Event>>) -> Result<()> {
+        let first_mark = accesses::mark();
         let start = Instant::now();
         let events = run()?;
         let enqueued = start.elapsed().as_secs_f64();
@@ -54,6 +60,7 @@ impl Runs {
         events.iter().try_for_each(|event| event.wait_for())?;
         let whole = start.elapsed().as_secs_f64();
 
+        self.marks = [first_mark, accesses::mark()];
         let on_device = span(&events);
         self.has_agreed |=
             on_device.is_some_and(|s| clock::is_possible(s, whole - enqueued, whole));
@@ -67,9 +74,9 @@ impl Runs {
         self.times.drain(..count);
     }
 
-    /// The timing of all but the warm-up.
+    /// The timing of all but the warm-up, or of a lone run.
     pub fn timing(&self) -> Timing {
-        summarise(&self.trusted_times())
+        Timing { marks: self.marks, ..summarise(&self.trusted_times()) }
     }
 
     /// The median time in each of up to `count` equal stretches of the runs.
@@ -84,7 +91,7 @@ impl Runs {
             clock::distrust(queue);
         }
         let is_sound = self.queue.as_ref().is_some_and(clock::is_sound);
-        let timed = self.times.iter().skip(1);
+        let timed = self.times.iter().skip(usize::from(self.times.len() > 1));
         timed.map(|&(whole, on_device)| (whole, on_device.filter(|_| is_sound))).collect()
     }
 }
@@ -133,6 +140,7 @@ fn summarise(runs: &[(f64, Option<f64>)]) -> Timing {
         min_seconds: times.clone().fold(f64::MAX, f64::min),
         max_seconds: times.fold(0.0, f64::max),
         host_clock: on_device.is_none(),
+        marks: [0; 2],
     }
 }
 

@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use ocl::{Buffer, Event, Queue};
 use rand::RngExt;
 use sdk_common::{Compiler, DeviceInfo, Meter, Options, Report, Result, Row};
-use sdk_common::{count_up_to, launch, memory, verify};
+use sdk_common::{count_up_to, default_size, launch, memory, verify};
 use soa_aos::KERNELS;
 use structopt::StructOpt;
 
@@ -33,10 +33,12 @@ const GROUP: usize = 256;
 #[derive(StructOpt)]
 struct Cli {
     /// Trees: the number of records
-    #[structopt(short, long, default_value = "16384", parse(try_from_str = count_up_to::<{ 1 << 24 }>))]
+    #[structopt(short, long, default_value = default_size("16384", "64"))]
+    #[structopt(parse(try_from_str = count_up_to::<{ 1 << 24 }>))]
     number: usize,
     /// Apples a tree: the fields of a record
-    #[structopt(short, long, default_value = "256", parse(try_from_str = count_up_to::<{ 1 << 16 }>))]
+    #[structopt(short, long, default_value = default_size("256", "64"))]
+    #[structopt(parse(try_from_str = count_up_to::<{ 1 << 16 }>))]
     size: usize,
     #[structopt(flatten)]
     shared: Options,
@@ -52,6 +54,7 @@ fn run(cli: &Cli, report: &mut Report) -> Result<()> {
     for (name, rung) in rungs {
         report.add_rung(name, rung(&job, name))?;
     }
+    report.note_gpu_rungs("sum-soa, tiled and padded");
     job.compiler.dump(report).map(drop)
 }
 

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use rand::RngExt;
 use sdk_common::{Compiler, Options, Report, Result, Row, Sources};
-use sdk_common::{count_up_to, launch, memory, verify};
+use sdk_common::{count_up_to, default_size, launch, memory, verify};
 use structopt::StructOpt;
 
 const KERNELS: Sources = sdk_common::embed!["heat.cl"];
@@ -31,13 +31,16 @@ unsafe impl ocl::OclPrm for Plate {}
 #[derive(StructOpt)]
 struct Cli {
     /// Cells across the plate
-    #[structopt(short = "x", long, default_value = "512", parse(try_from_str = count_up_to::<8192>))]
+    #[structopt(short = "x", long, default_value = default_size("512", "64"))]
+    #[structopt(parse(try_from_str = count_up_to::<8192>))]
     width: usize,
     /// Cells down the plate
-    #[structopt(short = "y", long, default_value = "512", parse(try_from_str = count_up_to::<8192>))]
+    #[structopt(short = "y", long, default_value = default_size("512", "64"))]
+    #[structopt(parse(try_from_str = count_up_to::<8192>))]
     height: usize,
     /// Steps of time
-    #[structopt(long, default_value = "50", parse(try_from_str = count_up_to::<1000>))]
+    #[structopt(long, default_value = default_size("50", "2"))]
+    #[structopt(parse(try_from_str = count_up_to::<1000>))]
     steps: usize,
     #[structopt(flatten)]
     shared: Options,

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use rand::RngExt;
 use sdk_common::{Compiler, Options, Pick, Report, Result, Row, Sources};
-use sdk_common::{count_up_to, launch, memory, verify};
+use sdk_common::{count_up_to, default_size, launch, memory, verify};
 use structopt::StructOpt;
 
 /// The files in `kernels/`. They are embedded, so the program runs from any folder.
@@ -23,10 +23,15 @@ const GROUP: usize = 256;
 /// Counts how often each value occurs among random bytes, on an OpenCL device.
 #[derive(StructOpt)]
 struct Cli {
+    // --explain and --sanitize run on a slow simulator, and so take the second default.
     /// Bytes to count
-    #[structopt(short, long, value_name = "N", default_value = "4194304")]
+    #[structopt(short, long, value_name = "N", default_value = default_size("4194304", "4096"))]
     #[structopt(parse(try_from_str = count_up_to::<{ 1 << 30 }>))]
     number: usize,
+    /// Different values among the bytes; with 1, they all want the same bin
+    #[structopt(long, value_name = "N", default_value = "256")]
+    #[structopt(parse(try_from_str = count_up_to::<BINS>))]
+    values: usize,
     // -e, --device, --kernel and the other options that every sample takes.
     #[structopt(flatten)]
     shared: Options,
@@ -64,7 +69,8 @@ fn run(cli: &Cli, report: &mut Report) -> Result<()> {
     let input_bytes = cli.number * size_of::<u8>();
     memory::require_room(&device, &[input_bytes], input_bytes)?;
     let mut random = sdk_common::seeded(options.seed());
-    let input: Vec<u8> = (0..cli.number).map(|_| random.random()).collect();
+    let input: Vec<u8> =
+        (0..cli.number).map(|_| random.random_range(0..cli.values) as u8).collect();
     let expected = reference(&input);
     let input_buffer = memory::upload(&queue, &input)?;
     let output_buffer = memory::buffer::<u32>(&queue, BINS)?;
@@ -108,6 +114,7 @@ fn run(cli: &Cli, report: &mut Report) -> Result<()> {
             .work(input.len() as u64, "atomics");
         report.add(row.param("number", cli.number).checked(check).headline(rung == fastest));
     }
+    report.note_gpu_rungs("local");
     Ok(())
 }
 

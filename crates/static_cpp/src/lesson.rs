@@ -2,14 +2,16 @@
 
 use ocl::{Program, Queue};
 use rand::RngExt;
-use sdk_common::{Compiler, DeviceInfo, Options, Report, Result, Row, count_up_to, memory, verify};
+use sdk_common::{
+    Compiler, DeviceInfo, Options, Report, Result, Row, count_up_to, default_size, memory, verify,
+};
 use static_cpp::{Areas, Rect, Route, Side};
 use structopt::StructOpt;
 
 #[derive(StructOpt)]
 pub struct Lesson {
     /// Rectangles of each type
-    #[structopt(short, long, value_name = "N", default_value = "4194304")]
+    #[structopt(short, long, value_name = "N", default_value = default_size("4194304", "128"))]
     #[structopt(parse(try_from_str = count_up_to::<{ 1 << 27 }>))]
     number: usize,
     /// How the C++ reaches the device (default: the first that it has)

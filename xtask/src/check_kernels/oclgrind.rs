@@ -1,5 +1,4 @@
-//! The samples under Oclgrind, which simulates an OpenCL 1.2 GPU and reports data races, accesses
-//! out of bounds, uninitialised values and misuse of the API.
+//! The samples with `--sanitize`, which runs them under Oclgrind.
 
 use std::fs;
 use std::path::Path;
@@ -17,13 +16,9 @@ const LIMIT: Duration = Duration::from_secs(600);
 pub fn check(sample: &Sample, tally: &mut Tally) -> Result<()> {
     let mut builds = Vec::new();
     for args in sample.listed.check_kernels.iter().chain(&sample.listed.check_kernels_long) {
-        let (run, findings) = simulate(sample, args, &sample.kernels)?;
+        let run = sanitize(sample, args, &sample.kernels)?;
         builds.extend(builds_of(&run));
-        let fault = match run.verdict() {
-            _ if !findings.is_empty() => Some(findings),
-            "passed" => None,
-            _ => Some(run.reason()),
-        };
+        let fault = (run.verdict() != "passed").then(|| run.reason());
         tally.record(&format!("Oclgrind: {} {args}", sample.name), fault);
     }
     let subject = format!("Oclgrind: {} reaches all its files", sample.name);
@@ -35,7 +30,9 @@ pub fn check(sample: &Sample, tally: &mut Tally) -> Result<()> {
 /// Oclgrind's options. Nothing is launched.
 pub fn builds_for(sample: &Sample, args: &str, device: &str) -> Result<Vec<Build>> {
     let folder = tempfile::tempdir()?;
-    let mut command = oclgrind();
+    let mut command = Command::new("oclgrind");
+    // Only the build options are wanted, so the programs need not be optimised.
+    command.args(["--build-options", "-cl-opt-disable"]);
     command.args(device.split_whitespace()).args(["--global-mem-size", "4000000000"]);
     command.arg(&sample.program).args(sample.words(args, folder.path()));
     command.arg("--build-log").arg("--dump").arg(folder.path().join("dump"));
@@ -45,32 +42,15 @@ pub fn builds_for(sample: &Sample, args: &str, device: &str) -> Result<Vec<Build
     Ok(builds_of(&run))
 }
 
-fn oclgrind() -> Command {
-    let mut command = Command::new("oclgrind");
-    // Optimising and inlining make instructions that it cannot then simulate.
-    command.args(["--build-options", "-cl-opt-disable -Dalways_inline=unused"]);
+fn sanitize(sample: &Sample, args: &str, kernels: &Path) -> Result<Run> {
+    let scratch = tempfile::tempdir()?;
+    let is_long = sample.listed.check_kernels_long.iter().any(|long| long == args);
+    let mut command = Command::new(&sample.program);
     command
-}
-
-/// Returns the run and Oclgrind's findings.
-fn simulate(sample: &Sample, args: &str, kernels: &Path) -> Result<(Run, String)> {
-    let (log, scratch) = (tempfile::NamedTempFile::new()?, tempfile::tempdir()?);
-    // It is the check for uninitialised values that cannot follow optimised code.
-    let mut command = Command::new("oclgrind");
-    if !sample.listed.check_kernels_long.iter().any(|long| long == args) {
-        command = oclgrind();
-        command.arg("--uninitialized");
-    }
-    command.args(["--data-races", "--uniform-writes", "--check-api"]);
-    command.args(["--max-errors", "3", "--local-mem-size", "49152", "--log"]).arg(log.path());
-    command.arg(&sample.program).args(["-e", "--json", "--build-log"]);
-    // A run with files is a tool's, which runs once anyway.
-    if !args.contains('@') {
-        command.args(["-i", "1"]);
-    }
+        .args(["--sanitize", "--json", "--build-log"])
+        .args(is_long.then_some("--skip-uninitialised"));
     command.args(sample.words(args, scratch.path())).arg("--kernel-dir").arg(kernels);
-    let run = Run::of(&mut command, LIMIT)?;
-    Ok((run, String::from_utf8_lossy(&fs::read(log.path())?).trim().into()))
+    Run::of(&mut command, LIMIT)
 }
 
 /// A checker that finds nothing may be blind. With the barriers removed, it must find a race.
@@ -86,8 +66,8 @@ fn check_canary(sample: &Sample, tally: &mut Tally) -> Result<()> {
     }
     let mut fault = Some("it found nothing".into());
     for args in &sample.listed.check_kernels {
-        let (_, findings) = simulate(sample, args, broken.path())?;
-        if findings.contains("data race") || findings.contains("Uninitialized") {
+        let findings = sanitize(sample, args, broken.path())?.report["findings"].to_string();
+        if findings.contains("data race") || findings.contains("uninitialized") {
             fault = None;
             break;
         }

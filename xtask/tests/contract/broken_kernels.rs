@@ -136,7 +136,10 @@ fn tools_write_nothing_that_is_wrong() {
 fn run_all_fails_every_broken_sample_and_goes_on() {
     let scratch = Scratch::new();
     silence_everything(&scratch);
-    let args = "--device cpu --kernel auto -i 1 --kernel-dir $OLDPWD/kernels";
-    let run = scratch.run(format!("cd \"$ROOT\"; xtask run-all --bin-dir \"$BIN\" -- {args}"));
+    // Each script stands for a sample, and gives it a small size.
+    for line in SAMPLES {
+        scratch.write(name(line), format!("#!/bin/sh\nexec \"$BIN\"/{line} \"$@\"\n"));
+    }
+    let run = scratch.run("chmod +x *; xtask run-all --bin-dir . -- -i 1 --kernel-dir kernels");
     run.code(1).says("0 passed, 6 failed, 0 skipped");
 }

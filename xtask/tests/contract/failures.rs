@@ -75,8 +75,8 @@ fn a_device_failing_in_a_shared_job() {
     }
 
     // One that passes its known-answer test, and goes wrong 16 MiB in.
-    let store = "output[block] = input[block] ^";
-    scratch.edit_kernel("aes_encrypt/modes.h", |text| {
+    let store = "output[block] = CTR ? data ^";
+    scratch.edit_kernel("aes_encrypt/tables.cl", |text| {
         text.replace(store, &format!("{store} (uint)(counter.y == 1 << 20) ^"))
     });
     let line = format!(
@@ -90,8 +90,8 @@ fn a_device_failing_in_a_shared_job() {
 #[test]
 fn a_failure_does_not_wait_for_stalled_input() {
     let scratch = Scratch::with_files();
-    scratch.edit_kernel("aes_encrypt/modes.h", |text| {
-        let store = "output[block] = input[block] ^";
+    scratch.edit_kernel("aes_encrypt/tables.cl", |text| {
+        let store = "output[block] = CTR ? data ^";
         text.replace(store, &format!("{store} (uint)(input[block].x == 0x01010101) ^"))
     });
     let wrong_kernel = "out.npy -e --kernel tables --kernel-dir kernels/aes_encrypt";

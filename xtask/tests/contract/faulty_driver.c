@@ -59,7 +59,7 @@ int clGetKernelWorkGroupInfo(Word kernel, Word device, unsigned query, size_t si
 }
 
 // "launch": the 12th kernel launch fails, and every one after it. "hang": one never returns.
-// "late-start": the first 50 do nothing.
+// "late-start": the first 50 do nothing. "stall": each waits for an event that never comes.
 int clEnqueueNDRangeKernel(Word queue, Word kernel, unsigned dimensions, Word offset, Word global,
                            size_t *local, unsigned waits, Word list, Word event)
 {
@@ -70,6 +70,15 @@ int clEnqueueNDRangeKernel(Word queue, Word kernel, unsigned dimensions, Word of
         pause();
     if (is("late-start") && ++launches <= 50)
         return CHECKED(clEnqueueMarkerWithWaitList, ".hw.e", queue, waits, list, event);
+    if (is("stall")) {
+        static Word never;
+        Word context = 0; // CL_QUEUE_CONTEXT
+        ((int (*)(Word, unsigned, size_t, Word *, Word))dlsym(RTLD_DEFAULT, "clGetCommandQueueInfo"))(
+            queue, 0x1090, sizeof context, &context, 0);
+        never = ((Word (*)(Word, Word))dlsym(RTLD_DEFAULT, "clCreateUserEvent"))(context, 0);
+        return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, 1,
+                                            (Word)&never, event);
+    }
     size_t group = 1;
     for (unsigned i = 0; local && i < dimensions; i++)
         group *= local[i];

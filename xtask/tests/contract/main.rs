@@ -4,10 +4,13 @@
 mod broken_kernels;
 mod builds;
 mod drivers;
+mod exercises;
 mod failures;
+mod mistakes;
 mod options;
 #[cfg(target_arch = "x86_64")]
 mod processors;
+mod simulator;
 mod small_devices;
 mod soaks;
 #[path = "../support/mod.rs"]
@@ -83,6 +86,9 @@ impl Scratch {
         let file = if self.path(&tuned).exists() { tuned } else { format!("kernels/{file}") };
         self.write(&file, change(String::from_utf8(self.read(&file)).unwrap()));
     }
+
+    /// The start of a line whose kernels the driver optimises, as it does for users.
+    const OPTIMISED: &str = "unset POCL_EXTRA_BUILD_FLAGS;";
 
     /// The start of a line that runs with one of `faulty_driver.c`'s faults.
     fn fault(&self, fault: &str) -> String {

@@ -22,8 +22,9 @@ impl Scratch {
         // The longest key needs the most registers. `--dump` compiles, and runs nothing.
         let build = "aes_encrypt --device cpu --kernel x86 --mode ctr --key-bits 256 --dump dump";
         let listing = self.run(format!(
-            "rm -rf cache; POCL_CACHE_DIR=$PWD/cache {build} -q --kernel-dir kernels/aes_encrypt &&
-             objdump -d $(find cache -name aes.so) | grep aesenc | cut -f 2-"
+            "{} rm -rf cache; POCL_CACHE_DIR=$PWD/cache {build} -q --kernel-dir kernels/aes_encrypt &&
+             objdump -d $(find cache -name aes.so) | grep aesenc | cut -f 2-",
+            Self::OPTIMISED
         ));
         listing.code(0).stdout.lines().map(String::from).collect()
     }

@@ -103,12 +103,12 @@ fn qualify_tells_a_wrong_read_a_crash_and_a_hang_apart() {
     let scratch = Scratch::new();
     for (fault, words) in [
         ("none", ["6 passed, 0 failed, 0 skipped", "Portable Computing Language"]),
-        ("flip", ["WRONG: starter --kernel auto (soak)", "first at launch"]),
+        ("flip", ["WRONG: starter --kernel auto -n 1000003 (soak)", "first at launch"]),
         ("crash", ["CRASHED: starter --kernel global -n 4999", "5 passed, 1 failed"]),
         ("hang", ["HUNG: starter --kernel global -n 4999", "5 passed, 1 failed"]),
     ] {
         let minutes = if fault == "flip" { 0.1 } else { 0.0 };
-        let seconds = if fault == "hang" { 8 } else { 120 };
+        let seconds = if fault == "hang" { 5 } else { 120 };
         let qualify = format!(
             "xtask qualify --minutes {minutes} --timeout {seconds} --bin-dir \"$BIN\" --only starter"
         );

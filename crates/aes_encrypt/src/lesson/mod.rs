@@ -7,7 +7,7 @@ mod sharing;
 use aes_encrypt::{AesProgram, Cipher, Rung};
 use ocl::{Context, Queue};
 use sdk_common::{Compiler, DeviceInfo, Error, Kind, Options, Pick, Report, Result};
-use sdk_common::{count_up_to, tune};
+use sdk_common::{count_up_to, default_size, tune};
 use structopt::StructOpt;
 
 use crate::mode::ModeName;
@@ -18,10 +18,11 @@ const MAX_SIZE: u64 = 4 << 30;
 #[derive(StructOpt)]
 pub struct Lesson {
     /// Bytes to encrypt, up to 4GiB; suffixes such as kB and MiB work
-    #[structopt(long, value_name = "BYTES", default_value = "32MiB", parse(try_from_str = size))]
+    #[structopt(long, value_name = "BYTES", default_value = default_size("32MiB", "8192"))]
+    #[structopt(parse(try_from_str = size))]
     size: usize,
     /// Pieces to cut them into
-    #[structopt(long, value_name = "N", default_value = "64")]
+    #[structopt(long, value_name = "N", default_value = default_size("64", "1"))]
     #[structopt(parse(try_from_str = count_up_to::<65_536>))]
     chunks: usize,
     /// Mode of operation: ecb or ctr
@@ -102,6 +103,10 @@ impl Lesson {
         for ready in &ladder {
             let row = scenarios::kernel_alone(&job, ready, &job.meter)?;
             report.add(row.headline(ready.program.rung() == chosen));
+        }
+        report.note_gpu_rungs("banked, skewed and nvidia");
+        if options.explain {
+            return Ok(()); // The scenarios launch the same kernels again.
         }
         if let Some(cpu) = cpu {
             report.add(scenarios::one_device(&job, cpu)?);

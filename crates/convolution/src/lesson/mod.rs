@@ -7,7 +7,9 @@ mod trial;
 use convolution::{Border, Convolver, Filter, Plan, Plane, Rung, Size, Tuning, Values, reference};
 use rand::{Rng, RngExt};
 use sdk_common::timing::{self, Timing};
-use sdk_common::{Compiler, Error, Options, Pick, Report, Result, Row, count_up_to, memory, tune};
+use sdk_common::{
+    Compiler, Error, Options, Pick, Report, Result, Row, count_up_to, default_size, memory, tune,
+};
 use structopt::StructOpt;
 
 use trial::Trial;
@@ -18,11 +20,11 @@ const MAX_PIXELS: usize = 1 << 29;
 #[derive(StructOpt)]
 pub struct Lesson {
     /// Width of the output
-    #[structopt(short = "x", long, value_name = "N", default_value = "2048")]
+    #[structopt(short = "x", long, value_name = "N", default_value = default_size("2048", "64"))]
     #[structopt(parse(try_from_str = count_up_to::<MAX_PIXELS>))]
     width: usize,
     /// Height of the output
-    #[structopt(short = "y", long, value_name = "N", default_value = "2048")]
+    #[structopt(short = "y", long, value_name = "N", default_value = default_size("2048", "64"))]
     #[structopt(parse(try_from_str = count_up_to::<MAX_PIXELS>))]
     height: usize,
     /// Side of the square filter
@@ -120,7 +122,13 @@ impl Lesson {
         let mut plans = Vec::new();
         for &rung in Rung::ALL.iter().filter(|&&rung| [Pick::All, Pick::Only(rung)].contains(&pick))
         {
-            plans.extend(report.unless_skipped(rung, build(&filter, Some(rung)))?);
+            let plan = match pick == Pick::All && rung.is_fft() && options.is_simulated() {
+                true => Err(Error::Unavailable(
+                    "it takes minutes to simulate, so it runs only if named".into(),
+                )),
+                false => build(&filter, Some(rung)),
+            };
+            plans.extend(report.unless_skipped(rung, plan)?);
         }
         let mut auto = None;
         if pick.named().is_none() {
@@ -148,6 +156,7 @@ impl Lesson {
             }
             report.add(row.headline(Some(rung) == auto));
         }
+        report.note_gpu_rungs("image, tiled, registers, blocked, paired and fft");
         if let Some(why) = plans.iter().find_map(Plan::stand_in) {
             let replaced = plans.iter().filter(|plan| plan.stand_in().is_some());
             let names = Vec::from_iter(replaced.map(|plan| plan.rung().to_string())).join(", ");

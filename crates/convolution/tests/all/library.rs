@@ -123,16 +123,16 @@ fn the_fft_with_every_tile_and_a_filter_in_parts() {
 fn a_long_job_is_cut_into_launches() {
     let mut bench = Bench::new();
     bench.device.limits.compute_units = 1;
-    for (rung, size) in [
-        (Rung::PLAIN_FIXED, [600, 300]),
-        (Rung::REGISTERS, [9000, 60]),
-        (Rung::BLOCKED, [30_000, 100]),
-        (Rung::ROWS, [1500, 1000]),
+    for (rung, side, size) in [
+        (Rung::PLAIN_FIXED, 22, [800, 400]),
+        (Rung::REGISTERS, 22, [9000, 60]),
+        (Rung::BLOCKED, 33, [30_000, 100]),
+        (Rung::ROWS, 33, [1500, 1000]),
     ] {
-        let (filter, pixels) = (filter([33, 33], 1), image(size, 2));
+        let (filter, pixels) = (filter([side; 2], 1), image(size, 2));
         let mut plan = bench.plan(&filter, rung).unwrap();
         bench.assert_right(&mut plan, &filter, &pixels, size);
-        let output = Plane::new(&bench.queue, size.map(|side| side - 32)).unwrap();
+        let output = Plane::new(&bench.queue, size.map(|len| len + 1 - side)).unwrap();
         let events = plan.enqueue(&bench.dense(&pixels, size), &output).unwrap();
         bench.queue.finish().unwrap();
         assert!(events.len() > 1, "{rung}");

@@ -13,13 +13,15 @@ use structopt::clap::{self, AppSettings, ErrorKind};
 
 use crate::error::conclude;
 use crate::invocation::{VERSION, args_with};
-use crate::{Error, Options, Report, Result, soak};
+use crate::simulator::{self, scratch};
+use crate::{Error, Options, Report, Result, files, running, soak, stdout};
 use settings::configure;
 
 /// A sample's whole `main`. It parses the command line into `Cli`, which must flatten [`Options`],
 /// calls `run` to fill a report, prints that, and returns the exit code.
 ///
 /// `--help`, `--version`, `--list` and `--completions` are answered without calling `run`.
+/// `--explain` and `--sanitize` have it called in a second process, under Oclgrind.
 /// `--soak` calls it several times, as if with `-e` and a new `--seed` each time.
 pub fn start<Cli: StructOpt>(
     sample: &'static str,
@@ -44,12 +46,23 @@ pub fn start_redacted<Cli: StructOpt>(
         let matches = configure(Cli::clap()).get_matches_from_safe(args);
         run(&Cli::from_clap(&matches.map_err(|error| usage_error(&error))?), report)
     };
-    Report::run(sample, &options, |report| {
-        let outcome = match options.soak {
-            Some(seconds) => soak::in_rounds(seconds as f64, report, run_with_seed),
-            None => run(&cli, report),
+    if options.is_simulated() && scratch::folder().is_none() {
+        return match simulator::relaunch(&options) {
+            Ok(code) => code,
+            Err(error) => Report::run(sample, &options, |_| Err(error)),
         };
-        outcome.map_err(|error| error.redacted(redact))
+    }
+    if options.json && !options.trace.as_deref().is_some_and(files::is_stdout) {
+        stdout::divert();
+    }
+    Report::run(sample, &options, |report| {
+        running::watch(options.quiet, || {
+            let outcome = match options.soak {
+                Some(seconds) => soak::in_rounds(seconds as f64, report, run_with_seed),
+                None => run(&cli, report),
+            };
+            outcome.map_err(|error| error.redacted(redact).blaming(running::suspect))
+        })
     })
 }
 

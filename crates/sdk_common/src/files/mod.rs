@@ -8,6 +8,7 @@ use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use atomic_write_file::AtomicWriteFile;
+use etcetera::BaseStrategy;
 
 use crate::{Error, Result};
 
@@ -18,6 +19,11 @@ const MAX_TEXT_BYTES: u64 = 64 << 20;
 
 /// A file's name may have 255 bytes, and its temporary name is a few longer.
 const LONG_NAME_BYTES: usize = 200;
+
+/// Our folder among the user's caches. It may not exist yet.
+pub(crate) fn cache_folder() -> Option<PathBuf> {
+    Some(etcetera::base_strategy::choose_native_strategy().ok()?.cache_dir().join("opencl-samples"))
+}
 
 /// Whether `path` names this process's standard output, as `/dev/stdout` or a link to it does.
 pub fn is_stdout(path: &Path) -> bool {

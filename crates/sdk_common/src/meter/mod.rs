@@ -21,6 +21,8 @@ pub struct Meter(pub(crate) Mode);
 pub(crate) enum Mode {
     /// No runs at all, since `--dump` only builds.
     Idle,
+    /// One run, which may be checked. The simulator is slow, and its times mean nothing.
+    Once { is_checked: bool },
     /// A warm-up, and this many timed runs.
     Unchecked(usize),
     /// A checked run, a warm-up, and this many timed runs, of which the last is checked.
@@ -35,6 +37,7 @@ impl Meter {
     pub(crate) fn new(options: &Options) -> Self {
         Self(match options {
             Options { dump: Some(_), .. } => Mode::Idle,
+            _ if options.is_simulated() => Mode::Once { is_checked: options.verify },
             Options { verify: true, .. } => Mode::Checked(options.iterations()),
             _ => Mode::Unchecked(options.iterations()),
         })
@@ -42,7 +45,7 @@ impl Meter {
 
     /// Whether the closures that check will be called, so that the right answer is needed.
     pub fn checks(&self) -> bool {
-        !matches!(self.0, Mode::Idle | Mode::Unchecked(_))
+        !matches!(self.0, Mode::Idle | Mode::Once { is_checked: false } | Mode::Unchecked(_))
     }
 
     /// Times `launch`, which fills `output`, by the events that it returns. `check` compares
@@ -91,6 +94,7 @@ impl Meter {
         let mut runs = Runs::default();
         let check = match self.0 {
             Mode::Idle => None,
+            Mode::Once { .. } => series(1, &mut runs)?,
             Mode::Unchecked(iterations) => series(1 + iterations, &mut runs)?,
             Mode::Glance => series(2, &mut runs)?,
             Mode::Checked(iterations) => {

@@ -7,9 +7,10 @@ mod recipe;
 mod source;
 mod tuned;
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use ocl::{Context, Kernel, Program};
@@ -36,6 +37,17 @@ pub struct Compiler {
     programs: Arc<Cache<Program>>,
     probes: Arc<Cache<u32>>,
     pub(crate) chooser: Chooser,
+}
+
+/// The files that were built with warnings that nobody has seen.
+fn warned() -> MutexGuard<'static, BTreeSet<String>> {
+    static WARNED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    WARNED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The names of the files with unseen warnings since the last call, if there are any.
+pub(crate) fn files_with_warnings() -> Option<String> {
+    std::mem::take(&mut *warned()).into_iter().reduce(|all, file| format!("{all}, {file}"))
 }
 
 enum Binaries {
@@ -169,9 +181,12 @@ impl Compiler {
         hex::encode(&Sha256::digest(sources.collect::<String>() + &self.flags)[..8])
     }
 
-    /// Shows a successful build's log on stderr, if `--build-log` was given.
+    /// Shows a successful build's log on stderr, if `--build-log` was given. Without it, a report
+    /// mentions any warnings. `subject` starts with the file's name.
     pub fn show_log(&self, subject: &str, log: &str) {
-        if self.show_logs {
+        if !self.show_logs && log.to_lowercase().contains("warning") {
+            warned().extend(subject.split(' ').next().map(String::from));
+        } else if self.show_logs {
             let log = if log.is_empty() { "(empty)" } else { log };
             let _ = writeln!(io::stderr(), "Build log of {subject}:\n{log}");
         }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::simulator::scratch;
 use crate::{Error, Result, files};
 
 /// A sample's kernel files, as (path, text). [`embed!`](crate::embed) makes the list. A file may lie
@@ -55,7 +56,9 @@ fn append(
     let mark = |number: usize| format!("#line {number} \"{file}\"\n");
     *text += &mark(1);
     let mut has_included = false;
-    for (line, next_number) in read(file)?.lines().zip(2..) {
+    let whole = read(file)?;
+    scratch::keep_source(file, &whole);
+    for (line, next_number) in whole.lines().zip(2..) {
         let directive = line.trim_start().strip_prefix('#').unwrap_or_default().trim_start();
         let included = (directive.strip_prefix("include"))
             .and_then(|rest| rest.trim_start().strip_prefix('"')?.split('"').next());

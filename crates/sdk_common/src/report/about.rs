@@ -19,7 +19,7 @@ pub(super) struct About {
 pub(super) struct Driver {
     device: String,
     driver: String,
-    kind: Kind,
+    pub kind: Kind,
     compute_units: usize,
 }
 

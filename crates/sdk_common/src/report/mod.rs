@@ -3,6 +3,7 @@
 mod about;
 mod compiler;
 mod devices;
+mod explanation;
 mod row;
 mod table;
 
@@ -15,8 +16,10 @@ use serde::Serialize;
 use crate::choice::Chooser;
 use crate::error::conclude;
 use crate::files::{Claims, Use};
+use crate::simulator::findings::{Finding, Log};
+use crate::simulator::{accesses, scratch};
 use crate::timeline::{self, Totals};
-use crate::{Error, Meter, Options, Result, clock, files};
+use crate::{Error, Kind, Meter, Options, Result, clock, files, program, stdout};
 use about::About;
 pub use row::Row;
 
@@ -37,6 +40,8 @@ pub struct Report {
     pub(crate) results: Vec<Row>,
     skipped: Vec<Skipped>,
     notes: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    findings: Vec<Finding>,
     cpu_fallback: bool,
     optimised: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -144,6 +149,7 @@ impl Report {
             results: Vec::new(),
             skipped: Vec::new(),
             notes: Vec::new(),
+            findings: Vec::new(),
             cpu_fallback: false,
             optimised: !cfg!(debug_assertions),
             timing: None,
@@ -181,7 +187,8 @@ impl Report {
     }
 
     /// Adds a result.
-    pub fn add(&mut self, row: Row) {
+    pub fn add(&mut self, mut row: Row) {
+        row.accesses = self.options.explain.then(|| accesses::between(row.timing.marks));
         self.results.push(row);
     }
 
@@ -203,6 +210,15 @@ impl Report {
     /// Adds a sentence under the table.
     pub fn note(&mut self, text: impl Into<String>) {
         self.notes.push(text.into());
+    }
+
+    /// If the run is on a CPU, notes that `rungs` are meant for a GPU, and how to see why.
+    pub fn note_gpu_rungs(&mut self, rungs: &str) {
+        if self.about.drivers.first().is_some_and(|first| first.kind == Kind::Cpu) {
+            self.note(format!(
+                "Meant for a GPU, and so of little gain here: {rungs}. --explain shows what a GPU makes of them."
+            ));
+        }
     }
 
     /// Says at once on stderr, unless the run is quiet, that some of the user's data was dropped or
@@ -249,8 +265,14 @@ impl Report {
 
     fn finish(&mut self, outcome: Result<()>) -> Result<()> {
         let outcome = outcome.and_then(|()| self.close_timeline()).and_then(|()| self.close_soak());
+        let outcome = self.close_simulation(outcome);
         self.note_tuning();
-        for device in clock::distrusted() {
+        if let Some(files) = program::files_with_warnings() {
+            self.note(format!(
+                "The compiler warned about {files}; --build-log shows what it said."
+            ));
+        }
+        for device in clock::distrusted().iter().filter(|_| scratch::folder().is_none()) {
             self.note(format!(
                 "The timestamps of {device} disagree with the host's clock. Its rows are timed \
                  by the host, and its commands are left out of --timing and --trace."
@@ -268,7 +290,7 @@ impl Report {
         };
         let printed = match self.stdout_is_data {
             true => io::stderr().write_all(text.as_bytes()),
-            false => io::stdout().write_all(text.as_bytes()),
+            false => stdout::write(&text),
         };
         outcome.and(printed.map_err(Error::io("print the report")))
     }
@@ -282,6 +304,22 @@ impl Report {
             file.write_all(trace.to_string().as_bytes()).map_err(Error::io("write the trace"))?;
             file.commit()
         })
+    }
+
+    /// Under the simulator, any finding fails the run.
+    fn close_simulation(&mut self, outcome: Result<()>) -> Result<()> {
+        self.findings =
+            scratch::folder().map(|folder| Log::read(&folder).findings).unwrap_or_default();
+        if self.findings.is_empty() {
+            if self.options.sanitize && outcome.is_ok() && !self.results.is_empty() {
+                self.note("The simulator found no fault.");
+            }
+            return outcome;
+        }
+        let mut lines = vec![format!("the simulator found {} fault(s):", self.findings.len())];
+        lines.extend(self.findings.iter().map(Finding::to_string));
+        lines.extend(outcome.err().map(|error| error.to_string()));
+        Err(Error::Wrong(lines.join("\n")))
     }
 
     fn close_soak(&mut self) -> Result<()> {

@@ -3,6 +3,8 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use crate::simulator::accesses::Access;
+use crate::simulator::scratch;
 use crate::tally::Tally;
 use crate::timing::Timing;
 use crate::verify::Check;
@@ -33,6 +35,8 @@ pub struct Row {
     pub(crate) mismatches: Option<Check>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) soak: Option<Box<Tally>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) accesses: Option<Vec<Access>>,
 }
 
 /// What a run gets done, in the job's own unit.
@@ -68,6 +72,7 @@ impl Row {
             parts: Vec::new(),
             mismatches: None,
             soak: None,
+            accesses: None,
         }
     }
 
@@ -140,13 +145,13 @@ impl Row {
         self
     }
 
-    /// The rate that the table shows, unless the result was wrong.
+    /// The rate that the table shows, unless the result was wrong or the device was simulated.
     pub fn bytes_per_second(&self) -> Option<f64> {
         Some(self.bytes as f64 / self.seconds()?)
     }
 
-    /// The median time of a run, unless the result was wrong.
+    /// The median time of a run, unless the result was wrong or the device was simulated.
     pub fn seconds(&self) -> Option<f64> {
-        (self.verified != Some(false)).then_some(self.timing.seconds)
+        (self.verified != Some(false) && scratch::folder().is_none()).then_some(self.timing.seconds)
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Report, Row, Status};
+use super::{Report, Row, Status, explanation};
 
 pub(super) fn render(report: &Report) -> String {
     let mut lines = Vec::new();
@@ -24,7 +24,9 @@ pub(super) fn render(report: &Report) -> String {
         if report.cpu_fallback {
             lines.push("No GPU was found, so this ran on the CPU.".into());
         }
-        if !report.optimised && rows.iter().any(|row| row.timing.host_clock) {
+        if !report.optimised
+            && rows.iter().any(|row| row.timing.host_clock && row.seconds().is_some())
+        {
             lines.push("Host timings are unoptimised in this debug build; use --release.".into());
         }
     }
@@ -43,6 +45,9 @@ pub(super) fn render(report: &Report) -> String {
         Status::Failed => lines.push("FAILED.".into()),
         Status::Unverified => lines.push("Not verified; add -e to check the result.".into()),
         Status::Skipped => {}
+    }
+    if report.options.explain && !report.results.is_empty() {
+        lines.extend(explanation::render(&report.results));
     }
     lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
 }
@@ -85,6 +90,9 @@ fn table(rows: &[Row], show_device: bool) -> Vec<String> {
             row.seconds().map(|_| text.clone())
         });
     }
+    for unit in ["sectors", "passes"] {
+        add(unit, false, &|row| explanation::total(row, unit));
+    }
     add("verdict", true, &|row| Some(if row.verified? { "ok" } else { "WRONG" }.into()));
     add("device", true, &|row| (show_device && row.parts.is_empty()).then(|| row.device.clone()));
 
@@ -100,7 +108,11 @@ fn table(rows: &[Row], show_device: bool) -> Vec<String> {
     for (index, row) in rows.iter().enumerate() {
         lines.push(line(&|column| &column.2[index]));
         lines.extend(row.parts.iter().map(|part| {
-            let busy = part.seconds.map(|s| format!(" in {}", time(s))).unwrap_or_default();
+            let busy = part
+                .seconds
+                .filter(|_| row.seconds().is_some())
+                .map(|s| format!(" in {}", time(s)))
+                .unwrap_or_default();
             format!("  {:5.1}%{busy} on {}", 100.0 * part.share, part.device)
         }));
     }

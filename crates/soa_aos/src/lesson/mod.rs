@@ -4,22 +4,21 @@ pub mod records;
 pub mod trial;
 pub mod verdict;
 
-use sdk_common::{Compiler, Error, Options, Report, Result, count_up_to};
+use sdk_common::{Compiler, Error, Options, Report, Result, count_up_to, default_size};
 use soa_aos::{Orchard, Record, Rung};
 use structopt::StructOpt;
 
 use trial::{LAYOUTS, MAX_ELEMENTS, Trial, Work, rungs};
-
-const DEFAULT_SIDE: usize = 4096;
 
 #[derive(StructOpt)]
 pub struct Lesson {
     /// Trees: the number of records (default: 4096, or with --record 64 MiB of them)
     #[structopt(short, long, value_name = "N", parse(try_from_str = count_up_to::<MAX_ELEMENTS>))]
     number: Option<usize>,
-    /// Apples a tree: the fields of a record (default: 4096)
-    #[structopt(short, long, value_name = "N", parse(try_from_str = count_up_to::<MAX_ELEMENTS>))]
-    size: Option<usize>,
+    /// Apples a tree: the fields of a record
+    #[structopt(short, long, value_name = "N", default_value = default_size("4096", "64"))]
+    #[structopt(parse(try_from_str = count_up_to::<MAX_ELEMENTS>))]
+    size: usize,
     /// Apples of a tree that the sums read (default: all, and in two more rows an eighth)
     #[structopt(long, value_name = "N", parse(try_from_str = count_up_to::<MAX_ELEMENTS>))]
     touch: Option<usize>,
@@ -42,7 +41,7 @@ impl Lesson {
         if let Some(record) = &self.record {
             return records::run(record, self.number, self.tune, options, compiler, report);
         }
-        let [trees, apples] = [self.number, self.size].map(|side| side.unwrap_or(DEFAULT_SIDE));
+        let (trees, apples) = (self.number.unwrap_or(default_size(4096, 64)), self.size);
         if trees.saturating_mul(apples) > MAX_ELEMENTS {
             return Err(Error::Input(format!(
                 "number times size is past the limit of {MAX_ELEMENTS}"
@@ -76,6 +75,7 @@ impl Lesson {
 
         let results = trial.run(options.seed(), &report.meter())?;
         verdict::sentences(&results, apples).into_iter().for_each(|sentence| report.note(sentence));
+        report.note_gpu_rungs("tiled, padded and gpu");
         results.into_iter().for_each(|result| report.add(result.row));
         Ok(())
     }

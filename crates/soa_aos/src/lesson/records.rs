@@ -11,8 +11,6 @@ use crate::lesson::trial::{MAX_ELEMENTS, rungs, with_share_of_copy};
 /// The rungs that have a kernel for such records.
 pub const LADDER: &[Rung] = &[Rung::Plain, Rung::Gpu, Rung::Cpu];
 
-const DEFAULT_BYTES: usize = 64 << 20;
-
 pub fn run(
     record: &Record,
     count: Option<usize>,
@@ -21,7 +19,7 @@ pub fn run(
     compiler: &Compiler,
     report: &mut Report,
 ) -> Result<()> {
-    let count = count.unwrap_or(DEFAULT_BYTES / record.bytes());
+    let count = count.unwrap_or(sdk_common::default_size(64 << 20, 16 << 10) / record.bytes());
     let bytes = count.saturating_mul(record.bytes());
     if bytes / 4 > MAX_ELEMENTS {
         return Err(Error::Input("the records are past the limit of 4 GiB".into()));

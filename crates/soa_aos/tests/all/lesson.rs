@@ -27,6 +27,18 @@ fn both_layouts_are_measured_against_a_copy_and_judged() {
 }
 
 #[test]
+fn every_rung_is_right() {
+    let report = report("-n 1022 -s 13 --kernel all");
+    let names =
+        report["results"].as_array().unwrap().iter().map(|row| row["name"].as_str().unwrap());
+    let rungs = Vec::from_iter(names.filter_map(|name| name.strip_prefix("aos-to-soa-")));
+    assert_eq!(
+        (rungs.join(" "), &report["status"]),
+        ("plain tiled padded gpu cpu".into(), &"passed".into())
+    );
+}
+
+#[test]
 fn touch_sets_what_every_sum_reads() {
     let report = report("-n 1022 -s 13 --touch 4 --kernel plain");
     let rows = report["results"].as_array().unwrap();

@@ -33,6 +33,11 @@ fn main() -> ExitCode {
 
 fn run(Cli { mib, shared: options }: &Cli, report: &mut Report) -> Result<()> {
     options.refuse_rungs()?;
+    if options.is_simulated() {
+        return Err(sdk_common::Error::Input(
+            "a simulated device has no ceilings to measure".into(),
+        ));
+    }
     let (device, bytes) = (options.device(report)?, mib << 20);
     memory::require_room(&device, &[bytes; 2], bytes.saturating_mul(4))?;
     let (compiler, queue) = (Compiler::with_options(KERNELS, options)?, device.open()?);

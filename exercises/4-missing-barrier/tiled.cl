@@ -1,0 +1,30 @@
+// A group copies a tile to local memory, and then filters it. Some outputs are wrong.
+// docs/exercises.md has the command, and says when this is solved.
+
+#define TILE_WIDTH (GROUP_X + FILTER_WIDTH - 1)
+#define TILE_HEIGHT (GROUP_Y + FILTER_HEIGHT - 1)
+
+kernel __attribute__((reqd_work_group_size(GROUP_X, GROUP_Y, 1)))
+void convolve(global const float *restrict input, uint input_pitch,
+              global float *restrict output, uint output_pitch, uint width, uint height,
+              constant float *restrict filter)
+{
+    local float tile[TILE_HEIGHT][TILE_WIDTH];
+    uint column = get_local_id(0), row = get_local_id(1);
+    uint left = get_global_id(0) - column, top = get_global_id(1) - row;
+
+    for (uint j = row; j < TILE_HEIGHT; j += GROUP_Y) {
+        size_t y = min(top + j, height + FILTER_HEIGHT - 2);
+        for (uint i = column; i < TILE_WIDTH; i += GROUP_X)
+            tile[j][i] = input[y * input_pitch + min(left + i, width + FILTER_WIDTH - 2)];
+    }
+
+    float sum = 0;
+    for (uint j = 0; j < FILTER_HEIGHT; j++)
+        for (uint i = 0; i < FILTER_WIDTH; i++)
+            sum += filter[j * FILTER_WIDTH + i] * tile[row + j][column + i];
+
+    size_t x = left + column, y = top + row;
+    if (x < width && y < height)
+        output[y * output_pitch + x] = sum;
+}

@@ -1,0 +1,89 @@
+//! `--explain` and `--sanitize`. The expected counts are worked out by hand.
+
+use serde_json::Value;
+
+use crate::Scratch;
+
+/// The requests, cost and ideal of the worst access of this kind in the row `name`.
+pub fn worst(report: &Value, name: &str, space: &str, direction: &str) -> [f64; 3] {
+    let row = report["results"].as_array().unwrap().iter().find(|row| row["name"] == name).unwrap();
+    let mut accesses = row["accesses"].as_array().unwrap().iter();
+    let access =
+        accesses.find(|one| one["space"] == space && one["direction"] == direction).unwrap();
+    ["requests", "cost", "ideal"].map(|field| access[field].as_f64().unwrap())
+}
+
+/// 64 trees are 2 warps, and each reads 64 apples. The 32 words of a request fill 4 sectors if they
+/// are adjacent, and touch 32 if not. A column of a tile lies in one bank unless the tile is padded.
+#[test]
+fn layouts_and_tiles_cost_what_they_should() {
+    let scratch = Scratch::new();
+    let tiled = scratch.run("soa_aos --explain --json --kernel tiled").code(0).json();
+    assert_eq!(worst(&tiled, "sum-aos-tiled", "global", "load"), [128.0, 32.0, 4.0]);
+    assert_eq!(worst(&tiled, "sum-soa-tiled", "global", "load"), [128.0, 4.0, 4.0]);
+    assert_eq!(worst(&tiled, "aos-to-soa-tiled", "local", "load"), [128.0, 32.0, 1.0]);
+    assert_eq!(worst(&tiled, "aos-to-soa-tiled", "local", "store"), [128.0, 1.0, 1.0]);
+    let padded = scratch.run("soa_aos --explain --json --kernel padded").code(0).json();
+    assert_eq!(worst(&padded, "aos-to-soa-padded", "local", "load"), [128.0, 1.0, 1.0]);
+
+    let table = scratch.run("soa_aos --explain --kernel plain").code(0).says("This is a model");
+    let table = table.says("sum_plain.cl:20  total += orchard[tree].apples[i * STEP];");
+    table.says("sum_plain.cl:20 is uncoalesced: each load takes 32.0 sectors where 4.0 would do");
+}
+
+#[test]
+fn atomics_queue_and_an_included_line_is_named_in_its_own_file() {
+    let scratch = Scratch::new();
+    scratch.edit_kernel("starter/histogram.cl", |text| {
+        format!(
+            "#include \"count.h\"\n{}",
+            text.replace("atomic_inc(&bins[bytes[i]])", "count_one(bins + bytes[i])")
+        )
+    });
+    scratch.write(
+        "kernels/starter/count.h",
+        "void count_one(global uint *bin)\n{\n    atomic_inc(bin);\n}\n",
+    );
+    let report = scratch
+        .run("starter --explain --json --values 1 --kernel-dir kernels/starter")
+        .code(0)
+        .json();
+    assert_eq!(worst(&report, "global", "global", "atomic"), [128.0, 32.0, 4.0]);
+    assert_eq!(worst(&report, "local", "local", "atomic"), [128.0, 32.0, 1.0]);
+    let first = &report["results"][0]["accesses"][0];
+    assert_eq!((&first["file"], &first["line"]), (&"count.h".into(), &3.into()));
+}
+
+#[test]
+fn a_finding_fails_the_run_once_with_its_own_line() {
+    let scratch = Scratch::new();
+    scratch.run("starter --sanitize").code(0).says("found no fault").says("Passed.");
+    scratch.edit_kernel("starter/histogram.cl", |text| {
+        text.replace(
+            "atomic_inc(&bins[bytes[i]]);",
+            "atomic_inc(&bins[bytes[i]]), bins[BINS + i] = 0;",
+        )
+    });
+    let line = "starter --sanitize --kernel global --kernel-dir kernels/starter";
+    let run = scratch.run(line).code(1).says("found 1 fault").says("FAILED.");
+    run.says("histogram.cl:13: invalid write of size 4 in global memory, in the kernel count_global\n    atomic_inc(");
+    let report = scratch.run(format!("{line} --json")).code(1).json();
+    assert_eq!(
+        (&report["status"], &report["findings"][0]["places"][0]["line"]),
+        (&"failed".into(), &13.into())
+    );
+}
+
+#[test]
+fn without_oclgrind_it_is_a_skip_with_the_command_and_a_cpu_points_to_explain() {
+    let scratch = Scratch::new();
+    scratch.run("mkdir bare; touch bare/apt-get").code(0);
+    for flag in ["--explain", "--sanitize"] {
+        scratch
+            .run(format!("PATH=$PWD/bare:$BIN starter {flag}"))
+            .code(77)
+            .says("apt-get install -y oclgrind");
+        scratch.run(format!("starter {flag} --soak 1")).code(2).says("cannot go with");
+    }
+    scratch.run("starter --device cpu -n 67").code(0).says("Meant for a GPU").says("--explain");
+}
