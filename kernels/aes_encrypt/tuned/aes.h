@@ -17,7 +17,7 @@
 
 #define BYTE(word, row) (((word) >> (8 * (row))) & 0xff)
 
-// Works on a uint and on any vector of them.
+// Reverses the four bytes of a uint, or of each lane of a vector of uints.
 #define SWAP_BYTES(x) ((x) << 24 | ((x) & 0xff00) << 8 | ((x) >> 8 & 0xff00) | (x) >> 24)
 
 // Moves every row of a column down by `rows`, wrapping round.
@@ -61,7 +61,7 @@ INLINE uint4 counter_words(ulong2 start, ulong block)
     return (uint4)((uint)(high >> 32), (uint)high, (uint)(low >> 32), (uint)low);
 }
 
-// The same counter as a block: big-endian, as SP 800-38A and OpenSSL have it.
+// The counter `start + block` as a block: big-endian, as SP 800-38A and OpenSSL have it.
 INLINE uint4 counter_block(ulong2 start, ulong block)
 {
     uint4 words = counter_words(start, block);

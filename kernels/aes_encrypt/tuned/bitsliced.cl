@@ -1,6 +1,6 @@
-// Rung 6: no tables at all. bitsliced.h computes the S-box with logic gates, on many blocks at once.
-// So no address and no branch depends on the key or the data, and a CPU's widest vectors are of
-// use, which they are not for look-ups. Limited by logic instructions.
+// Rung 6: no tables at all. bitsliced.h computes the S-box with logic gates, on many blocks at
+// once. So no address and no branch depends on the key or the data. Logic gates can also use a
+// CPU's widest vectors, which table look-ups cannot. Limited by logic instructions.
 //
 // The host defines LANES, the width of a vector, and Word, such a vector of uints. A work-item
 // takes eight rows of LANES neighbouring blocks at a time.
@@ -8,13 +8,13 @@
 #include "aes.h"
 #include "bitsliced.h"
 
-// A row of blocks as it lies in memory.
+// A row is LANES neighbouring blocks, as they lie in memory. Each of its quarters is one Word.
 typedef union {
     Word quarters[4];
     uint4 blocks[LANES];
 } Row;
 
-// Only `packed` may lower a type's alignment.
+// A row that is aligned only as a block is. Only `packed` may lower a type's alignment.
 typedef struct __attribute__((packed, aligned(16))) {
     Word quarters[4];
 } AnyRow;
@@ -45,8 +45,8 @@ INLINE void write_row(Row row, global uint4 *output, ulong first, ulong blocks)
         output[first + lane] = row.blocks[lane];
 }
 
-// Deals the row's words out into two piles, the even ones first. Doing that twice leaves one
-// column of all the blocks in each quarter.
+// De-interleaves the row's uints: the even ones go to its first half, and the odd ones to its
+// second. Doing that twice leaves one column of all the blocks in each quarter.
 INLINE Row deal(Row row)
 {
 #if LANES > 1
@@ -59,7 +59,7 @@ INLINE Row deal(Row row)
     return row;
 }
 
-// The opposite of dealing.
+// Interleaves the uints of the row's two halves, which undoes deal().
 INLINE Row riffle(Row row)
 {
 #if LANES > 1
@@ -94,7 +94,8 @@ INLINE Row counter_columns(ulong2 start, ulong first)
     return row;
 }
 
-// The hint keeps Intel's CPU runtime from making vectors of our vectors.
+// The hint keeps Intel's CPU runtime from vectorising across work-items, since the kernel already
+// works on vectors.
 kernel __attribute__((vec_type_hint(Word))) void
 aes(global const uint4 *input, global uint4 *output, ulong blocks, ulong2 counter,
     constant uint4 *keys, global const uchar *sbox)
@@ -118,7 +119,7 @@ aes(global const uint4 *input, global uint4 *output, ulong blocks, ulong2 counte
             for (int column = 0; column < 4; column++)
                 words[8 * column + i] = row.quarters[column];
         }
-        // The rounds touch no memory for so long that a CPU stops reading ahead by itself.
+        // The rounds touch no global memory for so long that a CPU stops prefetching by itself.
         if (LANES > 1 ? first + 16 * stride <= end : false) {
             prefetch(input + first + (CTR ? 0 : 8 * stride), 8 * LANES);
             prefetch(output + first, 8 * LANES);

@@ -36,7 +36,7 @@ INLINE void transpose_bits(Word *words)
     }
 }
 
-// SubBytes, and then ShiftRows. A column is a byte of a plane, so that is a rotation.
+// SubBytes, and then ShiftRows. A column is a byte of a plane, so ShiftRows rotates each plane.
 INLINE void substitute_and_shift(Word *planes)
 {
 #pragma unroll
@@ -49,7 +49,8 @@ INLINE void substitute_and_shift(Word *planes)
     }
 }
 
-// Plane i of the state times two. Each bit moves up, and the top one comes back as 0x1b.
+// Plane i of the state after each byte is multiplied by two in GF(2^8). Each bit moves up one
+// place, and the top bit comes back as 0x1b.
 INLINE Word doubled(const Word *planes, uint i)
 {
     uint bit = i % 8;
@@ -57,7 +58,8 @@ INLINE Word doubled(const Word *planes, uint i)
     return 0x1b >> bit & 1 ? moved_up ^ planes[i - bit + 7] : moved_up;
 }
 
-// As `mix_column` in aes.h. The same bit of the next row is eight planes on.
+// MixColumns on planes, by the formula of `mix_column` in aes.h. The same bit of the next row is
+// eight planes on.
 INLINE void mix_planes(Word *planes)
 {
     Word sums[32], twice[32];
@@ -90,7 +92,8 @@ INLINE void add_key(Word *planes, local const uint *key_planes)
         planes[i] ^= key_planes[i];
 }
 
-// Word 8 * column + block is that column of that block, before and after.
+// Runs all the rounds on eight blocks. Before and after, word 8 * column + block holds that column
+// of that block.
 INLINE void cipher_eight(Word *words, local const uint *key_planes)
 {
     transpose_bits(words);

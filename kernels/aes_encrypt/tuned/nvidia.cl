@@ -16,7 +16,8 @@ static inline Place place_of(local const uint *word)
     return (uint)(size_t)word;
 }
 
-// An entry takes 128 bytes: one word in each of 32 banks.
+// The operand with which dp4a picks byte `row` and multiplies it by 128. A table entry takes 128
+// bytes: one word in each of 32 banks.
 static inline uint byte_picker(uint row)
 {
     return 128u << 8 * row;

@@ -1,10 +1,11 @@
 // The S-box as 115 logic gates, which work on every bit of a Word at once.
 //
 // The circuit is Joan Boyar's and René Peralta's, from "A new combinational logic minimization
-// technique with applications to cryptology" (2010). Its wires keep the paper's numbers, so that
-// it can be checked against that. It inverts a byte by way of the smaller field GF(2^4).
+// technique with applications to cryptology" (2010). The wires keep the paper's numbers, so that
+// the code can be checked against the paper. The circuit inverts a byte by way of the smaller field
+// GF(2^4).
 
-// `bits[0]` holds the lowest bit of each byte.
+// Applies the S-box to eight Words, one for each bit of a byte. `bits[0]` holds the lowest bits.
 INLINE void substitute_forwards(Word *bits)
 {
     Word x0 = bits[7], x1 = bits[6], x2 = bits[5], x3 = bits[4];
@@ -17,18 +18,18 @@ INLINE void substitute_forwards(Word *bits)
     Word y11 = y20 ^ y9, y7 = x7 ^ y11, y16 = t0 ^ y11, y17 = y10 ^ y11;
     Word y18 = x0 ^ y16, y19 = y10 ^ y8, y21 = y13 ^ y16;
 
-    // Multiply the two, for the one element that has to be inverted.
+    // Multiply the byte's two halves, to get the one element of GF(2^4) that has to be inverted.
     Word t2 = y12 & y15, t7 = y13 & y16, t12 = y9 & y11;
     Word t14 = (y14 & y17) ^ t12, t16 = (y8 & y10) ^ t12;
     Word t21 = (y3 & y6) ^ t2 ^ t14 ^ y20, t22 = (y4 & x7) ^ t2 ^ t16 ^ y19;
     Word t23 = (y5 & y1) ^ t7 ^ t14 ^ y21, t24 = (y2 & y7) ^ t7 ^ t16 ^ y18;
 
-    // Invert it.
+    // Invert that element of GF(2^4).
     Word t25 = t21 ^ t22, t26 = t21 & t23, t27 = t24 ^ t26;
     Word t29 = (t25 & t27) ^ t22, t33 = ((t22 ^ t26) & (t23 ^ t24)) ^ t24;
     Word t36 = t24 & (t27 ^ t33), t37 = t36 ^ t23 ^ t33, t40 = t25 ^ (t29 & (t27 ^ t36));
 
-    // Multiply each half of the byte by that inverse.
+    // Multiply each half of the byte by the inverted element.
     Word t41 = t40 ^ t37, t42 = t29 ^ t33, t43 = t29 ^ t40, t44 = t33 ^ t37, t45 = t42 ^ t41;
     Word z0 = t44 & y15, z1 = t37 & y6, z2 = t33 & x7, z3 = t43 & y16, z4 = t40 & y1;
     Word z5 = t29 & y7, z6 = t42 & y11, z7 = t45 & y17, z8 = t41 & y10;
@@ -62,7 +63,8 @@ INLINE void undo_affine_map(Word *bits)
     bits[2] = ~bits[2];
 }
 
-// Inversion is its own inverse, so the same circuit serves decryption.
+// The S-box of either direction. Inversion in GF(2^8) is its own inverse, so the forward circuit
+// also serves decryption if the affine map is undone before and after it.
 INLINE void substitute_bits(Word *bits)
 {
     if (INVERSE)

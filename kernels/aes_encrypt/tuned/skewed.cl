@@ -1,4 +1,4 @@
-// Rung 4: all four tables in 32 KiB, with neither conflicts nor rotations.
+// Rung 4: all four tables in 32 KiB, with neither bank conflicts nor rotations.
 //
 // Each row's table gets 8 of the 32 banks. The 32 work-items that run together form four teams
 // of 8, and the teams take the rows in different orders: at step s, team t looks up row
@@ -8,21 +8,22 @@
 //      0      row 0   row 1   row 2   row 3
 //      1      row 1   row 2   row 3   row 0    and so on
 //
-// All teams run the same instructions on the same registers, so team t's columns come out
-// rolled by t places each round. AES does not mind, provided that the round keys are rolled to
-// match. The state is rolled back once, at the end.
+// All teams run the same instructions on the same registers, so team t's columns come out rolled by
+// t places each round. The result is still right, provided that the round keys are rolled to match.
+// The state is rolled back once, at the end.
 //
-// Limited by picking bytes and making addresses of them, which the next rung cuts to one
-// instruction. The host defines BANKS, and STRIDE for skewed_ctr.h.
+// Limited by picking bytes and making addresses of them, which nvidia.cl cuts to one instruction.
+// The host defines BANKS, and STRIDE for skewed_ctr.h.
 
 #include "aes.h"
 
 #define TEAM (BANKS / 4)
 
-// In CTR, round 1 is set apart (see below) and the rolling starts after it.
+// The last round after which the columns have not yet rolled. In CTR, skewed_ctr.h treats round 1
+// separately, and the rolling starts after it.
 #define LAST_STILL_ROUND CTR
 
-// The next rung replaces these four.
+// nvidia.cl defines HAS_FETCH, and has its own Place, place_of(), byte_picker() and fetch().
 #ifndef HAS_FETCH
 typedef local const uint *Place;
 
@@ -63,7 +64,7 @@ INLINE uint look_up(const Lookup *lookup, uint column, int step, int table_step)
     return fetch(lookup->copy[table_step], column, lookup->picker[step]);
 }
 
-// One step for all four columns, after ShiftRows.
+// One step's table look-ups for all four columns, with ShiftRows applied first.
 INLINE uint4 look_up_step(const Lookup *lookup, uint4 state, int step, int table_step)
 {
     uint4 s = roll_columns(state, step * SHIFT);
@@ -71,7 +72,7 @@ INLINE uint4 look_up_step(const Lookup *lookup, uint4 state, int step, int table
                    look_up(lookup, s.z, step, table_step), look_up(lookup, s.w, step, table_step));
 }
 
-// A round without its key.
+// A middle round without AddRoundKey: SubBytes, ShiftRows and MixColumns, as table look-ups.
 INLINE uint4 mix_round(const Lookup *lookup, uint4 state)
 {
     return look_up_step(lookup, state, 0, 0) ^ look_up_step(lookup, state, 1, 1) ^
@@ -140,7 +141,7 @@ kernel void aes(global const uint4 *input, global uint4 *output, ulong blocks, u
         return;
     }
 
-    // Each block is read a turn early, so that it arrives while the one before is encrypted.
+    // Each block is read one iteration early, so that it arrives while the one before is encrypted.
     uint4 next = get_global_id(0) < blocks ? input[get_global_id(0)] : 0;
     for (ulong block = get_global_id(0); block < blocks; block += get_global_size(0)) {
         uint4 state = next ^ lookup.keys[0];

@@ -5,7 +5,8 @@
 // round 1, and that column makes four look-ups in round 2. The other 27 look-ups of these
 // rounds repeat, which leaves 133 of AES-128's 160.
 //
-// The host defines that 256 as STRIDE, and makes the global size a multiple of it.
+// The host defines STRIDE as 256, the distance between a work-item's blocks, and makes the global
+// size a multiple of STRIDE.
 
 // What byte 14 (row 2 of column 3) adds to column 1 in round 1.
 INLINE uint through_round_1(const Lookup *lookup, uint byte_14)
@@ -27,10 +28,11 @@ INLINE void counter_mode(const Lookup *lookup, global const uint4 *input, global
     ulong strip = STRIDE * ((blocks + get_global_size(0) - 1) / get_global_size(0));
     ulong block = get_global_id(0) / STRIDE * strip + get_global_id(0) % STRIDE;
     ulong end = min(block + strip, blocks);
-    uint4 next = block < end ? input[block] : 0; // read a turn early, as in ECB
+    uint4 next = block < end ? input[block] : 0; // each block is read one iteration early
 
     while (block < end) {
-        // Do both rounds in full, then take byte 14's share out again: XOR undoes itself.
+        // Do the first two rounds in full, and then XOR byte 14's share in again, which removes it.
+        // What is left stays the same until byte 14 carries.
         uint4 counter = counter_block(start, block);
         uint byte_14 = BYTE(counter.w, 2);
         uint4 round_1 =

@@ -10,7 +10,8 @@
 #define DEPTH 8
 #define BATCH (DEPTH * WIDTH)
 
-// The processor's own prefetcher stops at the end of each page, so ask for the input a page ahead.
+// The processor's own prefetcher stops at the end of each page, so the kernel prefetches its input
+// a page ahead.
 #define PAGE 4096
 #define LINE 64
 
@@ -21,7 +22,7 @@ INLINE Wide apply_round(Wide state, int round, const Wide *keys)
     return round < ROUNDS ? middle_round(state, keys[round]) : last_round(state, keys[round]);
 }
 
-// BATCH blocks, over which the counter's low word does not carry.
+// Encrypts or decrypts BATCH blocks. In CTR, the counter's low word must not carry within them.
 INLINE void whole_batch(global const Wide *input, global Wide *output, uint4 counter,
                         const Wide *keys)
 {
@@ -55,7 +56,8 @@ INLINE uint4 one_block(uint4 data, uint4 counter, const Wide *keys)
     return CTR ? data ^ state.s0123 : state.s0123;
 }
 
-// Not inlined: PoCL 5 aborts when it makes a binary of a kernel that has assembly in its own body.
+// This function must not be inlined: PoCL 5 aborts when it makes a binary of a kernel that has
+// assembly in its own body.
 static __attribute__((noinline)) void run_blocks(global const uint4 *input, global uint4 *output,
                                                  ulong start, ulong end, ulong2 counter,
                                                  constant uint4 *keys)

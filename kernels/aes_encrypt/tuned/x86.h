@@ -25,7 +25,8 @@ typedef uint4 Wide;
 #endif
 
 // The constraint "x" allows registers 0 to 15, and "v" also 16 to 31 where there is AVX-512. An AES
-// instruction on those needs both AVX-512 and VAES, and Skylake and Cascade Lake have no VAES.
+// instruction on registers 16 to 31 needs both AVX-512 and VAES, and Skylake and Cascade Lake have
+// no VAES. So "v" is used only with a WIDTH of 4, which implies both.
 #if WIDTH == 4
 #define ROUND(suffix, state, key) \
     __asm__("v" INSTRUCTION suffix " %1, %0, %0" : "+v"(state) : "v"(key))
@@ -48,13 +49,15 @@ INLINE Wide last_round(Wide state, Wide key)
     return state;
 }
 
-// Starts bringing a line into the second-level cache. Any address will do, even a wrong one.
+// Starts bringing a cache line into the second-level cache. A prefetch never faults, so the address
+// may be invalid.
 INLINE void fetch_soon(global const char *place)
 {
     __asm__ volatile("prefetcht1 (%0)" : : "r"(place));
 }
 
-// Writes past the cache. An ordinary store would first read the line that it overwrites.
+// A non-temporal store, which bypasses the cache. An ordinary store would first read the line that
+// it overwrites.
 INLINE void stream(global Wide *place, Wide value)
 {
     __builtin_nontemporal_store(value, place);

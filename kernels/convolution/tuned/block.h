@@ -1,9 +1,9 @@
 // What the blocked and paired rungs share: a tile in local memory, and a block of 4 x ROWS outputs
 // for each work-item.
 //
-// The rung that includes this file defines SUM_ROWS first. It then provides add_columns(), and
-// finish_sums() to leave the outputs in the first ROWS sums.
-// The host defines FILTER_WIDTH, FILTER_HEIGHT, GROUP_X, GROUP_Y and ROWS.
+// The rung that includes this file must define SUM_ROWS first. The rung also provides
+// add_columns(), and finish_sums(), which must leave the outputs in the first ROWS sums. The host
+// defines FILTER_WIDTH, FILTER_HEIGHT, GROUP_X, GROUP_Y and ROWS.
 
 #include "common.h"
 #include "border.h"
@@ -11,8 +11,8 @@
 
 #define GROUP (GROUP_X * GROUP_Y)
 
-// The tile covers the group's outputs and the apron that the filter reaches beyond them.
-// Its width is measured in quads.
+// The tile covers the group's outputs and the apron that the filter reaches beyond them. The tile's
+// width is measured in quads (float4s).
 #define TILE_WIDTH (GROUP_X + (FILTER_WIDTH + 2) / 4)
 #define TILE_HEIGHT (GROUP_Y * ROWS + FILTER_HEIGHT - 1)
 #define TILE_ROWS_EACH (ROWS + FILTER_HEIGHT - 1) // the rows that one work-item reads
@@ -25,8 +25,8 @@ INLINE void load_tile(local float4 *tile, global const float *input, uint pitch,
 {
     uint item = get_local_id(1) * GROUP_X + get_local_id(0);
 #ifdef BORDER_VALID
-    // Quads are aligned if the pitch allows. The gap after a row may be read too, since it only
-    // feeds outputs that are never stored.
+    // The tile's quads are aligned if the pitch is a multiple of 4. The gap after a row of the
+    // image may be read too, since it only feeds outputs that are never stored.
     global const float *corner = input + (size_t)(uint)top * pitch + (uint)left;
     uint columns = min((uint)(size.x + 3) / 4 * 4, pitch) - left, rows = size.y - top;
     bool is_inside = pitch % 4 == 0 && columns >= 4 * TILE_WIDTH && rows >= TILE_HEIGHT;
@@ -37,7 +37,8 @@ INLINE void load_tile(local float4 *tile, global const float *input, uint pitch,
 #endif
 
     if (GROUP >= TILE_WIDTH && is_inside) {
-        // A work-item keeps to one column. Unrolled, so that its loads are in flight together.
+        // Each work-item copies from one column of quads. The loop is unrolled, so that the
+        // work-item's loads are in flight together.
         uint x = item % TILE_WIDTH, y = item / TILE_WIDTH;
         if (y >= LOAD_ROWS)
             return;
@@ -48,7 +49,7 @@ INLINE void load_tile(local float4 *tile, global const float *input, uint pitch,
             if (row + LOAD_ROWS <= TILE_HEIGHT || row + y < TILE_HEIGHT)
                 tile[row * TILE_WIDTH + item] = *from;
 #else
-        // A border shifts the tile by half the filter, after which its quads are not aligned.
+        // A border shifts the tile by half the filter, so the tile's quads may not be aligned.
         global const float *from = corner + y * pitch;
 #pragma unroll
         for (uint row = 0; row < TILE_HEIGHT; row += LOAD_ROWS, from += pitch * LOAD_ROWS)
@@ -92,7 +93,7 @@ convolve(IMAGES, PLACE, Weights weights)
         sums[row] = totals[row] = 0;
 
     local const float4 *corner = tile + get_local_id(1) * ROWS * TILE_WIDTH + get_local_id(0);
-    // Left as a loop: unrolled, it would outgrow the instruction cache.
+    // This loop is not unrolled, because the code would outgrow the instruction cache.
 #pragma nounroll
     for (int i = 0; i < FILTER_WIDTH / 4; i++) {
         add_columns(sums, corner + i, QUADS(weights) + i, 4);

@@ -8,7 +8,8 @@
 
 #include "block.h"
 
-// Fully unrolled: each tile row is read once, and serves every output row that it lies under.
+// Adds the products of `count` filter columns. The loops are fully unrolled: each tile row is read
+// once, and serves every output row that needs it.
 INLINE void add_columns(float4 *sums, local const float4 *tile, Quads filter, int count)
 {
 #pragma unroll

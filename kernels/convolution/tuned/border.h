@@ -1,7 +1,8 @@
 // Reading past the edge of an image. The host defines one of the BORDER_ names.
 
-// The parameters that place a launch. The filter's corner lies on input pixel `origin` for the
-// first output, which may be outside the image. That output goes to `output[first_output]`.
+// The parameters that say where a launch lies in its images. For the first output, the filter's top
+// left corner lies on input pixel `origin`, which may be outside the image. The first output goes
+// to `output[first_output]`.
 #define PLACE int2 input_size, int2 origin, uint first_output
 
 // The pixel that stands for `place` along an axis of `len` pixels, or -1 for a zero.
@@ -20,12 +21,14 @@ INLINE int source(int place, int len)
 #elif defined(BORDER_CONSTANT)
     return -1;
 #else
-    // With BORDER_VALID, such a place only feeds outputs that are never stored.
+    // BORDER_NEAREST takes the pixel at the edge. BORDER_VALID can do so too, since there a place
+    // outside the image only feeds outputs that are never stored.
     return place < 0 ? 0 : len - 1;
 #endif
 }
 
-// Whether source() asked for a zero. For the other borders, the compiler drops the test.
+// Whether a result of source() stands for a zero. Only BORDER_CONSTANT has zeros, so for the other
+// borders the compiler drops the test.
 INLINE bool is_zero(int place)
 {
 #ifdef BORDER_CONSTANT
@@ -35,7 +38,7 @@ INLINE bool is_zero(int place)
 #endif
 }
 
-// The pixel in a row that source() gave, at any x.
+// The pixel at column x, which may lie past the edge. `row` must be a result of source().
 INLINE float pixel_in_row(global const float *input, uint pitch, int row, int x, int len)
 {
     int column = source(x, len);

@@ -1,7 +1,7 @@
 // The rung that takes anything: any filter, on any device, with sums that do not drift.
 //
-// `auto` falls back on this kernel. It also redoes the outputs that the FFT cannot vouch for, and
-// stands in where a teaching rung cannot take the filter.
+// `auto` falls back on this kernel. The kernel also redoes the outputs for which the FFT may be too
+// inexact, and stands in where a teaching rung cannot take the filter.
 //
 // A work-item makes one cell of CELL_WIDTH x CELL_HEIGHT outputs. It slides a window of pixels
 // along each input row, so one load feeds the whole cell. It needs no local memory.
@@ -17,9 +17,9 @@
 #error "a row of a cell is a float8"
 #endif
 
-// Work-item i makes cell `cells[i]`, or with no list cell i, counting along the rows. It adds the
-// filter's rows from `filter_rows.x` up to `filter_rows.y`, so that a huge filter can be spread
-// over several launches.
+// Work-item i makes cell `cells[i]`, or cell i if `cells` is null. Cells are numbered along the
+// rows. A launch adds only the filter's rows from `filter_rows.x` up to `filter_rows.y`, so that a
+// huge filter can be spread over several launches.
 kernel void convolve(IMAGES, PLACE, uint filter_width, int2 filter_rows,
                      global const float *restrict filter, global const uint *cells, uint count)
 {
@@ -38,7 +38,7 @@ kernel void convolve(IMAGES, PLACE, uint filter_width, int2 filter_rows,
     for (int y = filter_rows.x; y < filter_rows.y + CELL_HEIGHT - 1; y++) {
         int row = source(origin.y + top + y, input_size.y);
         float8 window = 0;
-        // The steps before 0 only fill the window.
+        // The steps with a negative i only fill the window, and add nothing to the sums.
         for (int i = 1 - CELL_WIDTH; i < (int)filter_width; i++) {
             window = window.s12345670;
             int x = origin.x + left + i + CELL_WIDTH - 1;

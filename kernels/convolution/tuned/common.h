@@ -7,12 +7,13 @@
 // CPU drivers would otherwise leave small functions as calls.
 #define INLINE static inline __attribute__((always_inline))
 
-// Where a compiler finds nothing to unroll, that is no fault.
+// Clang warns when it cannot unroll a loop as a pragma asks. That is harmless in these kernels.
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"
 #endif
 
-// The first parameters of every kernel. Width and height count the outputs to make.
+// The first parameters of the kernels that read one plane and write another. `width` and `height`
+// count the outputs to make.
 #define IMAGES                                                                           \
     global const float *restrict input, uint input_pitch, global float *restrict output, \
         uint output_pitch, uint width, uint height
@@ -24,7 +25,7 @@
 
 #define FINITE_OR_ZERO(value) (fabs(value) < INFINITY ? (value) : 0)
 
-// 0 * NaN is NaN, but in scipy a weight of at most 2^-52 does not pass one on. The host defines
+// 0 * NaN is NaN, but in scipy a weight of at most 2^-52 does not pass a NaN on. The host defines
 // TINY_WEIGHT if the filter has such weights and the image may have NaN or infinity.
 #ifdef TINY_WEIGHT
 #define PRODUCT(weight, value) \
@@ -33,9 +34,10 @@
 #define PRODUCT(weight, value) ((weight) * (value))
 #endif
 
-// A long sum drifts, because each small term is rounded against a large total. So terms gather in
-// a part, and now and then this moves the part into the total. What does not fit there stays in
-// the part, and is not lost. This is Kahan's summation. The host sets LONG_SUMS where it is needed.
+// A long sum drifts, because each small term is rounded against a large total. So a kernel gathers
+// terms in `part`, and every so often calls CARRY to move `part` into `total`. Whatever rounding
+// keeps out of the total stays in the part, and is not lost. This is Kahan's summation. The host
+// sets LONG_SUMS for the filters that need it.
 #define CARRY(Type, part, total)                  \
     do {                                          \
         Type before = total;                      \

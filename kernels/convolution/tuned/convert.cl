@@ -1,4 +1,4 @@
-// Between pixels as they are stored and the planes of floats that the rungs work on.
+// Converts between pixels as they are stored and the planes of floats that the rungs work on.
 //
 // A launch moves one channel of a rectangle. A group takes GROUP * RUN neighbours in a row of the
 // plane. On a GPU its work-items alternate, so that their accesses are adjacent. On a CPU a group
@@ -17,7 +17,8 @@ kernel void unpack(global const Input *restrict stored, uint stored_start, uint 
         plane[x] = stored[x * INPUT_STEP];
 }
 
-// Also adds the number of values that an integer Output cannot hold to `clipped`.
+// Copies a plane into one channel of the stored pixels. Each value is divided by `divisor`, and
+// `clipped` counts the values that an integer Output cannot hold.
 kernel void pack(global Output *restrict stored, uint stored_start, uint stored_pitch,
                  global const float *restrict plane, uint plane_start, uint plane_pitch, uint width,
                  float divisor, global uint *clipped)
@@ -29,7 +30,7 @@ kernel void pack(global Output *restrict stored, uint stored_start, uint stored_
     for (size_t x = left + get_local_id(0); x < end; x += GROUP) {
         float value = divisor == 1 ? plane[x] : plane[x] / divisor;
 #ifdef TOP
-        // Every comparison with NaN is false, so it counts as clipped and becomes 0.
+        // Every comparison with NaN is false, so a NaN counts as clipped and becomes 0.
         count += !(value >= -0.5f & value < TOP + 0.5f);
         value = value > 0 ? value : 0;
         value = value < TOP ? value : TOP;

@@ -18,8 +18,8 @@
 typedef float Real;
 #include "fft16.h"
 
-// A line's place in local memory: 16 rows of PARTS. The padding spreads it over the banks in every
-// direction.
+// In local memory, a line of a tile is laid out as a "square" of 16 rows of PARTS points. The
+// padding spreads the points over the banks, whichever way the work-items walk through them.
 #define SQUARE_PITCH (PARTS + 1)
 #define SQUARE (16 * SQUARE_PITCH + 16 / LINES)
 
@@ -39,8 +39,9 @@ INLINE float2 turned(Complex x, float2 turn)
 }
 
 // The transform of a line, shared by PARTS work-items. Before and after, work-item `part` holds
-// points part, part + PARTS, part + 2 * PARTS and so on. It is fft16()'s step again, in sizes of
-// 16, RADIX and 16, with the points changing hands in local memory between them.
+// points part, part + PARTS, part + 2 * PARTS and so on. Like fft16(), this is Cooley and Tukey's
+// method, here in three steps of 16, RADIX and 16 points. Between the steps, the work-items
+// exchange their points through local memory.
 INLINE void transform(Complex *x, uint part, local float2 *square, global const float2 *twiddles)
 {
     fft16(x);
@@ -77,7 +78,7 @@ INLINE uint magnitude_bits(float value)
     return as_uint(fabs(value));
 }
 
-// This work-item's 16 pixels of a tile's row.
+// Loads this work-item's 16 pixels of a tile's row into `values`.
 INLINE void load_row(float *values, global const float *input, uint pitch, int2 size, int2 origin,
                      Tile tile, int part, int line)
 {
@@ -97,7 +98,8 @@ INLINE void load_row(float *values, global const float *input, uint pitch, int2 
     }
 }
 
-// Global size (PARTS, SIZE, pairs), in groups of (PARTS, LINES, 1).
+// Transforms the rows of each pair of tiles into scratch. The global size is (PARTS, SIZE, pairs),
+// in groups of (PARTS, LINES, 1).
 kernel void forward_rows(PARAMETERS)
 {
     local float2 squares[LINES][SQUARE];
@@ -143,7 +145,8 @@ kernel void forward_rows(PARAMETERS)
     for (int k = 0; k < 16; k++)
         scratch[PARTS * k] = as_point(x[k]);
 
-    // The extremes are gathered in two steps, as the starter's histogram is.
+    // The extremes are gathered in two steps, as the starter's histogram is: first within the
+    // group, in local memory, and then by one work-item of each group, in global memory.
     if (input_extremes) {
         atomic_max(&group_largest, largest);
         atomic_min(&group_faintest, faintest);
@@ -155,8 +158,9 @@ kernel void forward_rows(PARAMETERS)
     }
 }
 
-// Global size (SIZE, PARTS, pairs), in groups of (LINES, PARTS, 1): neighbouring work-items take
-// neighbouring columns, so that their reads are adjacent here too.
+// Transforms each column of scratch, multiplies it by the filter's spectrum, and transforms it
+// back. The global size is (SIZE, PARTS, pairs), in groups of (LINES, PARTS, 1): neighbouring
+// work-items take neighbouring columns, so that their reads are adjacent.
 kernel void filter_columns(PARAMETERS)
 {
     local float2 squares[LINES][SQUARE];
@@ -171,7 +175,8 @@ kernel void filter_columns(PARAMETERS)
         x[n] = as_complex(scratch[PARTS * n * SIZE]);
     transform(x, part, squares[get_local_id(0)], twiddles);
 
-    // The parts stay swapped from here until inverse_rows stores them.
+    // The real and imaginary parts are swapped here, which makes the next two transforms inverse
+    // ones. They stay swapped until inverse_rows stores them.
 #pragma unroll
     for (int k = 0; k < 16; k++) {
         float2 gain = spectrum[PARTS * k * LINES];
@@ -186,7 +191,8 @@ kernel void filter_columns(PARAMETERS)
             scratch[PARTS * n * SIZE] = as_point(x[n]);
 }
 
-// Launched as filter_columns is, after forward_rows has run with the filter as its input.
+// Finishes the filter's spectrum, after forward_rows has run with the filter as its input. The
+// launch has the same shape as that of filter_columns.
 kernel void make_spectrum(PARAMETERS)
 {
     local float2 squares[LINES][SQUARE];
@@ -204,7 +210,8 @@ kernel void make_spectrum(PARAMETERS)
         spectrum[PARTS * k * LINES] = as_point(as_gain(x[k]));
 }
 
-// Global size (PARTS, step.y rounded up, pairs), in groups of (PARTS, LINES, 1).
+// Transforms the rows of scratch back, and stores the outputs that did not wrap round. The global
+// size is (PARTS, step.y rounded up, pairs), in groups of (PARTS, LINES, 1).
 kernel void inverse_rows(PARAMETERS)
 {
     local float2 squares[LINES][SQUARE];

@@ -1,8 +1,8 @@
 // The small Fourier transforms from which both FFT rungs are made. The including file
 // defines Real: a float on a GPU, and on a CPU a vector that holds several transforms at once.
 //
-// Only the forward transform is needed. Swapping the real and imaginary parts before and after
-// it gives the inverse.
+// Only the forward transform is needed. Swapping the real and imaginary parts before and after a
+// forward transform gives the inverse transform.
 
 typedef struct {
     Real re, im;
@@ -33,8 +33,9 @@ INLINE Complex swap_parts(Complex a)
     return (Complex){a.im, a.re};
 }
 
-// What a point of a tile's spectrum is multiplied by: the conjugate of the filter's point, which
-// makes it a correlation, divided by the number of points, which the inverse transform needs.
+// Turns a point of the filter's spectrum into the factor for that point of a tile's spectrum.
+// Taking the conjugate makes the product a correlation, not a convolution. Dividing by the number
+// of points is the scaling that the inverse transform needs.
 INLINE Complex as_gain(Complex a)
 {
     return (Complex){a.re / (SIZE * SIZE), -a.im / (SIZE * SIZE)};
@@ -51,12 +52,13 @@ INLINE void fft4(Complex a, Complex b, Complex c, Complex d, Complex *out, int s
     out[3 * stride] = subtract(even_difference, odd_difference);
 }
 
-// Cooley and Tukey's step: write the 16 points as a 4 x 4 square, transform its columns, turn
-// entry (n, k) by n * k sixteenths of a circle, and transform its rows.
+// The 16-point transform, by Cooley and Tukey's method: write the points as a 4 x 4 square,
+// transform its columns, rotate entry (n, k) by n * k sixteenths of a circle (the twiddle factors),
+// and transform its rows.
 INLINE void fft16(Complex *x)
 {
-    const float c = 0.92387953251f, s = 0.38268343237f; // of one sixteenth
-    const float h = M_SQRT1_2_F;                        // of two
+    const float c = 0.92387953251f, s = 0.38268343237f; // cosine and sine of 1/16 of a circle
+    const float h = M_SQRT1_2_F;                        // cosine and sine of 2/16 of a circle
 
     Complex t[16];
 #pragma unroll

@@ -1,4 +1,4 @@
-// For CPUs: fft.cl's overlap-save, in the shape that a core wants.
+// For CPUs: the overlap-save method of fft.cl, arranged to suit a core's cache and vectors.
 //
 // One work-item takes a pair of tiles through all three passes while they sit in its cache.
 // A vector holds 8 neighbouring lines, so the transform itself never shuffles lanes; only the
@@ -13,12 +13,14 @@
 typedef float8 Real;
 #include "fft16.h"
 
-// Scratch and spectrum are laid out as [band][x]: a vector holds 8 vertical frequencies. One
-// spare entry per band keeps a walk across the bands out of a single cache set.
+// Scratch and spectrum are laid out as [band][x], where a band is 8 vertical frequencies, one in
+// each lane of a vector. Each band of scratch has one spare entry, so that the entries at the
+// same x do not all fall into a single cache set.
 #define BANDS (SIZE / LANES)
 #define BAND_PITCH (SIZE + 1)
 
-// The three steps of fft.cl's transform(), one after the other.
+// Transforms 8 lines at once, one in each lane. The three loops are the three steps of transform()
+// in fft.cl.
 static void transform(Complex *line, global const float2 *twiddles)
 {
     Complex square[SIZE], x[16];
@@ -99,7 +101,8 @@ typedef struct {
     int8 largest, faintest;
 } Range;
 
-// Takes in the first `count` of eight values, and returns them with zeros for the rest.
+// Updates `range` with the first `count` of eight values. Returns those values, with zeros in the
+// other lanes.
 INLINE float8 note(Range *range, float8 values, int count)
 {
     int8 is_wanted = (int8)(0, 1, 2, 3, 4, 5, 6, 7) < count;
@@ -110,7 +113,7 @@ INLINE float8 note(Range *range, float8 values, int count)
     return as_float8(bits);
 }
 
-// The largest and the faintest of all lanes.
+// The bits of the largest magnitude (in x) and of the faintest (in y), over all lanes of `range`.
 static uint2 extremes(Range range)
 {
     int largest[LANES], faintest[LANES];
@@ -122,7 +125,8 @@ static uint2 extremes(Range range)
     return result;
 }
 
-// Eight columns of a tile from x on, into every other vector of `line`.
+// Loads eight columns of a tile, from column x on, into every other vector of `line`. Those vectors
+// are the real parts, or the imaginary parts, of a line of Complex points.
 INLINE void load_columns(float8 *line, global const float *input, uint pitch, int2 size, int2 origin,
                          Tile tile, int x, bool of_magnitudes, Range *range)
 {
@@ -186,7 +190,8 @@ kernel void make_spectrum(PARAMETERS)
     }
 }
 
-// One work-item for each core, with scratch of its own. They share out the pairs.
+// The host launches up to one work-item for each core. Each work-item has its own part of scratch,
+// and they share out the pairs of tiles.
 kernel void convolve(PARAMETERS)
 {
     global Complex *bands = (global Complex *)scratch + get_global_id(0) * BANDS * BAND_PITCH;
@@ -200,7 +205,8 @@ kernel void convolve(PARAMETERS)
         Range inputs = forward_columns(bands, input, input_pitch, input_size, origin, a, b,
                                        of_magnitudes, twiddles);
 
-        // Along the rows, times the filter's spectrum, and back. The parts stay swapped.
+        // Transform along the rows, multiply by the filter's spectrum, and transform back. The real
+        // and imaginary parts stay swapped until the outputs are stored.
         for (int band = 0; band < BANDS; band++) {
             for (int x = 0; x < SIZE; x++)
                 line[x] = bands[band * BAND_PITCH + x];
@@ -214,7 +220,7 @@ kernel void convolve(PARAMETERS)
                 bands[band * BAND_PITCH + x] = line[x];
         }
 
-        // Back up the columns that did not wrap round.
+        // Transform the columns back and store them, leaving out those that wrapped round.
         Range outputs = {(int8)(0), (int8)(INT_MAX)};
         for (int x = 0; x < max(a.outputs.x, b.outputs.x); x += LANES) {
             for (int band = 0; band < BANDS; band++) {

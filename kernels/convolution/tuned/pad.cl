@@ -1,4 +1,5 @@
-// Copies an image with its border around it, for the early rungs, which know nothing of borders.
+// Copies an image with its border around it, for the teaching rungs, whose kernels cannot read past
+// an edge.
 
 #include "common.h"
 #include "border.h"

@@ -8,10 +8,11 @@
 // The first term is shared. The host adds the filter rows once, and each difference serves all
 // of a work-item's pairs of rows. This is Winograd's smallest filtering algorithm.
 //
-// It pays where arithmetic is the limit. The terms cancel, so an output's rounding error follows
-// its largest neighbour, and an infinity would turn into NaN.
+// Pairing pays where arithmetic is the limit. Its price is that terms must cancel, so an output's
+// rounding error is proportional to its largest neighbour, and an infinity would turn into NaN.
 
-// After the filter's rows come the sums of its pairs. After the outputs come the shared terms.
+// A work-item's sums are its ROWS rows of outputs, followed by the shared term of each pair of
+// rows. The weights are the filter's rows, followed by the sum u + v of each pair of filter rows.
 #define SUM_ROWS (ROWS + ROWS / 2)
 
 #include "block.h"
@@ -43,7 +44,8 @@ INLINE void add_columns(float4 *sums, local const float4 *tile, Quads filter, in
                 *upper = add_window(*upper, u, above, count);
                 *lower = add_window(*lower, v, below, count);
             } else {
-                // An odd filter's last row has no partner.
+                // If the filter's height is odd, its last row has no partner, and is added
+                // directly.
                 *upper = add_window(*upper, u, a, count);
                 *lower = add_window(*lower, u, b, count);
             }

@@ -31,9 +31,9 @@ INLINE float4 add_window(float4 sum, float4 weights, Window window, int count)
     return sum;
 }
 
-// The host pads each row of weights to whole quads, and defines WEIGHT_QUADS as their number in
-// all. On NVIDIA's GPUs, weights that fit are passed by value: a multiply-add can take such an
-// argument as an operand, with no load and no register.
+// The host pads each row of weights to whole quads. On NVIDIA's GPUs, weights that fit are passed
+// by value, because a multiply-add can take such an argument as an operand, with no load and no
+// register. The host then defines WEIGHTS_BY_VALUE, and WEIGHT_QUADS as the number of quads in all.
 #define FILTER_QUADS ((FILTER_WIDTH + 3) / 4)
 #ifdef WEIGHTS_BY_VALUE
 typedef struct {

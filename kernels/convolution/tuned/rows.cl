@@ -11,18 +11,20 @@
 #include "border.h"
 #include "stored.h"
 
-// The input under a span, in whole vectors.
+// The floats in one row of the input that a span of outputs needs, rounded up to whole vectors.
 #define LINE ROUND_UP(SPAN + REACH, LANES)
 
-// With LONG_SUMS, the terms between two carries.
+// With LONG_SUMS, the number of terms that are added between one CARRY and the next.
 #define TERMS_PER_CARRY 64
 
-// The input of a span, whose filter starts at `at`.
+// The input that a span of outputs needs. `at` is the position of the filter's top left corner for
+// the span's first output.
 typedef struct {
     global const Input *image;
     uint pitch;
     int2 size, at;
-    // Whether it can be read where it lies. Otherwise the first `needed` of each row are copied.
+    // Whether the input can be read straight from the image. Otherwise, the first `needed` values
+    // of each row are copied.
     bool is_in_place;
     int needed;
 } Window;
@@ -45,8 +47,9 @@ INLINE void copy_row(float *line, Window window, int j)
     }
 }
 
-// Adds row j of the window to the sums, a column of the filter at a time. From OpenCL C 2.0 on, a
-// pointer that does not say `private` may point anywhere, and add_to_rows() would not take it.
+// Adds row j of the window to the sums, a column of the filter at a time. `sums` must be declared
+// `private`: from OpenCL C 2.0 on, a pointer with no address space may point anywhere, and
+// add_to_rows() would not take it.
 INLINE void add_row(private Sums *sums, Window window, float *line, FILTER_SPACE float *filter,
                     int j)
 {
@@ -100,7 +103,8 @@ kernel void convolve(STORED_IMAGES, PLACE, global uint *all_clipped,
                          .is_in_place = false, .needed = room.x - x + REACH};
 
         // Integers are always copied, so that they are converted once for a span and not for each
-        // column of the filter. There are two calls, so that each is compiled for its own case.
+        // column of the filter. sum_span() is called in both branches, so that the compiler
+        // specialises each call for its value of `is_in_place`.
         Vector results[ROWS][DEPTH];
         if (is_inside && sizeof(Input) == sizeof(float)) {
             window.is_in_place = true;

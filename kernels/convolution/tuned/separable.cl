@@ -43,7 +43,8 @@ convolve(IMAGES, PLACE, Weights weights)
     int item = get_local_id(0);
     int left = get_group_id(0) * GROUP_OUTPUTS, top = get_global_id(1) * ROWS;
 
-    // The group works out once where its rows are, so that the loads below need no tests.
+    // The group works out once where each of its input rows starts, so that the loads below need
+    // not apply the border to each row.
     for (int j = item; j < INPUT_ROWS; j += GROUP)
         row_starts[j] = source(origin.y + top + j, input_size.y) * (int)input_pitch;
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -65,7 +66,7 @@ convolve(IMAGES, PLACE, Weights weights)
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    // The work-items now share out the group's outputs anew, a quad at a time.
+    // For the row filter, the work-items share out the group's outputs again, a quad at a time.
     for (uint i = item; i < ROWS * (GROUP_OUTPUTS / 4); i += GROUP) {
         uint row = i / (GROUP_OUTPUTS / 4), across = i % (GROUP_OUTPUTS / 4);
         uint x = left + 4 * across, y = top + row;

@@ -1,8 +1,8 @@
 // The rows rung for a filter that is a column times a row: both passes in one kernel.
 //
-// A work-item takes a RUN of ROWS rows. It runs the column filter into lines that stay in its
-// cache, and then the row filter along those. Limited by memory for small filters, and by loads
-// for large ones.
+// A work-item takes a RUN of outputs in each of ROWS rows. It runs the column filter into lines
+// that stay in the cache, and then runs the row filter along those lines. Limited by memory for
+// small filters, and by loads for large ones.
 //
 // The weights are the row's and then the column's. The host defines FILTER_WIDTH, FILTER_HEIGHT
 // and what stored.h asks for.
@@ -11,16 +11,18 @@
 #include "border.h"
 #include "stored.h"
 
-// The row pass reads REACH past its last span, and the column pass may write a span past that.
+// The floats in a line between the two passes. The row pass reads REACH values past its last span,
+// and the column pass may write one more span past those values.
 #define LINE (ROUND_UP(RUN, SPAN) + ROUND_UP(REACH, LANES) + SPAN)
 typedef Vector Line[LINE / LANES];
 
-// Fills a span of each line from place i on, out of the image's columns from x on.
+// Runs the column filter on a span of the image's columns from x on, and writes the results into
+// each line from index i on.
 INLINE void filter_columns(Line *lines, int i, global const Input *input, uint pitch,
                            const int *rows, int x, FILTER_SPACE float *weights)
 {
-    // Left as a loop: unrolled, compilers make one sum after the other, and each multiply-add
-    // waits for the last.
+    // This loop is not unrolled. If it were, compilers would make one sum after the other, and each
+    // multiply-add would wait for the one before.
     Vector sums[ROWS][DEPTH] = {{0}};
 #pragma unroll 1
     for (int j = 0; j < INPUT_ROWS; j++) {
@@ -35,11 +37,13 @@ INLINE void filter_columns(Line *lines, int i, global const Input *input, uint p
     FOR_EACH_SUM(k, v) lines[k][i / LANES + v] = sums[k][v];
 }
 
-// The same for one vector, which may cross the edge of the image.
+// Runs the column filter on one vector of the image's columns from x on, which may cross the edge
+// of the image. The results go into each line from index i on.
 INLINE void filter_edge_columns(Line *lines, int i, global const Input *input, uint pitch,
                                 const int *rows, int x, int len, FILTER_SPACE float *weights)
 {
-    // A column at a time, so that its place is worked out only once.
+    // The input is loaded a column at a time, so that the border is applied to each column only
+    // once.
     Vector values[INPUT_ROWS];
     ONE_AT_A_TIME for (int lane = 0; lane < LANES; lane++) {
         int column = source_column(x + lane, len);

@@ -1,4 +1,5 @@
-// For the kernels that a CPU runs straight on pixels as they are stored, with no planes between.
+// What rows.cl and separable_cpu.cl share. These CPU kernels read and write pixels as they are
+// stored, with no planes of floats in between.
 //
 // Besides what vectors.h asks for, the host defines DIVISOR, TOP for an integer Output, and a
 // work-item's share: a RUN of outputs in each of ROWS rows, DEPTH vectors at a time.
@@ -12,18 +13,20 @@
     global const Input *restrict input, uint input_pitch, global Output *restrict output, \
         uint output_pitch, uint width, uint height
 
-// The rows that a work-item reads, and how many values a filter's last column lies from its first.
+// The number of input rows that a work-item reads.
 #define INPUT_ROWS (ROWS + FILTER_HEIGHT - 1)
+// The distance from the filter's first column to its last, counted in stored values.
 #define REACH ((FILTER_WIDTH - 1) * CHANNELS)
 
-// The outputs in a row that are summed together. ROWS x DEPTH vectors of sums stay in registers.
+// A span is the outputs of one row that are summed together. The sums of ROWS spans, which are
+// ROWS x DEPTH vectors, stay in registers.
 #define SPAN (DEPTH * LANES)
 #define FOR_EACH_SUM(k, v)                           \
     _Pragma("unroll") for (int k = 0; k < ROWS; k++) \
         _Pragma("unroll") for (int v = 0; v < DEPTH; v++)
 
-// Adds `values`, from input row j, to each row k of the sums that it lies under. Their weight is in
-// row j - k of one column of the filter, whose weights lie `step` apart.
+// Adds `values`, from input row j, to each row k of the sums that needs that input row. The weight
+// for row k is in row j - k of one column of the filter, whose weights lie `step` apart.
 INLINE void add_to_rows(Vector sums[ROWS][DEPTH], const Vector values[DEPTH],
                         FILTER_SPACE float *column, int step, int j)
 {
@@ -47,7 +50,8 @@ INLINE void store_sums(global Output *place, Vector sums, int room, Counts *clip
 {
     sums /= DIVISOR;
 #ifdef TOP
-    // In a vector, a comparison that holds gives -1, so subtracting it counts. NaN does not fit.
+    // In a vector, a comparison that holds gives -1, so subtracting the result adds 1 to a count.
+    // Every comparison with NaN is false, so a NaN counts as clipped.
     Counts fits = sums >= -0.5f & sums < TOP + 0.5f;
     Counts is_stored = VECTOR_AT(constant, LANE_NUMBERS) < (float)room;
     *clipped -= is_stored & ~fits;
@@ -55,7 +59,7 @@ INLINE void store_sums(global Output *place, Vector sums, int room, Counts *clip
     sums = sums < TOP ? sums : TOP;
 
     // Adding 2^23 rounds to the nearest, ties to even, and leaves the result in the low bits.
-    // Converting to Output, as with convert_uchar8, keeps only those.
+    // Converting to Output, as with convert_uchar8, keeps only those low bits.
     WITH_LANES(uint) bits = WITH_LANES(as_uint)(sums + 0x1p23f);
     store_vector(place, WITH_LANES(JOIN(convert_, Output))(bits), room);
 #else

@@ -1,10 +1,12 @@
-// What both FFT rungs share: their parameters, where the tiles lie, and the extremes of their values.
+// What both FFT rungs share: their parameters, where the tiles lie, and the extremes of the tiles'
+// values.
 //
-// The host defines SIZE, the side of a tile: 256, 512, 1024 or 2048. The filter is real, so two
-// tiles ride in one complex transform, one as the real part and one as the imaginary.
+// The host defines SIZE, the side of a tile: 256, 512, 1024 or 2048. The filter is real, so a pair
+// of tiles shares one complex transform, one tile as the real part and one as the imaginary part.
 
-// A tile yields `step` outputs each way. The rest wrap round its edge, and are thrown away.
-// `reach` is the filter's size minus 1. A launch works on the `pairs` from `first_pair` on.
+// The parameters of every FFT kernel. A tile yields `step` outputs each way. Its other results wrap
+// round its edge, and are thrown away. `reach` is the filter's size minus 1. A launch works on the
+// pairs of tiles that `pairs` lists, from entry `first_pair` on.
 //
 // With `of_magnitudes`, each pixel's sign is dropped. With `adds`, results are added to the output.
 // The two buffers of extremes may be null.
@@ -19,12 +21,13 @@
 #define RADIX (SIZE / 256)
 
 typedef struct {
-    int2 corner;  // of its outputs
-    int2 outputs; // how many it yields
-    int2 inputs;  // how many it needs; the rest count as zero
+    int2 corner;  // the position of the tile's first output
+    int2 outputs; // how many outputs the tile yields, across and down
+    int2 inputs;  // how many input pixels the tile needs; its other points count as zero
 } Tile;
 
-// Tiles are numbered along the rows. One past the last is empty.
+// Tiles are numbered along the rows. A number past the last tile gives an empty tile, which
+// completes the last pair when the count is odd.
 INLINE Tile find_tile(uint number, uint width, uint height, int2 step, int2 reach)
 {
     uint across = (width + step.x - 1) / step.x;
@@ -35,9 +38,10 @@ INLINE Tile find_tile(uint number, uint width, uint height, int2 step, int2 reac
     return (Tile){corner, outputs, outputs + reach};
 }
 
-// The host decides from three extremes of each pair whether its results can be trusted: the largest
-// input, the faintest input, and the faintest output. They are kept as the bits of magnitudes,
-// which are in the same order as the magnitudes themselves, with NaN above all.
+// The host decides from three extremes of each pair of tiles whether the pair's results can be
+// trusted: the largest input, the faintest input, and the faintest output. Each extreme is kept as
+// the bits of a magnitude. As integers, such bits sort in the same order as the magnitudes
+// themselves, with NaN above all.
 #define EXTREMES 3
 #define LARGEST_INPUT 0
 #define FAINTEST_INPUT 1

@@ -1,17 +1,19 @@
-// A CPU's vectors, at any address and across the edge of an image. The host defines LANES, the
-// floats in one, and Input, Output and CHANNELS.
+// Loads and stores of a CPU's vectors, at any address and across the edge of an image. The host
+// defines LANES, the number of floats in a vector, and Input, Output and CHANNELS.
 //
 // A row holds values of type Input or Output, with the CHANNELS of each pixel together. Widths,
 // pitches and every x count those values. A plane is one channel of floats.
 
-// With 8 lanes, WITH_LANES(uchar) is uchar8. `##` does not expand its operands, so JOIN does first.
+// With 8 lanes, WITH_LANES(uchar) is uchar8. The `##` operator does not expand macros in its
+// operands, so JOIN expands them before PASTE joins them.
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
 #define WITH_LANES(name) JOIN(name, LANES)
 
 typedef WITH_LANES(float) Vector;
 
-// A vector at the address of any of its lanes. Only `packed` may lower a type's alignment.
+// A vector that is aligned only as one of its elements is. The vector is wrapped in a struct
+// because only `packed` may lower a type's alignment.
 #define UNALIGNED(Type) \
     struct __attribute__((packed, aligned(sizeof(Type)))) { WITH_LANES(Type) lanes; }
 typedef UNALIGNED(float) Floats;
@@ -20,29 +22,30 @@ typedef UNALIGNED(Output) Outputs;
 
 #define VECTOR_AT(space, address) (((space Floats *)(address))->lanes)
 
-// As vector code, a loop over scattered places would be gather instructions, which some processors
-// run very slowly.
+// ONE_AT_A_TIME keeps a loop from being vectorised. As vector code, a loop over scattered addresses
+// would be gather instructions, which some processors run very slowly.
 #ifdef __clang__
 #define ONE_AT_A_TIME _Pragma("clang loop vectorize(disable) unroll(disable)")
 #else
 #define ONE_AT_A_TIME
 #endif
 
-// The input from `place` on, as floats.
+// Loads a vector of the input from `place` on, as floats. All of it must lie inside the image.
 INLINE Vector load_inside(global const Input *place)
 {
     return WITH_LANES(convert_float)(((global const Inputs *)place)->lanes);
 }
 
-// Like source(), for the value at x in a row of `len` values. Its channel stays the same, and a
-// -1 for a zero stays negative.
+// Applies the border to x, in a row of `len` values with CHANNELS to a pixel. Returns the index of
+// the same channel in the pixel that source() gives, or a negative number for a zero.
 INLINE int source_column(int x, int len)
 {
     int channel = (x % CHANNELS + CHANNELS) % CHANNELS;
     return source((x - channel) / CHANNELS, len / CHANNELS) * CHANNELS + channel;
 }
 
-// The input from x on, in a row that source() gave. It may reach past either end of the row.
+// Loads a vector of the input from x on, which may reach past either end of the row. `row` must be
+// a result of source().
 INLINE Vector load_vector(global const Input *input, uint pitch, int row, int x, int len)
 {
     if (is_zero(row))

@@ -4,16 +4,17 @@
 #define INLINE static inline __attribute__((always_inline))
 
 // Left to itself, a compiler may turn a loop of scattered loads into gather instructions, which
-// some processors run ten times slower than the loads. This keeps a loop as it is written.
+// some processors run ten times slower than the loads. AS_WRITTEN keeps a loop as it is written.
 #ifdef __clang__
 #define AS_WRITTEN _Pragma("clang loop vectorize(disable) interleave(disable)")
 #else
 #define AS_WRITTEN
 #endif
 
-// An ordinary store first reads the line that it overwrites. x86 can write a whole one past the
-// cache, after which a fence makes it visible to other cores. On Intel's runtime, which hides the
-// processor from a kernel, the host defines STREAMING.
+// An ordinary store first reads the cache line that it overwrites. STREAM is x86's non-temporal
+// store, which writes a whole line without going through the cache. FINISH_STREAMING is the fence
+// that makes such stores visible to other cores. Intel's runtime hides the processor from a kernel,
+// so there the host defines STREAMING.
 #if defined(__x86_64__) && defined(__clang__)
 #define STREAM(place, value) __builtin_nontemporal_store(value, place)
 #define FINISH_STREAMING() __builtin_ia32_sfence()

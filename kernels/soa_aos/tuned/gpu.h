@@ -1,9 +1,9 @@
 // How the GPU transpose reads an element.
 //
-// Where a tile's rows start or end in the middle of a stretch of memory, a neighbouring group soon
-// wants the rest. Recent NVIDIA GPUs can be told to bring all 256 bytes into the shared cache at
-// once, which memory serves faster than two parts. For 32-bit elements on those, the host defines
-// WIDE_FETCH.
+// Where a tile's rows start or end in the middle of a 256-byte stretch of memory, a neighbouring
+// group soon wants the rest of the stretch. Recent NVIDIA GPUs can be told to bring all 256 bytes
+// into the shared cache at once, which memory serves faster than two parts. The host defines
+// WIDE_FETCH for 32-bit elements on those GPUs.
 
 static inline Element fetch(global const Element *place)
 {

@@ -1,13 +1,14 @@
-// Splitting and joining records, with one work-item for each TILE of them.
+// Splitting and joining records, with one work-item for each TILE records.
 //
-// A work-item goes over its records once for each field. With a TILE of 1, that is the plain way:
+// A work-item goes over its records once for each field. A TILE of 1 gives the plain rung, in which
 // each work-item moves one record. With a tile that fits the cache, a CPU reads each line of the
 // records from memory once, and writes each column as one run.
 
 #include "cpu.h"
 #include "records.h"
 
-// Numbers at any address. Only `packed` may lower a type's alignment.
+// Any8 and Any4 are integers that may lie at any address. Only `packed` may lower a type's
+// alignment.
 typedef struct __attribute__((packed)) {
     ulong bytes;
 } Any8;

@@ -1,25 +1,27 @@
-// Splitting and joining records on a GPU, by way of a TILE of them in local memory.
+// Splitting and joining records on a GPU, by way of a tile of TILE records in local memory.
 //
-// Fields have any size and any offset, so picking them out takes small, scattered accesses. Those
-// all go to local memory. Global memory sees only adjacent words: the tile is one run of the
-// records, and one run of each column. Limited by memory.
+// Fields have any size and any offset, so picking them out takes small, scattered accesses. All of
+// those accesses go to local memory. Global memory sees only adjacent words: the tile is one run of
+// the records, and one run of each column. Limited by memory.
 //
-// A TEAM of work-items takes each field. The host defines that, TILE and GROUP. A tile is whole
-// uint4s of records and whole words of each column, and the columns have room for whole tiles.
+// A team of TEAM work-items takes each field. The host defines TEAM, TILE and GROUP. A tile is
+// whole uint4s of records and whole words of each column, and the columns have room for whole
+// tiles.
 
 #include "records.h"
 
 #define VECTORS (TILE * RECORD / 16)
 #define STEPS ((VECTORS + GROUP - 1) / GROUP)
 
-// With one team, the compiler must see that every work-item starts at field 0.
+// The number of this work-item's team. When the group is one team, the number is a constant 0, so
+// that the compiler sees that every work-item starts at field 0.
 #define OWN_TEAM (TEAM == GROUP ? 0 : get_local_id(0) / TEAM)
 
-// A spare word follows every 32. Without it, the same field of records of 32 or 64 bytes would lie
-// in just a few banks.
+// SPREAD gives a word's index in local memory, where a spare word follows every 32. Without the
+// spare words, the same field of records of 32 or 64 bytes would lie in just a few banks.
 #define SPREAD(word) ((word) + (word) / 32)
 
-// Where byte `i` of the tile's part of a column lies in the tile.
+// The byte offset in local memory of byte `i` of this tile's part of the column of `field`.
 static inline uint place_of(uint field, uint i)
 {
     uint byte = i / sizes[field] * RECORD + offsets[field] + i % sizes[field];

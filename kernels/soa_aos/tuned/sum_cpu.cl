@@ -1,8 +1,8 @@
 // Both sums tuned for a CPU, which reaches memory speed when each core reads a few long runs at
-// once: its prefetcher follows each of them. Limited by memory.
+// once, since the core's prefetcher follows each run. Limited by memory.
 //
-// A work-item takes a STAND of neighbouring trees. The host defines that, and what sum_plain.cl
-// takes. Here `apple` counts only the apples that are touched.
+// A work-item takes a stand, which is a run of STAND neighbouring trees. The host defines STAND,
+// and the same names as for sum_plain.cl. Here `apple` counts only the apples that are touched.
 
 #include "cpu.h"
 
@@ -11,8 +11,9 @@ typedef struct __attribute__((packed, aligned(4))) {
     uint8 apples;
 } Eight;
 
-// With few apples a tree, both plain kernels read well, and writing the totals is a large part of
-// the work. So they are made in the cache, and then written past it.
+// With only a few apples in a tree, the plain kernels' reads are fast in both layouts, and writing
+// the totals is a large part of the work. So sum_few() gathers totals in the cache, and then writes
+// them with non-temporal stores.
 #define FEW 8
 
 INLINE void sum_few(global const uint *orchard, size_t tree_stride, size_t apple_stride,
@@ -40,11 +41,13 @@ INLINE void sum_few(global const uint *orchard, size_t tree_stride, size_t apple
     FINISH_STREAMING();
 }
 
-// The plain kernel already reads one long run. Here the stand's quarters are read side by side.
+// The plain AoS kernel already reads one long run. This kernel reads four runs side by side, one
+// for each quarter of the stand.
 kernel void sum_aos(global const uint *restrict orchard, global uint *restrict totals)
 {
     size_t first = get_global_id(0) * STAND, count = min((size_t)TREES - first, (size_t)STAND);
-    // Up to four apples are picked out of whole vectors by shuffles. More would take gathers.
+    // With up to four apples in a tree, the compiler picks them out of whole vectors by shuffles.
+    // More apples would take gather instructions.
     if ((APPLES <= 4) & (TOUCH == APPLES)) {
         sum_few(orchard + first * APPLES, APPLES, 1, totals + first, count);
         return;
@@ -82,8 +85,8 @@ kernel void sum_aos(global const uint *restrict orchard, global uint *restrict t
     }
 }
 
-// The plain kernel jumps a whole row for every apple. With the loops swapped it walks along the
-// rows, and the stand's totals wait in the cache.
+// The plain SoA kernel jumps a whole row for every apple. sum_soa() swaps the two loops, so that it
+// walks along RUNS rows at a time while the stand's totals stay in the cache.
 #define RUNS 8
 #define PITCH ((size_t)(TREES * STEP))
 

@@ -1,12 +1,12 @@
 // The sums tuned for a GPU, which reaches memory speed when neighbouring work-items read
 // neighbouring words and each has many reads in flight. Limited by memory.
 //
-// A tree is summed by a team of TEAM work-items, each taking every TEAMth apple, and their
-// partial sums meet in local memory. A team works on BATCH trees at once, for more reads in
-// flight. The host defines those two, GROUP, GROUP_TREES (a group's share), and what sum_plain.cl
-// takes. Here `apple` counts only the apples that are touched.
+// A tree is summed by a team of TEAM work-items, each taking every TEAMth apple, and their partial
+// sums meet in local memory. A team works on BATCH trees at once, for more reads in flight. The
+// host defines TEAM, BATCH, GROUP, GROUP_TREES (a group's share of the trees), and the same names
+// as for sum_plain.cl. Here `apple` counts only the apples that are touched.
 
-// Where a compiler finds nothing to unroll, that is no fault.
+// Clang warns when it cannot unroll a loop as a pragma asks. That is harmless in these kernels.
 #ifdef __clang__
 #pragma clang diagnostic ignored "-Wpass-failed"
 #endif
@@ -16,7 +16,7 @@
 // In SoA, the words from one touched apple of a tree to its next.
 #define PITCH ((size_t)(TREES * STEP))
 
-// A tree's apples are adjacent, so neighbouring work-items form a team.
+// In AoS a tree's apples are adjacent, so neighbouring work-items form a team.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 sum_aos(global const uint *restrict orchard, global uint *restrict totals)
 {
@@ -25,7 +25,8 @@ sum_aos(global const uint *restrict orchard, global uint *restrict totals)
     uint team = get_local_id(0) / TEAM, member = get_local_id(0) % TEAM;
     size_t first = get_group_id(0) * GROUP_TREES;
 
-    // Teams past the last tree read it again, which keeps branches out of the loop.
+    // A team whose tree would lie past the end reads the last tree again, which keeps branches out
+    // of the loop.
     global const uint *apples[BATCH];
     uint sums[BATCH] = {0};
 #pragma unroll
@@ -50,7 +51,8 @@ sum_aos(global const uint *restrict orchard, global uint *restrict totals)
     }
 }
 
-// With few apples a tree, the plain SoA kernel lacks only reads in flight. TEAM is 1.
+// The SoA sum for trees with few apples. All that the plain SoA kernel lacks there is reads in
+// flight, so each work-item takes BATCH trees. TEAM is 1.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 sum_soa_short(global const uint *restrict orchard, global uint *restrict totals)
 {
@@ -68,10 +70,11 @@ sum_soa_short(global const uint *restrict orchard, global uint *restrict totals)
             totals[first + i * GROUP] = sums[i];
 }
 
-// With more, reads must also be wide and aligned: four trees at a time. When PITCH is no multiple
-// of 4, a row starts up to 3 words into a uint4. TEAM is a multiple of 4, so that lag is the same
-// in all of one member's rows. The member reads whole vectors regardless, the lag is undone in
-// local memory, and each group leaves its last four trees to the next.
+// The SoA sum for trees with many apples, where reads must also be wide and aligned: each is a
+// uint4 of four trees. When PITCH is no multiple of 4, a row starts up to 3 words into a uint4.
+// TEAM is a multiple of 4, so that offset is the same in all the rows that one member of a team
+// reads. The member reads aligned vectors regardless, the offset is undone in local memory, and
+// each group leaves its last four trees to the next group.
 #define WORDS ((size_t)(TREES * APPLES))
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void

@@ -1,11 +1,11 @@
-// Conversion on a CPU: a work-item turns one tile into the cache, and then writes it out.
+// Conversion on a CPU: a work-item transposes one tile into the cache, and then writes it out.
 //
-// The turn goes in blocks of 8 x 8. A block is read as eight vectors and turned by shuffles, so
-// every load is of adjacent elements. The writes are whole cache lines, which go past the cache.
-// Limited by memory.
+// The tile is transposed in blocks of 8 x 8. A block is read as eight vectors and transposed by
+// shuffles, so every load is of adjacent elements. The writes are non-temporal stores of whole
+// cache lines, which bypass the cache. Limited by memory.
 //
 // The host defines Element, ROWS, COLUMNS, TILES_ACROSS, TILE_ROWS and TILE_COLUMNS, and TILE_PITCH
-// and TILE_ELEMENTS for the turned tile. A work-group is one work-item.
+// and TILE_ELEMENTS for the transposed tile. A work-group is one work-item.
 
 #include "cpu.h"
 
@@ -24,8 +24,8 @@ typedef struct __attribute__((packed)) {
 
 #define LINE (long)(sizeof(AnyLine) / sizeof(Element))
 
-// Interleaves the block's upper half with its lower half, as one riffles a pack of cards.
-// Each riffle moves one bit of an element's row number into its column number.
+// Interleaves the block's upper half with its lower half (a perfect shuffle). Each call moves one
+// bit of an element's row number into its column number, so three calls transpose the block.
 INLINE void riffle(Eight *block)
 {
     Eight riffled[8];
@@ -40,8 +40,9 @@ INLINE void riffle(Eight *block)
         block[i] = riffled[i];
 }
 
-// Where the matrix has fewer than eight rows or columns, the rest of the block is junk. That
-// lands past the end of a column, and the next column overwrites it.
+// Transposes one block of 8 x 8. Where the matrix has fewer than eight rows or columns, the rest of
+// the block is junk. Junk columns are not stored. Junk rows land past the end of a column, and the
+// next column overwrites them.
 INLINE void turn_block(global const Element *from, local Element *to)
 {
     Eight block[8];
@@ -57,7 +58,8 @@ INLINE void turn_block(global const Element *from, local Element *to)
             ((local AnyEight *)(to + column * TILE_PITCH))->elements = block[column];
 }
 
-// For the blocks that reach past the end of the input.
+// Transposes a block one element at a time, where vector loads would reach past the end of the
+// input.
 INLINE void turn_slowly(global const Element *from, local Element *to, long rows, long columns)
 {
     for (long column = 0; column < columns; column++) {
@@ -67,7 +69,8 @@ INLINE void turn_slowly(global const Element *from, local Element *to, long rows
     }
 }
 
-// Only whole lines can go past the cache, so the two ends of a run are written as usual.
+// Copies `count` elements to the output. Only whole cache lines can bypass the cache, so the two
+// ends of the run are written with ordinary stores.
 INLINE void write_run(local const Element *from, global Element *to, long count)
 {
     long before_line = -(size_t)to % sizeof(AnyLine) / sizeof(Element);

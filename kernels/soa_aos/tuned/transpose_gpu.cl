@@ -5,9 +5,9 @@
 // matrix is short, the tile spans all of it and grows the other way: the tile is then one
 // unbroken run of the AoS array, whatever the record's size. Limited by memory.
 //
-// Memory is written in sectors of 64 bytes, and two groups that each write part of one are
-// slow. When ROWS is no multiple of a sector, each column therefore starts a little above the
-// tile, at the nearest sector's edge, and the group reads LEAD more rows to cover that.
+// Memory is written in sectors of 64 bytes, and it is slow for two groups each to write part of one
+// sector. When ROWS is no multiple of a sector, each column's writes therefore start a little above
+// the tile, at the nearest sector's edge, and the group reads LEAD more rows to cover them.
 //
 // The host defines Element, ROWS, COLUMNS, TILE_ROWS, TILE_COLUMNS, TILES_DOWN, TILES_ACROSS,
 // LEAD and GROUP.
@@ -26,7 +26,8 @@ transpose(global const Element *restrict input, global Element *restrict output)
 {
     local Element tile[READ_ROWS * PITCH];
 
-    // Groups that run together lie along the short side, so they share stretches of memory.
+    // Groups with neighbouring numbers run together. They are placed along the matrix's short side,
+    // so that they share stretches of memory.
     uint group = get_group_id(0), item = get_local_id(0);
     bool tall = ROWS >= COLUMNS;
     long top = (long)(tall ? group / TILES_ACROSS : group % TILES_DOWN) * TILE_ROWS - LEAD;

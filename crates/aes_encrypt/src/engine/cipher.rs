@@ -9,9 +9,9 @@ pub const BLOCK: usize = 16;
 /// A mode of operation, from NIST SP 800-38A.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Mode {
-    /// Each block alone. Equal blocks give equal ciphertext.
+    /// Each block is encrypted by itself, so equal blocks give equal ciphertext.
     Ecb {
-        /// Whether a stream gets PKCS#7 padding. Without it, it must be whole blocks.
+        /// Whether a stream gets PKCS#7 padding. A stream without padding must be whole blocks.
         pad: bool,
     },
     /// XOR with an encrypted 128-bit big-endian counter, which carries and wraps.
@@ -70,7 +70,8 @@ impl Cipher {
         self.key.len() / 4 + 6
     }
 
-    /// CTR runs the block cipher forwards in both directions.
+    /// Whether the kernel runs the inverse cipher. Only ECB decryption does: CTR runs the block
+    /// cipher forwards in both directions.
     pub(crate) fn is_inverse(&self) -> bool {
         match self.mode {
             Mode::Ecb { .. } => self.decrypt,

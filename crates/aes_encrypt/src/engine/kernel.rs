@@ -11,8 +11,10 @@ use sdk_common::{Compiler, DeviceInfo, Error, Kind, Limits, Result, memory, time
 use crate::engine::tuning::{self, Setting};
 use crate::{BLOCK, Cipher, Rung};
 
-/// A round trip of this much lasts several naps, so that oversleeping by one costs little.
+/// The fewest bytes for which a round trip sleeps while it waits. A trip of this size lasts several
+/// [`NAP`]s, so sleeping for one too many costs little.
 const LONG_TRIP_BYTES: usize = 4 << 20;
+/// How long [`doze_until`] sleeps between two looks at its event.
 const NAP: Duration = Duration::from_micros(50);
 
 /// A rung, built for one device and for one key size, mode and direction.
@@ -42,7 +44,7 @@ impl AesProgram {
         Ok(Self { program, device: device.clone(), setting, built_for })
     }
 
-    /// What a search tries for ciphers like `cipher` on `device`.
+    /// The candidates that `--tune` tries for ciphers like `cipher` on `device`.
     pub fn problem(device: &DeviceInfo, cipher: &Cipher) -> Problem {
         tuning::problem(device, cipher)
     }
@@ -60,7 +62,7 @@ impl AesProgram {
         let sbox = memory::upload(queue, &cipher.sbox())?;
         let mut builder = Kernel::builder();
         builder.program(&self.program).name("aes").queue(queue.clone());
-        // Each launch sets the four that have names.
+        // The four named arguments are placeholders, which each launch sets.
         builder.arg_named("input", None::<&Buffer<u8>>).arg_named("output", None::<&Buffer<u8>>);
         builder.arg_named("blocks", 0_u64).arg_named("counter", Ulong2::zero());
         builder.arg(&keys).arg(&sbox);
@@ -108,8 +110,8 @@ impl AesKernel {
         memory::write(&self.keys, &cipher.round_keys())
     }
 
-    /// Starts on the first `bytes` of `input`, as the part of a stream that begins at block
-    /// `first_block`. `output` may be the same buffer.
+    /// Starts the kernel on the first `bytes` of `input`, as the part of a stream that begins at
+    /// block `first_block`. `output` may be the same buffer as `input`.
     pub fn enqueue(
         &mut self,
         input: &Buffer<u8>,
@@ -138,8 +140,9 @@ impl AesKernel {
         Ok(event)
     }
 
-    /// Takes `source` to `destination` by way of the device's `input` and `output`, and waits.
-    /// Transfers overlap with kernels when several threads do this, each with its own queue.
+    /// Uploads `source` to `input`, runs the kernel into `output`, downloads the result to
+    /// `destination`, and waits. Transfers overlap with kernels when several threads make round
+    /// trips, each with its own queue.
     pub fn round_trip(
         &mut self,
         source: &[u8],
@@ -155,7 +158,7 @@ impl AesKernel {
             timeline::transfer("upload", &upload);
             let kernel = self.enqueue(input, output, source.len(), first_block)?;
             let read = output.read(&mut *destination).queue(&queue).enew(&mut download);
-            // SAFETY: likewise for `destination`.
+            // SAFETY: the queue is finished below, on every path, while `destination` is borrowed.
             unsafe { read.block(false).enq()? };
             timeline::transfer("download", &download);
             if self.kind != Kind::Cpu && source.len() >= LONG_TRIP_BYTES {
@@ -173,7 +176,8 @@ impl AesKernel {
 /// Sleeps while `event` is under way. A GPU driver's own wait may spin, and so take a core from
 /// the CPU device that works beside it.
 fn doze_until(event: &Event) {
-    // A failed command's status is an error here, and the wait that follows reports it.
+    // For a failed command, `event_status` returns an error. That ends the loop, and the caller's
+    // own wait then reports the failure.
     while event_status(event.as_core())
         .is_ok_and(|status| status != CommandExecutionStatus::Complete)
     {
@@ -182,25 +186,27 @@ fn doze_until(event: &Event) {
 }
 
 impl Drop for AesKernel {
-    /// Drivers do not clear the memory that they free.
+    /// Overwrites the round keys on the device, since drivers do not clear the memory that they
+    /// free.
     fn drop(&mut self) {
         let _ = memory::poison(&self.keys);
     }
 }
 
-/// A device buffer to pair with `host` in [`AesKernel::round_trip`]. On a CPU it is the very
-/// same memory, which makes the transfers free.
+/// A device buffer to pair with `host` in [`AesKernel::round_trip`]. On a CPU device, the buffer
+/// uses a suitably aligned `host` as its memory, which makes the transfers free.
 ///
 /// # Safety
 ///
 /// `host` must outlive the buffer, and must not be touched while a command uses the buffer. No
-/// other buffer may mirror any of it meanwhile: OpenCL leaves that undefined.
+/// other buffer may mirror any part of `host` meanwhile: OpenCL leaves that undefined.
 pub unsafe fn mirror(device: &DeviceInfo, queue: &Queue, host: &mut [u8]) -> Result<Buffer<u8>> {
     let aligned = host.as_ptr().addr().is_multiple_of(device.limits.alignment_bytes);
     if device.kind != Kind::Cpu || !aligned || host.is_empty() {
         return memory::buffer(queue, host.len());
     }
     let builder = Buffer::builder().queue(queue.clone()).len(host.len());
-    // SAFETY: this is the caller's promise.
+    // SAFETY: the caller guarantees that `host` outlives the buffer, is left alone while a command
+    // uses the buffer, and has no other mirror.
     Ok(unsafe { builder.use_host_slice(host) }.build()?)
 }

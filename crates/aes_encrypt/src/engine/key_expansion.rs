@@ -39,7 +39,8 @@ impl Cipher {
             words.push(word);
         }
 
-        // The equivalent inverse cipher takes the keys backwards, with the inner ones unmixed.
+        // FIPS-197's equivalent inverse cipher takes the round keys in reverse order, with
+        // InvMixColumns applied to all but the first and the last.
         if self.is_inverse() {
             words.as_chunks_mut::<4>().0.reverse();
             for word in &mut words[4..all_words - 4] {
@@ -50,7 +51,7 @@ impl Cipher {
     }
 }
 
-/// The inverse in GF(2^8), followed by an affine map.
+/// The S-box's value for `byte`: the byte's inverse in GF(2^8), followed by an affine map.
 fn substitute_byte(byte: u8) -> u8 {
     // The inverse is the 254th power, and 254 = 2 + 4 + ... + 128.
     let (mut square, mut inverse) = (byte, 1);
@@ -70,7 +71,8 @@ fn unmix_column(column: u32) -> u32 {
 
 /// The product in GF(2^8), modulo x^8 + x^4 + x^3 + x + 1.
 fn multiply(mut a: u8, b: u8) -> u8 {
-    // All ones or all zeros. `black_box` keeps the compiler from making a branch of it.
+    // A mask is all ones or all zeros. `black_box` keeps the compiler from turning the masking into
+    // a branch, whose timing would depend on the key.
     let mask = |bit: u8| std::hint::black_box((bit & 1).wrapping_neg());
     let mut product = 0;
     for bit in 0..8 {

@@ -15,13 +15,14 @@ const CIPHERTEXTS: [u128; 3] = [
     0x8ea2b7ca_516745bf_eafc4990_4b496089,
 ];
 
-/// Enough to give every work-item of a large GPU a block or so.
+/// The most bytes in the test: enough to give every work-item of a large GPU a block or so.
 const MOST_BYTES: usize = 2 << 20;
 
-/// A published answer in the first block. One block would leave most work-items untested, so
-/// random blocks follow, whose answers come from the host reference.
+/// A test message whose first block has a published answer. One block would leave most work-items
+/// untested, so random blocks follow, whose answers come from the host reference.
 pub struct KnownAnswer {
-    /// Of the same kind as the real one, so it runs on the same program.
+    /// The test's cipher. It has the key size, mode and direction of the user's cipher, so both run
+    /// on the same program.
     cipher: Cipher,
     input: Vec<u8>,
     expected: Vec<u8>,
@@ -48,10 +49,10 @@ impl KnownAnswer {
         Self { cipher, input, expected }
     }
 
-    /// Tests `worker`, and returns its bytes per second. The first run may include a driver's late
-    /// work on the kernel, so there are two.
+    /// Tests `worker`, and returns its bytes per second. The test runs twice and the second run's
+    /// speed is returned, since a driver may finish compiling the kernel during the first.
     pub fn take(&self, worker: &mut Worker) -> Result<f64> {
-        // An engine numbers its own messages from 1.
+        // Serial number 0 is free for the test, since an engine numbers its messages from 1.
         let (message, len) =
             (Message { cipher: &self.cipher, serial: 0, verify: false }, self.input.len());
         worker.with_staging(len + BLOCK, |worker, [input, output]| {

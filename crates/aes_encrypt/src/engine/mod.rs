@@ -1,7 +1,7 @@
 //! The tuned machinery behind the library. To learn the rungs, read `examples/ladder.rs` instead.
 //!
 //! An [`Engine`] takes one message after another. Its `scheduler` shares a message's chunks between
-//! each device's `worker`s, and a worker launches a `kernel` that `tuning` has shaped.
+//! each device's `worker`s, and a worker launches a `kernel` with the shape that `tuning` gives.
 
 pub mod cipher;
 pub mod kernel;
@@ -30,7 +30,7 @@ use crate::{AesProgram, BLOCK, Cipher, Rung};
 /// The most host memory for a stream's chunks, however many devices there are.
 const MEMORY_BUDGET: usize = 192 << 20;
 
-/// How an [`Engine`] works. None of it changes the output.
+/// How an [`Engine`] works. No setting changes the output.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Settings {
@@ -50,12 +50,12 @@ impl Default for Settings {
 
 /// Devices that have passed a known-answer test, ready for one key size, mode and direction.
 ///
-/// The calls that take a [`Cipher`] give each message its own key and IV, and build nothing.
-/// In CTR one engine goes both ways.
+/// The calls that take a [`Cipher`] give each message its own key and IV, and build nothing. In
+/// CTR, one engine both encrypts and decrypts.
 pub struct Engine {
     scheduler: Scheduler,
     rungs: Vec<Rung>,
-    /// The cipher of the calls that take none.
+    /// The cipher that the engine was made with, for the calls that take no cipher of their own.
     cipher: Cipher,
     settings: Settings,
     messages: u64,
@@ -106,8 +106,8 @@ impl Engine {
         Ok(output)
     }
 
-    /// Transforms all of `input` into `output` with `cipher`, and returns how many bytes each device
-    /// took. After an error, `output` may hold the start of the result.
+    /// Transforms all of `input` into `output` with `cipher`, and returns how many bytes each
+    /// device took. After an error, `output` may hold the start of the result.
     pub fn stream_with(
         &mut self,
         cipher: &Cipher,
@@ -117,9 +117,11 @@ impl Engine {
         self.run_stream(cipher, input, output, usize::MAX, None)
     }
 
-    /// Transforms whole blocks into as many in `output`, with no padding and no copy on the host.
-    /// It uses the `only` device with that index, or else whichever are fastest, and returns how
-    /// many bytes each took. A GPU is fastest with [pinned](sdk_common::memory::Pinned) memory.
+    /// Transforms the whole blocks of `input` into `output`, which has the same length, with no
+    /// padding and no copy on the host. Returns how many bytes each device took.
+    ///
+    /// `only` is the index of the one device to use. With `None`, the engine uses whichever devices
+    /// are fastest. A GPU is fastest with [pinned](sdk_common::memory::Pinned) memory.
     pub fn process_blocks(
         &mut self,
         cipher: &Cipher,
@@ -151,7 +153,7 @@ impl Engine {
         })
     }
 
-    /// [`process_with`](Self::process_with) the cipher that the engine was made with.
+    /// Calls [`process_with`](Self::process_with) with the cipher that the engine was made with.
     ///
     /// **In CTR, never encrypt two messages this way.** Every call starts from the same IV, and
     /// whoever sees both ciphertexts learns the XOR of the two plaintexts.
@@ -159,8 +161,10 @@ impl Engine {
         self.process_with(&self.cipher.clone(), input)
     }
 
-    /// [`stream_with`](Self::stream_with) the cipher that the engine was made with. It has the
-    /// danger of [`process`](Self::process).
+    /// Calls [`stream_with`](Self::stream_with) with the cipher that the engine was made with.
+    ///
+    /// **In CTR, never encrypt two messages this way.** Every call starts from the same IV, as with
+    /// [`process`](Self::process).
     pub fn stream(
         &mut self,
         input: impl Read + Send,
@@ -169,9 +173,12 @@ impl Engine {
         self.stream_with(&self.cipher.clone(), input, output)
     }
 
-    /// The same, with the same danger, for input that can stall, such as a pipe. After a failure,
-    /// `stream` waits for a read that has begun. This returns at once, and leaves that read to a
-    /// thread of its own.
+    /// Works as [`stream`](Self::stream) does, for input that can stall, such as a pipe. After a
+    /// failure, `stream` waits for any read that has begun. `stream_pipe` returns at once, and
+    /// leaves that read to finish on a thread of its own.
+    ///
+    /// **In CTR, never encrypt two messages this way.** Every call starts from the same IV, as with
+    /// [`process`](Self::process).
     pub fn stream_pipe(
         &mut self,
         input: impl Read + Send + 'static,
@@ -193,8 +200,8 @@ impl Engine {
         let stream =
             Stream::new(self.next_message(cipher)?, self.stream_chunk_bytes(), input, &mut output);
         let taken = self.scheduler.run_stream(most_chunks, |worker| {
-            // However this worker stops, even by a panic, dropping its copy ends the pipe's input.
-            // That wakes any other worker that is waiting for more.
+            // However this worker stops, even by a panic, it drops its `EndOnDrop`, which ends the
+            // `PipeReader`'s input. That wakes any other worker that is waiting for more input.
             let ends_the_input = end_on_drop.clone();
             let step = stream.step(worker);
             if let (Some(end_on_drop), Ok(Some(_))) = (ends_the_input, &step) {
@@ -202,7 +209,7 @@ impl Engine {
             }
             step
         });
-        drop(stream); // It borrows `output`.
+        drop(stream); // The stream borrows `output`, which is flushed below.
         let taken = taken?;
         output.flush().map_err(Error::io("write the output"))?;
         Ok(taken)

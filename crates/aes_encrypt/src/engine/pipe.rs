@@ -1,30 +1,31 @@
-//! A reader that can be given up on. A read from a pipe may wait for ever and cannot be
-//! cancelled, so a thread of its own does the waiting.
+//! A reader whose caller can stop waiting for input. A read from a pipe may wait for ever and
+//! cannot be cancelled, so a separate thread does the reading.
 
 use std::io::{self, Cursor, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::{mem, thread};
 
-/// What a pipe holds, on Linux.
+/// The most bytes in one read, which is the capacity of a pipe on Linux.
 const BLOCK_BYTES: usize = 64 << 10;
 
-/// The blocks that go to and fro, which bounds how far the thread reads ahead.
+/// The number of blocks that circulate between the reading thread and the [`PipeReader`], which
+/// bounds how far the thread reads ahead.
 const BLOCKS: usize = 32;
 
 pub struct PipeReader {
     current: Cursor<Vec<u8>>,
-    /// An empty block is the end of the input.
+    /// The blocks that the thread has read. An empty block marks the end of the input.
     filled: Receiver<io::Result<Vec<u8>>>,
     spent: Sender<Vec<u8>>,
 }
 
-/// Dropping one of these ends the reader's input there, and so wakes a read that is waiting.
+/// Dropping an `EndOnDrop` ends its [`PipeReader`]'s input, and so wakes a read that is waiting.
 #[derive(Clone)]
 pub struct EndOnDrop(Option<Sender<io::Result<Vec<u8>>>>);
 
 impl EndOnDrop {
-    /// Drops it without ending the input.
+    /// Drops this `EndOnDrop` without ending the input.
     pub fn disarm(mut self) {
         self.0 = None;
     }
@@ -55,7 +56,8 @@ impl PipeReader {
     }
 }
 
-/// A panic becomes an error: nobody joins the thread, so the other side would wait for ever.
+/// Reads from `input` once, trying again if interrupted. A panic becomes an error: nobody joins the
+/// reading thread, so the [`PipeReader`] would otherwise wait for ever.
 fn read_once(input: &mut impl Read, block: &mut [u8]) -> io::Result<usize> {
     loop {
         match catch_unwind(AssertUnwindSafe(|| input.read(block))) {
@@ -66,7 +68,7 @@ fn read_once(input: &mut impl Read, block: &mut [u8]) -> io::Result<usize> {
     }
 }
 
-/// Not to be read again after its end or an error.
+/// A `PipeReader` must not be read again after it has reported the end of its input or an error.
 impl Read for PipeReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.current.position() == self.current.get_ref().len() as u64 {

@@ -12,11 +12,12 @@ pub enum Rung {
     Textbook,
     /// Four round tables.
     Tables,
-    /// One round table in every bank, so free of conflicts.
+    /// A copy of one round table in every bank of local memory, so that there are no bank
+    /// conflicts.
     Banked,
-    /// Four tables free of conflicts, and CTR's first rounds worked out once.
+    /// Four tables with no bank conflicts, and CTR's first rounds worked out once.
     Skewed,
-    /// The same, addressed by NVIDIA's `dp4a`.
+    /// The `Skewed` rung, with each table address computed by NVIDIA's `dp4a` instruction.
     Nvidia,
     /// The processor's AES instructions.
     X86,

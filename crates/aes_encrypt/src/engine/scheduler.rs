@@ -1,8 +1,8 @@
-//! Sharing one message between devices. The lesson and the tool both run this.
+//! Sharing one message between devices. The lesson and the tool both use this scheduler.
 //!
-//! Each device has a few workers. A worker is a thread with its own queue, and it takes one chunk after
-//! another off a common list. So transfers overlap with kernels by themselves, and a faster device
-//! comes back for more chunks. Two rules keep sharing from being a loss:
+//! Each device has a few workers. A worker is a thread with its own queue, and it takes one chunk
+//! after another off a common list. So transfers overlap with kernels by themselves, and a faster
+//! device comes back for more chunks. Two rules keep sharing from being slower than one device:
 //!
 //! - A slow device stops early, so that the others do not wait for its last chunks.
 //! - A message may be too short to repay more threads. So sharing is timed against the fastest
@@ -19,8 +19,9 @@ use crate::engine::worker::Worker;
 /// One worker for each of reading, the device and writing, and one to cover their waits.
 pub const WORKERS_PER_DEVICE: usize = 4;
 
-/// Each way is tried this often before it is judged, and is judged by this many of its latest runs.
+/// How many times a team runs on messages of one size before its measured speed is used.
 const TRIES: usize = 2;
+/// How many of a team's latest runs its speed is the median of.
 const REMEMBERED: usize = 7;
 
 /// The devices that work on a message.
@@ -41,9 +42,11 @@ impl Scheduler {
         Self { workers, speeds: Speeds { tested, history: HashMap::new() } }
     }
 
-    /// Shares out `bytes` that lie in memory, on `team` or else the one that is known to be best.
-    /// `step` has a worker take the next chunk, and gives its length, or `None` if there is no more.
-    /// Returns how many bytes each device took.
+    /// Shares out a message that lies in memory between the devices of `team`, or for `None` of the
+    /// team that is best for a message of `bytes`. Returns how many bytes each device took.
+    ///
+    /// `step` makes a worker process the next chunk, and returns the chunk's length, or `None` if
+    /// no chunk is left.
     pub fn run_in_memory(
         &mut self,
         team: Option<Team>,
@@ -66,8 +69,9 @@ impl Scheduler {
         Ok(taken)
     }
 
-    /// The same for a stream of up to `most_chunks`. Its chunks are written in order, so the fastest
-    /// device can get ahead of a slow one only by as many as it has workers.
+    /// Shares out a stream of up to `most_chunks` chunks, and returns how many bytes each device
+    /// took. `step` makes a worker process the next chunk. The chunks are written in order, so the
+    /// fastest device can get ahead of a slow one only by as many chunks as it has workers.
     pub fn run_stream(
         &mut self,
         most_chunks: usize,
@@ -77,7 +81,8 @@ impl Scheduler {
         self.run(&rates, most_chunks.min(WORKERS_PER_DEVICE), |worker, _| step(worker))
     }
 
-    /// Gives a thread to each worker that is of use while `waiting` chunks wait.
+    /// Gives a thread to each worker that is of use with `waiting` chunks to do, and calls `step`
+    /// on that thread until it returns `None`. `step` also gets the worker's [`least_waiting`].
     fn run(
         &mut self,
         rates: &[f64],
@@ -104,8 +109,9 @@ impl Scheduler {
     }
 }
 
-/// The fewest chunks that must be waiting for a worker to take one. With it, its device has `worker + 1`
-/// chunks under way, and it should finish those before the fastest device has done the rest.
+/// The fewest chunks that must be waiting for worker number `worker` of `device` to take one. The
+/// device then has `worker + 1` chunks under way, and should finish them before the fastest device
+/// has done all the rest.
 fn least_waiting(rates: &[f64], device: usize, worker: usize) -> usize {
     let fastest = fastest(rates);
     if device == fastest {
@@ -122,7 +128,7 @@ fn fastest(rates: &[f64]) -> usize {
 /// What has been measured, in bytes per second.
 struct Speeds {
     tested: Vec<f64>,
-    /// The latest runs of each team, for each power of two of the message's size.
+    /// The speeds of each team's latest runs, for each power of two of the message's size.
     history: HashMap<(Team, u32), Vec<f64>>,
 }
 
@@ -133,14 +139,15 @@ impl Speeds {
         runs.truncate(REMEMBERED);
     }
 
-    /// The median, once there are enough runs.
+    /// The median speed of `team` on messages of about `bytes`, or `None` before [`TRIES`] runs.
     fn rate(&self, team: Team, bytes: usize) -> Option<f64> {
         let mut runs = self.history.get(&(team, bytes.max(1).ilog2()))?.clone();
         runs.sort_by(f64::total_cmp);
         (runs.len() >= TRIES).then(|| runs[runs.len() / 2])
     }
 
-    /// Each device's rate, which is zero if it is not in `team`.
+    /// Each device's bytes per second, or zero for a device that is not in `team`. A team of one
+    /// device has nothing to compare, so that device gets a rate of 1.
     fn rates(&self, team: Team, bytes: usize) -> Vec<f64> {
         let devices = 0..self.tested.len();
         match team {

@@ -1,7 +1,7 @@
 //! A message that comes from a reader and goes to a writer, in constant memory.
 //!
 //! A worker loops over three steps: read the next chunk, take it through the device, write it. Only
-//! one worker reads at a time and only one writes, so the steps of different chunks overlap.
+//! one worker reads at a time and only one writes, but the steps of different chunks overlap.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::mem;
@@ -23,7 +23,8 @@ pub struct Stream<'a, R, W> {
 
 impl<'a, R: Read, W: Write> Stream<'a, R, W> {
     pub fn new(message: Message<'a>, chunk_bytes: usize, input: R, output: W) -> Self {
-        // The writer is a baton: each chunk gets it from the one before. The first finds it waiting.
+        // Each chunk receives the writer over a channel from the chunk before it. The first chunk
+        // has no chunk before it, so the writer is put into its channel here.
         let (first, turn) = mpsc::channel();
         let _ = first.send(output);
         let reader = BufReader::with_capacity(BLOCK, input);
@@ -31,7 +32,8 @@ impl<'a, R: Read, W: Write> Stream<'a, R, W> {
         Self { message, chunk_bytes, source }
     }
 
-    /// Has `worker` take the next chunk. Returns its length, or `None` if the stream has ended.
+    /// Makes `worker` read, transform and write the next chunk. Returns the chunk's length, or
+    /// `None` if the stream has ended.
     pub fn step(&self, worker: &mut Worker) -> Result<Option<usize>> {
         worker.with_staging(self.chunk_bytes + BLOCK, |worker, staging| {
             let mut source = self.source.lock().unwrap_or_else(PoisonError::into_inner);
@@ -40,7 +42,8 @@ impl<'a, R: Read, W: Write> Stream<'a, R, W> {
             let Some(chunk) = next.map_err(Error::io("read the input"))? else {
                 return Ok(None);
             };
-            // A failure waits its turn too, so the one reported is the first in the stream.
+            // A failed chunk also waits for its turn to write before it returns its error, so the
+            // error that is reported is the first in the stream.
             let result = self.transform(&chunk, worker, staging);
             let Ok(mut writer) = chunk.turn.recv() else {
                 return Ok(None); // an earlier chunk failed, and its worker reports why
@@ -66,7 +69,8 @@ impl<'a, R: Read, W: Write> Stream<'a, R, W> {
         if is_padded && !cipher.decrypt {
             len = padding::add(input, len);
         }
-        // CTR may end in part of a block. The device does all of it, and the rest is dropped.
+        // CTR may end in part of a block. The device transforms that whole block, and the bytes
+        // past the end of the message are dropped.
         let whole = len.next_multiple_of(BLOCK);
         if whole > 0 {
             worker.take(self.message, chunk.position, &input[..whole], &mut output[..whole])?;
@@ -76,7 +80,7 @@ impl<'a, R: Read, W: Write> Stream<'a, R, W> {
     }
 }
 
-/// The input, and the end of the line of chunks that wait to be written.
+/// The input, and the channel on which the next chunk to be read will receive the writer.
 struct Source<R, W> {
     reader: BufReader<R>,
     position: u64,
@@ -84,8 +88,9 @@ struct Source<R, W> {
     turn: Receiver<W>,
 }
 
-/// Where a chunk lies in the stream. The writer itself is handed from each chunk to the next,
-/// which keeps them in order. A worker that fails never hands it on, and that stops the others.
+/// Where a chunk lies in the stream. The writer itself is handed from each chunk to the next, which
+/// keeps the chunks in order. A worker that fails never hands the writer on, and that stops the
+/// other workers.
 struct Chunk<W> {
     position: u64,
     len: usize,

@@ -7,27 +7,30 @@ use sdk_common::{Compiler, DeviceInfo, Error, Kind, Limits, Result};
 
 use crate::{Cipher, Mode, Rung};
 
-/// The work-group of the table rungs. It is also how far apart the blocks of one work-item lie in
-/// `skewed_ctr.h`, which relies on that being one step of the counter's second byte.
+/// The work-group size of the table rungs. The same number is the STRIDE of `skewed_ctr.h`: how far
+/// apart the blocks of one work-item lie. That kernel relies on a stride of 256, which adds one to
+/// the counter's second lowest byte.
 const GROUP: usize = 256;
 
 /// The banks of a GPU's local memory.
 const BANKS: usize = 32;
 
-/// A word for each value of a byte.
+/// The size of one round table, which has a word for each value of a byte.
 const TABLE_BYTES: usize = 256 * size_of::<u32>();
 
-/// A group starts by filling its table, so each work-item should get this many blocks or more.
+/// The fewest blocks that a work-item should get, to repay the filling of its group's table.
 const BLOCKS_PER_ITEM: usize = 128;
 
-/// The fewest blocks worth a work-item of a rung that takes long runs: 64 KiB.
+/// The fewest blocks (64 KiB) that are worth a work-item in the rungs that give each work-item one
+/// long run of blocks: `x86`, and `bitsliced` with vectors.
 const BLOCKS_PER_RUN: usize = 4096;
 
 /// A rung, and the width of its vectors.
 #[derive(Clone, Copy)]
 pub struct Setting {
     pub rung: Rung,
-    /// Of `bitsliced.cl`. With one, its work-items go in groups as the table rungs' do.
+    /// The lanes in a vector of `bitsliced.cl`. With one lane, that kernel is launched in
+    /// work-groups, as the table rungs are.
     lanes: usize,
 }
 
@@ -38,7 +41,7 @@ impl Setting {
         Self { rung, lanes: if has_vectors { widest } else { 1 } }
     }
 
-    /// What was measured to be the fastest for ciphers like `cipher`, or else the default.
+    /// The setting that `--tune` found fastest for ciphers like `cipher`, or else the default.
     pub fn best(compiler: &Compiler, device: &DeviceInfo, cipher: &Cipher) -> Result<Self> {
         let choice = compiler.tuned(device, &problem(device, cipher));
         let Some((rung, choice)) =
@@ -69,7 +72,7 @@ impl Setting {
             (Rung::Skewed | Rung::Nvidia, _) => {
                 (BANKS, format!("-D BANKS={BANKS} -D STRIDE={GROUP}"))
             }
-            // Its round keys take as much local memory as two tables.
+            // The bitsliced round keys take as much local memory as two tables.
             (Rung::Bitsliced, 1) => (2, "-D LANES=1 -D Word=uint".into()),
             (Rung::Bitsliced, lanes) => (2, format!("-D LANES={lanes} -D Word=uint{lanes}")),
         };
@@ -80,11 +83,12 @@ impl Setting {
     /// The global and local work sizes for `blocks` blocks.
     pub fn work_size(self, limits: &Limits, blocks: usize) -> (usize, usize) {
         if self.rung == Rung::X86 || (self.rung == Rung::Bitsliced && self.lanes > 1) {
-            // Several runs per core even out the finish.
+            // Each core gets several runs, so that the cores finish at about the same time.
             let runs = blocks.div_ceil(BLOCKS_PER_RUN).min(8 * limits.compute_units);
             return (runs, 1);
         }
-        // With data to spare, more groups than run at once even out the finish too.
+        // Given enough data, launch more groups than run at once, so that the compute units finish
+        // at about the same time.
         let blocks_per_unit = blocks / limits.compute_units;
         let groups_per_unit = (blocks_per_unit / (BLOCKS_PER_ITEM * GROUP)).clamp(2, 12);
         let groups = blocks.div_ceil(GROUP).min(groups_per_unit * limits.compute_units);
@@ -116,7 +120,7 @@ pub fn problem(device: &DeviceInfo, cipher: &Cipher) -> Problem {
 pub fn best_rung(compiler: &Compiler, device: &DeviceInfo, rounds: usize) -> Result<Rung> {
     let candidates: &[Rung] = match device.kind {
         Kind::Cpu if device.limits.float_lanes >= 4 => &[Rung::X86, Rung::Bitsliced],
-        // A driver that reports no vectors, as rusticl does, makes them of work-items instead.
+        // A driver that reports no vectors, as rusticl does, vectorises across work-items instead.
         Kind::Cpu => &[Rung::X86, Rung::Tables],
         // `skewed` holds the round keys in registers. Intel's GPUs have too few for AES-256's.
         _ if rounds > 12 => &[Rung::Nvidia, Rung::Banked, Rung::Tables],
@@ -131,7 +135,8 @@ pub fn best_rung(compiler: &Compiler, device: &DeviceInfo, rounds: usize) -> Res
     Ok(Rung::Textbook)
 }
 
-/// All that a kernel must know of the cipher when it is built. The key itself is a buffer.
+/// The build options that tell a kernel about the cipher. The key is not among them: it reaches the
+/// kernel in a buffer.
 pub fn cipher_options(cipher: &Cipher) -> String {
     let ctr = match cipher.mode {
         Mode::Ecb { .. } => 0,

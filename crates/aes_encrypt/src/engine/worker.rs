@@ -1,4 +1,4 @@
-//! One thread's means of using a device: a queue, a kernel and buffers.
+//! A worker: the queue, kernel and buffers with which one thread uses a device.
 
 use ocl::{Buffer, Event, MemFlags, Queue};
 use sdk_common::memory::{self, Pinned};
@@ -10,7 +10,7 @@ use crate::{AesKernel, AesProgram, BLOCK, Cipher, reference};
 #[derive(Clone, Copy)]
 pub struct Message<'a> {
     pub cipher: &'a Cipher,
-    /// Each message has a new one, which tells a worker to change its key.
+    /// The message's serial number. A worker that sees a new number loads the message's key.
     pub serial: u64,
     /// Whether to check each chunk against the host reference.
     pub verify: bool,
@@ -18,16 +18,16 @@ pub struct Message<'a> {
 
 pub struct Worker {
     pub device: DeviceInfo,
-    /// The rung and the device, for a failure to name.
+    /// The names of the rung and the device, for error messages.
     pub subject: String,
     queue: Queue,
     kernel: AesKernel,
     /// The serial number of the message whose key the kernel holds.
     keyed_for: Option<u64>,
-    /// The buffer that every chunk goes through in turn. A sub-buffer for each chunk would do too,
-    /// but NVIDIA's driver stalls for milliseconds at the first use of each.
+    /// The device buffer that every chunk goes through in turn. A sub-buffer for each chunk would
+    /// do too, but NVIDIA's driver stalls for milliseconds at the first use of each sub-buffer.
     on_device: Option<Buffer<u8>>,
-    /// Where a stream's chunk is read to, and written from.
+    /// Two staging buffers: a stream's chunk is read into the first, and written from the second.
     staging: Option<[Pinned; 2]>,
 }
 
@@ -45,7 +45,8 @@ impl Worker {
         })
     }
 
-    /// Lends `work` the worker's two staging buffers of `bytes`, which are made when they are first needed.
+    /// Calls `work` with the worker's two staging buffers, of at least `bytes` each. The buffers
+    /// are made when they are first needed.
     pub fn with_staging<T>(
         &mut self,
         bytes: usize,
@@ -60,7 +61,8 @@ impl Worker {
         outcome
     }
 
-    /// Takes the whole blocks of `source`, which lie at `position` in the message, to `destination`.
+    /// Encrypts or decrypts the whole blocks of `source` into `destination`. `position` is the byte
+    /// offset of `source` in the message.
     pub fn take(
         &mut self,
         message: Message,
@@ -94,7 +96,7 @@ impl Worker {
         if *destination == *expected {
             return Ok(());
         }
-        // The values stay out of the message: they may be plaintext.
+        // The error message leaves out the bytes' values, since they may be plaintext.
         let (len, wrong) =
             (source.len(), destination.iter().zip(&expected).filter(|(a, b)| a != b).count());
         Err(Error::Wrong(format!(
@@ -103,7 +105,8 @@ impl Worker {
         )))
     }
 
-    /// A CPU device needs no copy. Its buffers can be the host's memory itself.
+    /// Runs the kernel on `source` and `destination` in place. A CPU device needs no copy, since
+    /// its buffers can be the host's memory itself.
     fn take_where_it_lies(
         &mut self,
         source: &[u8],
@@ -119,7 +122,8 @@ impl Worker {
             (wrap(source, MemFlags::READ_ONLY)?, wrap(destination, MemFlags::WRITE_ONLY)?);
         let mut enqueue_both = || -> Result<[Event; 2]> {
             let kernel = self.kernel.enqueue(&input, &output, source.len(), first_block)?;
-            // Only a read or a map promises that the host sees the result. This one copies nothing.
+            // OpenCL guarantees that the host sees the result only after a read or a map. This read
+            // copies nothing, since the buffer's memory is `destination` itself.
             let mut download = Event::empty();
             output.read(&mut *destination).enew(&mut download).enq()?;
             timeline::transfer("download", &download);

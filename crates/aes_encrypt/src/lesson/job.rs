@@ -1,4 +1,5 @@
-//! The lesson's data: a random key and input, the right answer, and the cut into chunks.
+//! The lesson's data: a random key and input, the right answer, and the input's division into
+//! chunks.
 
 use std::ops::Range;
 
@@ -19,7 +20,7 @@ pub struct Job<'a> {
     /// `--size` random bytes, rounded up to whole blocks.
     pub input: Pinned,
     pub chunks: Vec<Range<usize>>,
-    /// Empty without `-e`.
+    /// The right answer, from the host reference. It is empty without `-e`.
     expected: Vec<u8>,
 }
 
@@ -43,10 +44,10 @@ impl<'a> Job<'a> {
     ) -> Result<Self> {
         let bytes = lesson.size.next_multiple_of(BLOCK);
         for ready in team {
-            // On the host: the input, the output and the right answer.
+            // The host needs room for three copies: the input, the output and the right answer.
             memory::require_room(&ready.device, &[bytes; 3], bytes.saturating_mul(3))?;
         }
-        // GPUs come first, so where there is one, it is its driver that pins the memory.
+        // GPUs come first in `team`, so if there is a GPU, its driver pins the memory.
         let mut input = Pinned::new(&team[0].queue, bytes)?;
         sdk_common::seeded(options.seed()).fill_bytes(&mut input);
         let mut expected = if options.verify { input.to_vec() } else { Vec::new() };
@@ -82,7 +83,8 @@ impl<'a> Job<'a> {
     }
 }
 
-/// Up to `count` nearly equal ranges, each starting where a sub-buffer may.
+/// Cuts `bytes` into up to `count` nearly equal ranges. Each range starts at a multiple of
+/// `alignment`, as a sub-buffer must.
 fn cut(bytes: usize, count: usize, alignment: usize) -> Vec<Range<usize>> {
     let units = bytes.div_ceil(alignment);
     let count = count.min(units);

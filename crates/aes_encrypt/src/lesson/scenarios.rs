@@ -9,7 +9,7 @@ use sdk_common::{Meter, Result, Row, memory, timeline, timing};
 
 use super::{Job, ReadyDevice};
 
-/// One launch over data that is already on the device: the kernel's own speed.
+/// Measures the kernel's own speed, with one launch over data that is already on the device.
 pub fn kernel_alone(job: &Job, ready: &ReadyDevice, meter: &Meter) -> Result<Row> {
     let input = memory::upload(&ready.queue, &job.input)?;
     let output = memory::buffer(&ready.queue, input.len())?;
@@ -35,8 +35,8 @@ pub fn one_device(job: &Job, ready: &ReadyDevice) -> Result<Row> {
     Ok(job.row("one-cpu", slice::from_ref(ready), timing, 1).checked(check))
 }
 
-/// Scenario 2: devices that share a context take turns at the whole job. There is one input
-/// buffer, and it moves to each of them before that one starts.
+/// Scenario 2: devices that share a context take turns at the whole job. There is one input buffer,
+/// which migrates to each device before that device starts.
 pub fn in_turn(job: &Job, team: &[ReadyDevice]) -> Result<Row> {
     let input = memory::upload(&team[0].queue, &job.input)?;
     let (mut turns, mut outputs) = (Vec::new(), Vec::new());
@@ -71,7 +71,7 @@ pub fn in_turn(job: &Job, team: &[ReadyDevice]) -> Result<Row> {
     Ok(row)
 }
 
-/// Each chunk's window onto the input and onto the output. Nothing is copied.
+/// A sub-buffer of the input and a sub-buffer of the output for each chunk. Nothing is copied.
 fn sub_buffers(job: &Job, input: &Buffer<u8>, output: &Buffer<u8>) -> Result<Vec<[Buffer<u8>; 2]>> {
     let inherit = Some(MemFlags::empty());
     let windows = job.chunks.iter().map(|chunk| {
@@ -93,7 +93,8 @@ fn enqueue_chunks(
     launches.collect()
 }
 
-/// Moves a buffer to a device now. Left alone, the driver would do so inside the first launch.
+/// Moves a buffer to a device, and waits. Without this call, the driver would move the buffer
+/// during the first launch.
 fn migrate(buffer: &Buffer<u8>, ready: &ReadyDevice) -> Result<()> {
     let (buffers, flags) =
         (slice::from_ref(buffer.as_core()), ocl::flags::MemMigrationFlags::empty());

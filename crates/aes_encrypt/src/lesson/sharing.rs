@@ -1,5 +1,5 @@
-//! Scenario 3: from host memory to host memory, on each device alone and then on all together.
-//! This is the library's [`Engine`], whose scheduler is in `src/engine/scheduler.rs`.
+//! Scenario 3: from host memory to host memory, on each device alone and then on all together. The
+//! scenario runs the library's [`Engine`], whose scheduler is in `src/engine/scheduler.rs`.
 
 use std::slice;
 
@@ -9,7 +9,7 @@ use sdk_common::{Compiler, Report, Result, Row};
 
 use super::{Job, ReadyDevice};
 
-/// Closer than this, the order can change from run to run.
+/// Two speeds whose ratio is below this count as a tie, since either may win from run to run.
 const TIE: f64 = 1.05;
 
 pub fn alone_and_together(
@@ -26,7 +26,7 @@ pub fn alone_and_together(
     let mut engine = Engine::new(compiler, &devices, &job.cipher, settings)?;
     let mut output = Pinned::new(&team[0].queue, job.input.len())?;
 
-    // Returns the row, and the bytes that each device took in the last run.
+    // `measure` returns the report's row, and the bytes that each device took in the last run.
     let mut measure = |name: &str, only: Option<usize>| -> Result<(Row, Vec<u64>)> {
         let mut taken = Vec::new();
         let poison = |output: &mut Pinned| {

@@ -8,7 +8,8 @@ use crate::engine::tiling::Tiling;
 use crate::engine::tuning::{self, CAREFUL_COST, Task};
 use crate::{Filter, Rung, Tuning, Values};
 
-/// Which of the rungs that spread their error may be chosen.
+/// Whether `auto` may choose the FFT and `paired`. Both rungs spread a large pixel's rounding error
+/// to outputs that do not depend on that pixel.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Allowed {
     pub fft: bool,
@@ -21,7 +22,8 @@ impl Allowed {
     }
 }
 
-/// The rungs to try with their tuning, the fastest first. Every device runs the last.
+/// The rungs to try, each with its tuning, the fastest first. The last one is `careful`, which
+/// every device can run.
 pub(crate) fn candidates(
     executor: &Executor,
     filter: &Filter,
@@ -35,7 +37,8 @@ pub(crate) fn candidates(
         .collect()
 }
 
-/// What `--tune` found, unless that rung could be too inaccurate for this filter or these values.
+/// The rung and tuning that `--tune` found fastest. `None` if nothing was measured, or if that rung
+/// could be too inaccurate for this filter or these values.
 fn measured(
     executor: &Executor,
     filter: &Filter,
@@ -73,14 +76,16 @@ fn usual_rungs(
     rungs
 }
 
-/// Smaller filters are bound by memory, and the unrolled code of larger ones outgrows the
-/// instruction cache.
+/// Whether `paired` is faster than `blocked` for `matrix`, and accurate enough. Pairing saves only
+/// arithmetic, so it does not help small filters, which are bound by memory. With large filters,
+/// its unrolled code outgrows the instruction cache.
 fn pairing_pays(matrix: &Matrix) -> bool {
     let [width, height] = matrix.size;
     width >= 8 && (8..=16).contains(&height) && has_pairs_alike(matrix)
 }
 
-/// The smaller of two paired weights takes on the rounding of the larger.
+/// Whether each two weights that `paired` adds together are of similar magnitude. That matters
+/// because the smaller of the two takes on the rounding error of the larger.
 fn has_pairs_alike(matrix: &Matrix) -> bool {
     let are_alike = |(u, v): (&f32, &f32)| u.abs().max(v.abs()) <= 2048.0 * u.abs().min(v.abs());
     let rows: Vec<_> = matrix.rows().collect();
@@ -88,7 +93,8 @@ fn has_pairs_alike(matrix: &Matrix) -> bool {
     pairs.all(are_alike)
 }
 
-/// With weights that are far from 1, the transform could overflow or underflow.
+/// Whether the matrix's gain is near enough to 1 for the FFT. With weights that are far from 1, the
+/// transform could overflow or underflow.
 fn suits_fft(matrix: &Matrix) -> bool {
     (1e-12..1e12).contains(&matrix.gain())
 }

@@ -19,7 +19,7 @@ pub enum Border {
     Wrap,
     /// `0 0 0 0 | a b c d | 0 0 0 0`
     Constant,
-    /// It does not: the output is smaller by the filter's size minus 1.
+    /// The image does not continue, so the output is smaller by the filter's size minus 1.
     Valid,
 }
 
@@ -59,7 +59,8 @@ impl Border {
         }
     }
 
-    /// The input pixel under the filter's corner, for the first output.
+    /// The input pixel that lies under the filter's top left corner when the first output is
+    /// computed.
     pub(crate) fn first_origin(self, filter: &Filter) -> [isize; 2] {
         filter.centre().map(|centre| if self == Self::Valid { 0 } else { -(centre as isize) })
     }

@@ -1,4 +1,5 @@
-//! The rung that takes any filter, and can make a chosen few of the outputs.
+//! The `careful` rung, which takes any filter. It computes the output in small rectangles called
+//! cells, and can be given a list of cells so that it computes only those.
 
 use ocl::{Buffer, Event, Kernel};
 use sdk_common::{Result, memory};
@@ -18,7 +19,7 @@ pub(crate) struct Careful {
     _weights: Buffer<f32>,
 }
 
-/// The cells that cover an output of `size`.
+/// The number of cells that cover an output of `size`.
 pub(crate) fn cells_in(size: Size) -> usize {
     size[0].div_ceil(CELL[0]) * size[1].div_ceil(CELL[1])
 }
@@ -53,7 +54,8 @@ impl Careful {
         })
     }
 
-    /// Makes the first `count` cells that `list` names, or with no list those of the whole region.
+    /// Starts computing cells of `region`. `list` is a buffer of cell numbers, and how many of them
+    /// to compute. With no list, every cell of the region is computed.
     pub fn enqueue(
         &mut self,
         input: &Plane,

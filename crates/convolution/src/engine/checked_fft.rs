@@ -1,8 +1,10 @@
-//! The FFT as `auto` runs it: checked tile by tile, and redone directly where it is not good enough.
+//! The FFT as `auto` runs it: checked tile by tile, and redone with direct sums wherever it is not
+//! accurate enough.
 //!
-//! The FFT's error follows the largest pixel of a tile. That drowns an output whose own pixels are
-//! far fainter, and one NaN spoils the whole tile. So the kernels note each tile's extremes. Most
-//! tiles are cleared by those alone, and the rest are looked at cell by cell.
+//! The FFT's error is proportional to the largest pixel of a tile. That error swamps an output
+//! whose own pixels are far fainter, and one NaN spoils the whole tile. So the kernels record the
+//! extremes of each pair of tiles: the largest input, the faintest input and the faintest output.
+//! The extremes alone show most tiles to be accurate, and the other tiles are checked cell by cell.
 
 use ocl::{Buffer, Event, Kernel};
 use sdk_common::{Result, memory, timeline};
@@ -16,20 +18,22 @@ use crate::engine::launch::{self, Region, int2};
 use crate::engine::scratch::Scratch;
 use crate::engine::tuning::{self, Task};
 
-/// The FFT's bound, as a share of a tile's largest pixel times the filter's gain.
+/// The bound on the FFT's error, as a fraction of a tile's largest pixel times the filter's gain.
 const FFT_ERROR: f64 = 64.0 * f32::EPSILON as f64 / 2.0;
 
-/// How near the truth each output must be.
+/// How far each output may lie from the exact result.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum ErrorBound {
-    /// Within a thousandth of the sum of its own products' magnitudes.
+    /// Each output is within a thousandth of the sum of its own products' magnitudes.
     Relative,
-    /// Within `error`, unless its magnitude is past `ceiling`, where it will be clipped anyway.
+    /// Each output is within `error`, unless its magnitude is past `ceiling`, where it will be
+    /// clipped anyway.
     Absolute { error: f64, ceiling: f64 },
 }
 
 impl ErrorBound {
-    /// What must hold before a filter of this `gain`, for this promise to hold after it.
+    /// The error bound that the input of a filter with this `gain` must meet, so that the filter's
+    /// output meets `self`.
     pub fn before(self, gain: f64) -> Self {
         match self {
             Self::Relative => self,
@@ -43,7 +47,7 @@ impl ErrorBound {
 pub(crate) struct CheckedFft {
     pub fft: Fft,
     careful: Careful,
-    /// Lists the cells that `careful` must redo.
+    /// The kernel `list_inexact_cells`, which lists the cells that `careful` must redo.
     lister: Kernel,
     lister_group: usize,
     gain: f64,
@@ -88,9 +92,10 @@ impl CheckedFft {
         })
     }
 
-    /// Waits for the FFT, since what follows depends on its extremes.
+    /// Runs the FFT, and starts redoing the inexact cells. This call waits for the FFT, since the
+    /// extremes that the FFT records decide what runs next.
     pub fn enqueue(&mut self, input: &Plane, output: &Plane, region: Region) -> Result<Vec<Event>> {
-        // 1. The FFT, with extremes.
+        // 1. Run the FFT, and read back the extremes of each pair of tiles.
         let mut extremes = [0, u32::MAX, u32::MAX].repeat(self.fft.tiling.pairs(region.size));
         let on_device = self.extremes.holding(&extremes)?;
         let extras = Extras { extremes: Some(&on_device), ..Extras::default() };
@@ -100,15 +105,16 @@ impl CheckedFft {
         timeline::transfer("extremes", &event);
         events.push(event);
 
-        // 2. Nearly always, the extremes clear every tile.
+        // 2. Stop if the extremes show that every tile is accurate, as they nearly always do.
         let limits: Vec<f32> =
             extremes.as_chunks().0.iter().map(|&extremes| self.limit(extremes)).collect();
         if limits.iter().all(|&limit| limit == 0.0) {
             return Ok(events);
         }
 
-        // 3. An output may be small only because its terms cancel. The sum of their magnitudes
-        //    tells, and that is a correlation too.
+        // 3. An output may be small only because its terms cancel, and a relative bound goes by the
+        //    sum of the terms' magnitudes. That sum is a correlation too, so a second FFT computes
+        //    it for the pairs of tiles that are in doubt.
         let (mut to_compare, mut first_output) = (output.clone(), region.first_output);
         let is_doubted = |pair: &u32| limits[*pair as usize].is_normal();
         let doubted: Vec<u32> = (0..limits.len() as u32).filter(is_doubted).collect();
@@ -125,7 +131,7 @@ impl CheckedFft {
             )?);
         }
 
-        // 4. List the cells that are too faint, and redo them.
+        // 4. List the cells that are too faint for the FFT, and redo them with direct sums.
         let all_cells = careful::cells_in(region.size);
         let (cells, counter) = (self.cells.buffer(all_cells)?, self.count.holding(&[0])?);
         self.lister.set_arg("values", to_compare.buffer())?;
@@ -151,14 +157,16 @@ impl CheckedFft {
         Ok(events)
     }
 
-    /// The faintest value that can be trusted in a pair of tiles: 0 if all can, or infinity.
+    /// The faintest value that can be trusted in a pair of tiles with these `extremes`. The limit
+    /// is 0 if every value can be trusted, and infinity if none can.
     fn limit(&self, extremes: [u32; 3]) -> f32 {
         let [largest, faintest_input, faintest_output] =
             extremes.map(|bits| f64::from(f32::from_bits(bits)));
         if largest == 0.0 {
             return 0.0;
         }
-        // NaN and infinity end here. Far from 1, the transform's sums could overflow or vanish.
+        // No output is trusted if the pair holds a NaN or an infinity, or if its values are so far
+        // from 1 that the transform's sums could overflow or underflow.
         let is_moderate = |value: f64| (1e-18..1e18).contains(&value);
         if !is_moderate(largest) || !is_moderate(largest * self.gain) {
             return f32::INFINITY;

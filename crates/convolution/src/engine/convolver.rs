@@ -1,4 +1,4 @@
-//! Whole images, from slices or planes, through one filter or several.
+//! The [`Convolver`], which takes whole images, in slices or planes, through one filter or several.
 
 use std::any::{Any, TypeId};
 
@@ -24,11 +24,12 @@ pub struct Convolver {
     executor: Executor,
     steps: Steps,
     rung: Option<Rung>,
-    /// For the latest kind of slice.
+    /// The pipeline that was built for the latest request, kept in case the next is the same.
     pipeline: Option<Pipeline>,
-    /// A [`Transfers`] for the latest two types of sample.
+    /// A [`Transfers`] for the input and output sample types that were used last.
     transfers: Box<dyn Any + Send>,
-    /// For the latest size of plane and what it held: a plan for each filter.
+    /// A plan for each filter, with the plane size and the [`Values`] that the plans were built
+    /// for.
     plans: Option<((Size, Values), Vec<Plan>)>,
     between: [Scratch<f32>; 2],
 }
@@ -61,7 +62,7 @@ impl Convolver {
         Self { rung, pipeline: None, plans: None, ..self }
     }
 
-    /// Adds a filter that runs on the result so far. What lies between them stays `f32`.
+    /// Adds a filter that runs on the result so far. The image stays `f32` between the filters.
     pub fn then(mut self, filter: Filter) -> Self {
         self.steps.filters.push(filter);
         Self { pipeline: None, plans: None, ..self }
@@ -78,7 +79,7 @@ impl Convolver {
         self.steps.output_size(size)
     }
 
-    /// Builds the kernels for an `f32` image of `size` that holds `values`, and tells their rung.
+    /// Builds the kernels for an `f32` image of `size` that holds `values`, and returns their rung.
     pub fn prepare(&mut self, size: Size, values: Values) -> Result<Rung> {
         let mut rungs: Vec<_> = self.plans(size, values)?.iter().map(Plan::rung).collect();
         let request = self.request::<f32, f32>(Layout::new(size, 1), Allowed::by(values).fft);
@@ -105,7 +106,8 @@ impl Convolver {
         layout.require_len(image, size)?;
         let [width, height] = self.output_size(size)?;
         let mut output = zeroed(width * height)?;
-        // This takes the rung that `prepare` tells, which for a large filter depends on the values.
+        // `apply` must run the rung that `prepare` returns. Only for a large filter does that rung
+        // depend on the values, so only then is the image scanned.
         let is_small = |filter: &Filter| (filter.multiply_adds() as f64) < FFT_COSTS_ON_CPU[0].1;
         let allows_fft =
             !self.steps.filters.iter().all(is_small) && Allowed::by(Values::of(image)).fft;
@@ -141,14 +143,15 @@ impl Convolver {
         crate::reference::check_pixels(input, layout, filters, *border, rung, is_auto, output)
     }
 
-    /// Starts filtering a plane that is on the device into another, of
-    /// [`output_size`](Self::output_size). `values` is your word on what it holds; [`Values::Any`]
-    /// is always right.
+    /// Starts filtering `image`, a plane that is on the device, into `output`, a plane of
+    /// [`output_size`](Self::output_size). `values` says what `image` holds, and is not checked;
+    /// [`Values::Any`] is always right.
     pub fn enqueue(&mut self, image: &Plane, values: Values, output: &Plane) -> Result<Vec<Event>> {
         let sizes = self.steps.sizes(image.size())?;
         let mut planes = vec![image.clone()];
         for (index, &size) in sizes[1..sizes.len() - 1].iter().enumerate() {
-            // A buffer that grows later is a new one, and this plane keeps the old.
+            // If a later step needs this scratch buffer to be larger, it gets a new buffer, and
+            // this plane keeps the old one alive.
             planes.push(self.between[index % 2].plane(size)?);
         }
         planes.push(output.clone());
@@ -179,8 +182,9 @@ impl Convolver {
                             ErrorBound::Relative,
                         )?,
                     });
-                    // `values` describes the caller's image. A filter's result may have outliers, which
-                    // `paired` would spread, so only the first filter may use that rung.
+                    // `values` describes the caller's image. A filter's result may have outliers,
+                    // whose error `paired` would spread, so only the first filter may use that
+                    // rung.
                     allowed.paired = false;
                 }
             }

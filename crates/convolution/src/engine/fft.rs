@@ -16,18 +16,22 @@ use crate::{Plane, Size, Tuning};
 /// One FFT rung, built for one matrix.
 pub(crate) struct Fft {
     pub tiling: Tiling,
-    /// `make_spectrum`, and then `fft.cl`'s three or `fft_cpu.cl`'s one.
+    /// `make_spectrum`, followed by the three other kernels of `fft.cl` or by `convolve` of
+    /// `fft_cpu.cl`.
     kernels: Vec<Kernel>,
-    /// The work-items that share a line of a tile, and the lines in a group.
+    /// The work-group's size: the work-items that share one line of a tile, and the number of
+    /// lines.
     group: Size,
-    /// The most pairs of tiles that are in scratch at once, and that one launch takes.
+    /// The most pairs of tiles that the scratch buffer holds at once.
     pairs_in_scratch: usize,
+    /// The most pairs of tiles that one launch takes.
     pairs_per_launch: usize,
     weights: Plane,
-    /// The corner of the filter's part whose spectrum is ready, and whether of its magnitudes.
+    /// What the spectrum buffer holds: the corner of the part of the filter that was transformed,
+    /// and whether the weights' signs were dropped.
     spectrum_of: Option<(Size, bool)>,
     scratch: Scratch<f32>,
-    /// The numbers 0, 1, 2 and so on, as a list of pairs.
+    /// The numbers 0, 1, 2 and so on: the list of pairs for a run that transforms every pair.
     counting: Buffer<u32>,
     executor: Executor,
     _tables: [Buffer<f32>; 2],
@@ -36,11 +40,12 @@ pub(crate) struct Fft {
 /// What a run is to do, beyond the plain correlation of every tile.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Extras<'a> {
-    /// Transform only some pairs of tiles: a buffer that lists their numbers, and how many it lists.
+    /// The only pairs of tiles to transform: a buffer that lists their numbers, and how many it
+    /// lists.
     pub only: Option<(&'a Buffer<u32>, usize)>,
-    /// Drop the signs of the pixels and the weights.
+    /// Whether to drop the signs of the pixels and the weights.
     pub of_magnitudes: bool,
-    /// Where to keep the extremes that `tiles.h` describes.
+    /// The buffer in which the kernels record the extremes that `tiles.h` describes.
     pub extremes: Option<&'a Buffer<u32>>,
 }
 
@@ -119,7 +124,7 @@ impl Fft {
         }
         let counting = self.counting.clone();
         let (list, count) = extras.only.unwrap_or((&counting, all_pairs));
-        // Launches of equal size, so that the last is not nearly empty.
+        // The pairs are shared evenly between the launches, so that the last is not nearly empty.
         let per_launch = count.div_ceil(count.div_ceil(self.pairs_per_launch));
         let slots = per_launch.min(self.pairs_in_scratch);
         let scratch = self.scratch.buffer(slots * pair_floats(self.tiling.side))?;
@@ -155,8 +160,8 @@ impl Fft {
         Ok(events)
     }
 
-    /// Transforms the part of the filter at `corner`, as if it were an image of one tile.
-    /// `output` only fills an argument.
+    /// Transforms the part of the filter at `corner`, as if it were an image of one tile. `output`
+    /// is never written, and is passed only because the kernels have such a parameter.
     fn make_spectrum(&self, corner: Size, output: &Plane) -> Result<Vec<Event>> {
         let region = Region { origin: corner.map(|at| at as isize), size: [1, 1], first_output: 0 };
         self.set_planes(&self.weights, output, region)?;
@@ -196,7 +201,7 @@ impl Fft {
         })
     }
 
-    /// All the kernels have the same parameters.
+    /// Sets an argument of every kernel. All the FFT kernels have the same parameters.
     fn set_number(&self, name: &'static str, value: impl OclPrm) -> Result<()> {
         Ok(self.kernels.iter().try_for_each(|kernel| kernel.set_arg(name, value))?)
     }
@@ -220,7 +225,8 @@ fn launch(name: &'static str, kernel: &Kernel, items: [usize; 3], group: Size) -
     unsafe { launch::start(name, kernel, [0; 3], items, [group[0], group[1], 1]) }
 }
 
-/// Entry `k * side / 16 + part` is a turn by `k * part` steps, of which `side` make a circle.
+/// The FFT's twiddle factors, as pairs of a cosine and a sine. Entry `k * side / 16 + part` is a
+/// rotation by `k * part` steps, where `side` steps make a full circle.
 fn twiddles(side: usize) -> Vec<f32> {
     let parts = side / 16;
     let turn = |index: usize| {

@@ -20,7 +20,8 @@ impl Matrix {
         self.weights.chunks(self.size[0])
     }
 
-    /// Whether a weight is too small to pass on NaN or infinity, by scipy's rule.
+    /// Whether any weight is at most 2^-52. By scipy's rule, such a weight must not pass a NaN or
+    /// an infinity on to the output.
     pub fn has_tiny_weights(&self) -> bool {
         self.weights.iter().any(|&weight| f64::from(weight).abs() <= f64::EPSILON)
     }
@@ -45,7 +46,8 @@ pub struct Filter {
     centre: [usize; 2],
     /// The weights as given: one matrix, or a row and a column. The reference uses these.
     pub(crate) given: Vec<Matrix>,
-    /// The same, with a matrix that is a column times a row taken apart.
+    /// The matrices that the device runs. They equal `given`, except that a matrix which is a
+    /// column times a row is split into that row and that column.
     passes: Vec<Matrix>,
 }
 
@@ -53,8 +55,8 @@ impl Filter {
     /// The longest side that a filter may have.
     pub const MAX_SIDE: usize = 4095;
 
-    /// A filter from its `weights`, row by row. One that is a column times a row is found out,
-    /// and runs as those two.
+    /// A filter from its `weights`, row by row. A filter that is a column times a row is detected,
+    /// and runs as a row pass and a column pass.
     pub fn new(width: usize, height: usize, weights: &[f64]) -> Result<Self> {
         check([width, height], weights)?;
         if weights.len() != width * height {
@@ -99,7 +101,7 @@ impl Filter {
         self
     }
 
-    /// Its width and height.
+    /// The filter's width and height.
     pub fn size(&self) -> Size {
         self.size
     }
@@ -109,14 +111,16 @@ impl Filter {
         self.centre
     }
 
-    /// The multiply-adds for one output, done directly.
+    /// The number of multiply-adds that a direct sum takes for one output.
     pub fn multiply_adds(&self) -> usize {
         self.passes.iter().map(|pass| pass.weights.len()).sum()
     }
 
-    /// What the device runs, one after the other, on an image that holds `values`.
+    /// The matrices that the device runs, one after the other, on an image that holds `values`.
     pub(crate) fn passes_for(&self, values: Values) -> &[Matrix] {
-        // A tiny weight can be the product of two that are not, and those would pass a NaN on.
+        // A tiny weight must not pass a NaN on, but it can be the product of a row weight and a
+        // column weight that are not tiny, and those two would. If the image may hold NaN, such a
+        // filter runs as it was given.
         let tiny = |matrices: &[Matrix]| {
             let is_tiny = |weight: &&f32| f64::from(weight.abs()) <= f64::EPSILON;
             matrices.iter().map(|matrix| matrix.weights.iter().filter(is_tiny).count()).collect()
@@ -132,14 +136,15 @@ impl Filter {
         }
     }
 
-    /// The most by which it can scale an image's largest value.
+    /// The most by which the filter can scale an image's largest value.
     pub(crate) fn gain(&self) -> f64 {
         self.given.iter().map(Matrix::gain).product()
     }
 
     /// The filter for the same image with its rows and columns swapped.
     pub(crate) fn transposed(&self) -> Self {
-        // A row and a column swap roles, and the row still comes first.
+        // A separable filter's row and column swap roles, so the list is reversed to keep the row
+        // first.
         let turn = |matrices: &[Matrix]| matrices.iter().rev().map(Matrix::transposed).collect();
         let ([width, height], [x, y]) = (self.size, self.centre);
         Self {
@@ -150,7 +155,8 @@ impl Filter {
         }
     }
 
-    /// A filter that changes no value, but loses the same edges to [`Border::Valid`](crate::Border).
+    /// A filter that changes no value, but loses the same edges to [`Border::Valid`](crate::Border)
+    /// as this filter does.
     pub(crate) fn identity_of_its_size(&self) -> Self {
         let [width, height] = self.size;
         let line =
@@ -182,7 +188,8 @@ fn separate(width: usize, weights: &[f64]) -> Option<Vec<Matrix>> {
     if width == 1 || height == 1 || weights[largest] == 0.0 {
         return None;
     }
-    // The row is the one with the largest weight, and the column holds the ratios to it.
+    // The row is the matrix's row that has the largest weight. The column holds each row's ratio to
+    // that row.
     let row = &weights[largest / width * width..][..width];
     let column: Vec<_> =
         weights.chunks(width).map(|r| r[largest % width] / weights[largest]).collect();

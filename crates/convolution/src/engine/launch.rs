@@ -10,11 +10,12 @@ use crate::{Plane, Size};
 /// A rectangle of outputs.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Region {
-    /// The input pixel under the filter's corner, for the first output. It may lie past the edge.
+    /// The input pixel under the filter's top left corner, for the first output. That pixel may lie
+    /// past the image's edge.
     pub origin: [isize; 2],
     /// How many outputs there are, across and down.
     pub size: Size,
-    /// Where the first one goes in the output plane's buffer.
+    /// The index of the region's first output in the output plane's buffer.
     pub first_output: usize,
 }
 
@@ -33,13 +34,13 @@ impl<'a> From<&'a Plane> for View<'a, f32> {
     }
 }
 
-/// Names the parameters that `common.h` calls `IMAGES`.
+/// Declares the kernel parameters that `common.h` calls `IMAGES`.
 pub(crate) fn declare_images(builder: &mut KernelBuilder) {
     builder.arg_named("input", None::<&Buffer<f32>>).arg_named("input_pitch", 0_u32);
     declare_output(builder);
 }
 
-/// Names the last four of those parameters, which describe the output.
+/// Declares the last four of the `IMAGES` parameters, which describe the output.
 pub(crate) fn declare_output(builder: &mut KernelBuilder) {
     builder.arg_named("output", None::<&Buffer<f32>>).arg_named("output_pitch", 0_u32);
     builder.arg_named("width", 0_u32).arg_named("height", 0_u32);
@@ -63,7 +64,7 @@ pub(crate) fn set_output<O: OclPrm>(kernel: &Kernel, output: View<O>, size: Size
     Ok(kernel.set_arg("height", size[1] as u32)?)
 }
 
-/// Names the parameters that `border.h` calls `PLACE`.
+/// Declares the kernel parameters that `border.h` calls `PLACE`.
 pub(crate) fn declare_place(builder: &mut KernelBuilder) {
     builder.arg_named("input_size", Int2::zero()).arg_named("origin", Int2::zero());
     builder.arg_named("first_output", 0_u32);
@@ -79,7 +80,7 @@ pub(crate) fn int2(size: Size) -> Int2 {
     Int2::from(size.map(|side| side as i32))
 }
 
-/// Starts `items` work-items, rounded up to whole groups, whose numbers begin at `first`.
+/// Starts `items` work-items, rounded up to whole groups, whose global IDs begin at `first`.
 ///
 /// # Safety
 ///
@@ -97,7 +98,7 @@ where
     let items: [usize; N] = std::array::from_fn(|axis| items[axis].next_multiple_of(group[axis]));
     let mut event = Event::empty();
     let command = kernel.cmd().global_work_offset(first).global_work_size(items);
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees that the work-items stay within their buffers.
     unsafe { command.local_work_size(group).enew(&mut event).enq()? };
     timeline::kernel(name, &event);
     Ok(event)

@@ -12,9 +12,9 @@ pub trait Sample: OclPrm + bytemuck::Pod + Into<f32> + Debug + sealed::Stored {}
 
 pub(crate) mod sealed {
     pub trait Stored {
-        /// Its name in OpenCL C.
+        /// The type's name in OpenCL C.
         const NAME: &str;
-        /// Its largest value, if it is an integer.
+        /// The type's largest value, if the type is an integer.
         const TOP: Option<f32>;
     }
 }
@@ -80,10 +80,11 @@ impl Layout {
 /// What a kernel must know to read and write pixels as they are stored.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Storage {
-    /// The two types, by their names in OpenCL C.
+    /// The input's sample type, by its name in OpenCL C.
     pub input: &'static str,
+    /// The output's sample type, by its name in OpenCL C.
     pub output: &'static str,
-    /// The largest output, if that is an integer.
+    /// The largest value of the output's type, if that type is an integer.
     pub top: Option<f32>,
     pub channels: usize,
     pub divisor: f32,

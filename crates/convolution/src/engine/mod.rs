@@ -1,8 +1,8 @@
 //! The tuned machinery behind the library. To learn the rungs, read `examples/ladder.rs` instead.
 //!
 //! From the outside in: a `convolver` takes slices through the device (`pixels`), and runs a `plan`
-//! for each filter. `auto` picks the plan's rung, `tuning` shapes it, and `direct`, `careful`, `fft`
-//! and `checked_fft` launch it.
+//! for each filter. `auto` picks the plan's rung, and `tuning` gives the rung its launch shape.
+//! `direct`, `careful`, `fft` and `checked_fft` launch the kernels.
 
 mod auto;
 pub mod border;

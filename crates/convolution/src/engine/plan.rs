@@ -22,9 +22,9 @@ pub struct Plan {
     rung: Rung,
     filter: Filter,
     border: Border,
-    /// One, or a separable filter's row pass and column pass.
+    /// The plan's passes: a single one, or a separable filter's row pass and column pass.
     passes: Vec<Pass>,
-    /// What the row pass leaves for the column pass.
+    /// The plane that the row pass writes and the column pass reads.
     between: Scratch<f32>,
 }
 
@@ -52,8 +52,8 @@ impl Plan {
 
     /// Builds the fastest rung that the device's limits allow, for outputs of about `size`.
     ///
-    /// Where that is an FFT, each tile's accuracy is checked and what falls short is redone
-    /// directly, so [`enqueue`](Self::enqueue) waits for the transform.
+    /// If that rung is an FFT, each tile's accuracy is checked and the inexact outputs are redone
+    /// with direct sums, so [`enqueue`](Self::enqueue) waits for the transform.
     pub fn build_best(
         compiler: &Compiler,
         device: &DeviceInfo,
@@ -67,7 +67,8 @@ impl Plan {
         Self::best(&executor, filter, Tuning { size, ..tuning }, allowed, ErrorBound::Relative)
     }
 
-    /// What a search tries for filters like this one, with outputs of about `tuning.size`.
+    /// The candidates that `--tune` tries for filters like `filter`, with outputs of about
+    /// `tuning.size`.
     pub fn problem(device: &DeviceInfo, filter: &Filter, tuning: Tuning) -> Problem {
         crate::engine::tuning::problem(device, filter, tuning)
     }
@@ -91,7 +92,8 @@ impl Plan {
     ) -> Result<Self> {
         let mut outcome = Err(Error::Unavailable("no rung suits the device".into()));
         for (rung, tuning) in auto::candidates(executor, filter, tuning, allowed) {
-            // Only limits lead on to the next rung. A failed build is an error.
+            // The next rung is tried only if the device's limits bar this one. Any other failure,
+            // such as a failed build, is returned as an error.
             if let Err(Error::Unavailable(_)) = outcome {
                 outcome = Self::on_rung(executor, filter, rung, tuning, Some(bound));
             }
@@ -147,7 +149,7 @@ impl Plan {
         self.enqueue_region(input, output, Region { origin, size, first_output: 0 })
     }
 
-    /// `output` must have room for `region`.
+    /// Starts the kernels that compute `region`. `output` must have room for the region.
     pub(crate) fn enqueue_region(
         &mut self,
         input: &Plane,
@@ -157,8 +159,9 @@ impl Plan {
         let [row_pass, column_pass] = &mut self.passes[..] else {
             return self.passes[0].enqueue(input, output, region);
         };
-        // The row pass makes the rows that the column pass reads. If those are more than the image
-        // has, it makes just the image's, and the column pass finds the border's among them.
+        // The row pass makes the rows that the column pass reads. If the column pass needs more
+        // rows than the image has, the row pass makes only the image's own rows, and the column
+        // pass applies the border to them.
         let ([left, top], [width, height]) = (region.origin, region.size);
         let (needed_rows, image_rows) = (height + self.filter.size()[1] - 1, input.size()[1]);
         let (first, rows) =
@@ -172,7 +175,8 @@ impl Plan {
         Ok(events)
     }
 
-    /// No work is wasted on a region whose height is a multiple of this.
+    /// The number of rows that a region's height should be a multiple of, so that no work is
+    /// wasted.
     pub(crate) fn row_step(&self) -> usize {
         match self.passes.last() {
             Some(Pass::Fft(fft)) => fft.tiling.step()[1],

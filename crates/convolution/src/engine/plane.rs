@@ -5,10 +5,11 @@ use sdk_common::{Error, Result, memory, timeline};
 
 use crate::Size;
 
-/// Rows start 128 bytes apart or a multiple of it, so that a GPU reads them in whole vectors.
+/// The alignment of a wide plane's rows, in floats. Rows start a multiple of 128 bytes apart, so
+/// that a GPU reads them in whole vectors.
 const ROW_ALIGNMENT: usize = 32;
 
-/// Kernels count within a plane in 32 bits.
+/// The most floats in a plane, since the kernels index a plane with 32-bit integers.
 const MAX_FLOATS: usize = i32::MAX as usize;
 
 /// A rectangle of `f32` in a device buffer, row by row.
@@ -26,7 +27,7 @@ impl Plane {
     }
 
     /// A plane in a buffer of your own, whose rows start `pitch` floats apart. The kernels are
-    /// fastest when that is a multiple of 4.
+    /// fastest when `pitch` is a multiple of 4.
     pub fn wrap(buffer: Buffer<f32>, size @ [width, height]: Size, pitch: usize) -> Result<Self> {
         let room = buffer.len().min(MAX_FLOATS);
         if width == 0 || height == 0 || pitch < width || pitch.saturating_mul(height) > room {
@@ -37,7 +38,7 @@ impl Plane {
         Ok(Self { buffer, size, pitch })
     }
 
-    /// The floats that [`new`](Self::new) allocates.
+    /// The number of floats that [`new`](Self::new) allocates for a plane of this size.
     pub fn floats_for([width, height]: Size) -> usize {
         pitch_for(width).saturating_mul(height)
     }
@@ -74,12 +75,12 @@ impl Plane {
         Ok(pixels)
     }
 
-    /// The buffer underneath.
+    /// The device buffer that holds the plane.
     pub fn buffer(&self) -> &Buffer<f32> {
         &self.buffer
     }
 
-    /// Width and height.
+    /// The plane's width and height.
     pub fn size(&self) -> Size {
         self.size
     }
@@ -91,7 +92,7 @@ impl Plane {
 }
 
 fn pitch_for(width: usize) -> usize {
-    // A narrow plane would be mostly padding.
+    // A narrow plane is aligned to only 4 floats, since it would otherwise be mostly padding.
     let alignment = if width < 8 * ROW_ALIGNMENT { 4 } else { ROW_ALIGNMENT };
     width.div_ceil(alignment).saturating_mul(alignment)
 }

@@ -80,12 +80,13 @@ impl Rung {
         Self::FFT_CPU,
     ];
 
-    /// Whether it goes through the Fourier transform, which has an error bound of its own.
+    /// Whether the rung goes through the Fourier transform, which has an error bound of its own.
     pub fn is_fft(self) -> bool {
         matches!(self.kind, Kind::Fft | Kind::FftCpu)
     }
 
-    /// Whether it relies on terms that cancel, which NaN and infinity do not.
+    /// Whether the rung needs finite values. Such a rung relies on terms that cancel, and NaN and
+    /// infinity never cancel.
     pub(crate) fn needs_finite_values(self) -> bool {
         self.is_fft() || self == Self::PAIRED
     }
@@ -99,12 +100,13 @@ impl Rung {
         Ok(())
     }
 
-    /// Whether its kernel reads past the edge by itself, and so needs no padded copy.
+    /// Whether the rung's kernel reads past the edge by itself, and so needs no padded copy.
     pub(crate) fn knows_borders(self) -> bool {
         !matches!(self.kind, Kind::Loops { .. } | Kind::Image | Kind::Tiled | Kind::Registers)
     }
 
-    /// Whether its kernel needs buffers that start at a multiple of 16 bytes.
+    /// Whether the rung's kernel reads quads (`float4`s), and so needs buffers that start at a
+    /// multiple of 16 bytes.
     pub(crate) fn reads_quads(self) -> bool {
         matches!(self.kind, Kind::Blocked | Kind::Paired)
     }

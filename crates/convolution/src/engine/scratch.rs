@@ -16,12 +16,12 @@ impl<T: OclPrm + bytemuck::Pod> Scratch<T> {
         Self { executor: executor.clone(), buffer: None }
     }
 
-    /// A buffer of at least `len` elements, with anything in it.
+    /// A buffer of at least `len` elements, whose contents are unspecified.
     pub fn buffer(&mut self, len: usize) -> Result<Buffer<T>> {
         if let Some(buffer) = self.buffer.take().filter(|buffer| buffer.len() >= len) {
             return Ok(self.buffer.insert(buffer).clone());
         }
-        // A driver may abort where memory is short, so find that out first.
+        // A driver may abort when it runs out of memory, so check for room before allocating.
         memory::require_room(&self.executor.device, &[len.saturating_mul(size_of::<T>())], 0)?;
         let buffer = memory::buffer(&self.executor.queue, len)?;
         memory::poison(&buffer)?;

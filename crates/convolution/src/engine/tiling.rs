@@ -14,7 +14,7 @@ pub(crate) struct Tiling {
     pub side: usize,
     /// A filter that is too large for a tile is cut into parts of this size, whose results add up.
     pub part: Size,
-    /// The time that it takes, in direct multiply-adds.
+    /// The estimated time for the whole output, counted in multiply-adds of a direct rung.
     pub cost: f64,
 }
 
@@ -50,18 +50,20 @@ impl Tiling {
         });
         let mut tiling = Self { side, part, cost: 0.0 };
         let parts = filter[0].div_ceil(part[0]) * filter[1].div_ceil(part[1]);
-        // Only one part's spectrum is kept, so several must each be made anew, like one more pair.
+        // Only one part's spectrum is kept. With several parts, each spectrum is therefore made
+        // again on every run, which costs about as much as one more pair of tiles.
         let pairs = tiling.pairs(size) + usize::from(parts > 1);
         tiling.cost = parts as f64 * pairs as f64 * (2 * side * side) as f64 * point_cost;
         tiling
     }
 
-    /// The outputs of one tile.
+    /// The outputs that one tile yields across and down, which is also the step between tiles.
     pub fn step(&self) -> Size {
         self.part.map(|len| self.side + 1 - len)
     }
 
-    /// The pairs of tiles that cover an output of `size`.
+    /// The number of pairs of tiles that cover an output of `size`. Two real tiles share one
+    /// complex transform.
     pub fn pairs(&self, size: Size) -> usize {
         let [across, down] = [0, 1].map(|axis| size[axis].div_ceil(self.step()[axis]));
         (across * down).div_ceil(2)

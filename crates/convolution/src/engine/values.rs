@@ -6,17 +6,19 @@ use rayon::prelude::*;
 /// What is known about an image's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Values {
-    /// Finite, and none is more than about 4,096 times the median non-zero magnitude.
+    /// Every value is finite, and none is more than about 4,096 times the median non-zero
+    /// magnitude.
     Ordinary,
-    /// Finite, but perhaps of very different magnitudes. The FFT and `paired` are not chosen.
+    /// Every value is finite, but their magnitudes may differ greatly. The FFT and `paired` are not
+    /// chosen.
     Finite,
-    /// Perhaps NaN or infinite. Those rungs are refused, and a weight of at most 2^-52 does not
-    /// pass such a value on.
+    /// Some values may be NaN or infinite. The FFT and `paired` are refused, and a weight of at
+    /// most 2^-52 does not pass such a value on.
     Any,
 }
 
 impl Values {
-    /// Looks at every value.
+    /// Classifies `image` by looking at every value.
     pub fn of(image: &[f32]) -> Self {
         const ONE: usize = 127;
         let count_exponents = |part: &[f32]| {
@@ -37,7 +39,7 @@ impl Values {
         match (counts.iter().rposition(|&count| count > 0), median.unwrap_or(0)) {
             (None, _) => Self::Ordinary,
             (Some(0xff), _) => Self::Any,
-            // Far from 1, the transform's sums could overflow or vanish.
+            // If the largest value is far from 1, the transform's sums could overflow or underflow.
             (Some(top), median) if top - median <= 12 && top.abs_diff(ONE) <= 60 => Self::Ordinary,
             _ => Self::Finite,
         }

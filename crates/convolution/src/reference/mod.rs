@@ -1,5 +1,6 @@
-//! The host reference, in `f64`, and how far from it a correct result may lie.
-//! It shares nothing with the device's path: not the borders, and not the separation.
+//! The host reference, in `f64`, and how far from it a correct result may lie. The reference has
+//! its own code for borders, and uses a filter's weights as they were given, not as the engine has
+//! separated them.
 
 mod sums;
 mod transform;
@@ -17,13 +18,15 @@ use sums::Problem;
 /// The most that one `f32` operation is off by, relative to its result.
 const ROUNDING: f64 = f32::EPSILON as f64 / 2.0;
 
-/// Rounding and separating a filter's weights costs up to this many roundings.
+/// The most error, counted in [`ROUNDING`]s, that comes from rounding a filter's weights to `f32`
+/// and separating them into a row and a column.
 const WEIGHT_ROUNDINGS: f64 = 10.0;
 
-/// The FFT's working bound, in roundings of the largest possible output.
+/// The FFT's working error bound, counted in [`ROUNDING`]s of the largest possible output.
 const FFT_ROUNDINGS: f64 = 64.0;
 
-/// What `auto` promises of a float, as a share of the sum of its products' magnitudes.
+/// The error bound that `auto` keeps for a float output, as a fraction of the sum of that output's
+/// products' magnitudes.
 const PROMISE: f64 = 1e-3;
 
 /// The outputs that are checked at a time, so that a large image needs little more memory.
@@ -32,7 +35,8 @@ const BAND_PIXELS: usize = 1 << 22;
 /// The right answer for some rows of the output.
 pub struct Expected {
     values: Vec<f64>,
-    /// Each output's sum of |weight * pixel|, where that is not the value itself.
+    /// Each output's sum of |weight * pixel|. `None` if no pixel or weight is negative, since
+    /// `values` then holds the same sums.
     magnitudes: Option<Vec<f64>>,
     filters: f64,
     terms: f64,
@@ -62,7 +66,8 @@ pub fn check(
     check_pixels(image, layout, std::slice::from_ref(filter), border, rung, false, actual)
 }
 
-/// The same for stored pixels and several filters. Mismatches are counted channel by channel.
+/// Checks `output` a band of rows at a time, for pixels of any stored type and for several filters.
+/// Mismatches are counted channel by channel.
 pub(crate) fn check_pixels<I: Sample, O: Sample>(
     input: &[I],
     layout: Layout,
@@ -100,15 +105,16 @@ pub(crate) fn check_pixels<I: Sample, O: Sample>(
 impl Expected {
     /// Compares every element of what `rung` gave.
     ///
-    /// A direct sum of n products is within n roundings of the sum of their magnitudes, in any
-    /// order. The FFT's error is spread evenly, so it goes by the largest possible output. So
-    /// does that of `paired`, whose terms can be three times as large before they cancel.
+    /// A direct sum of n products, added in any order, is off by at most n roundings of the sum of
+    /// the products' magnitudes. The FFT's error is spread evenly, so its tolerance goes by the
+    /// largest possible output. The tolerance of `paired` also goes by the largest possible output,
+    /// and allows for terms that are three times as large before they cancel.
     pub fn check(&self, actual: &[f32], rung: Rung) -> Check {
         self.check_floats(actual, rung, false)
     }
 
-    /// The same for a rung that `auto` chose, which must also keep each output within a thousandth
-    /// of the sum of its products' magnitudes.
+    /// Compares every element as [`check`](Self::check) does, for a rung that `auto` chose. Each
+    /// output must then also be within a thousandth of the sum of its products' magnitudes.
     pub fn check_auto(&self, actual: &[f32], rung: Rung) -> Check {
         self.check_floats(actual, rung, true)
     }
@@ -126,7 +132,8 @@ impl Expected {
         let direct = (self.terms + self.filters * WEIGHT_ROUNDINGS) * ROUNDING;
         let spread = self.filters * FFT_ROUNDINGS * ROUNDING * self.largest_possible;
         let bound = match rung {
-            // Among several filters, or where a tile was redone, some sums are direct.
+            // Some sums may be direct even so: those of another filter, or of a cell that was
+            // redone.
             _ if rung.is_fft() && is_auto => spread + direct * self.magnitude(i),
             _ if rung.is_fft() => spread,
             Rung::PAIRED => 3.0 * direct * self.largest_possible,
@@ -149,7 +156,8 @@ impl Expected {
         })
     }
 
-    /// For integers from 0 to `top`, which rounding moves by half a level more.
+    /// Compares integer outputs from 0 to `top`. Rounding to an integer adds half a level to the
+    /// tolerance.
     fn check_levels(&self, actual: &[f32], rung: Rung, is_auto: bool, top: f64) -> Check {
         verify::each(actual, &self.values, |i| {
             let (value, actual) = (self.values[i], f64::from(actual[i]));
@@ -158,7 +166,8 @@ impl Expected {
             }
             let mut slack = self.tolerance(i, rung, false);
             if is_auto {
-                // One level in all, unless the terms are so large that an `f32` cannot tell.
+                // `auto` may be off by one level in all, rounding included. It gets more only where
+                // the terms are so large that an `f32` cannot resolve a level.
                 slack = (FFT_ROUNDINGS * ROUNDING * self.magnitude(i)).max(0.5);
             }
             let [low, high] = [value - slack, value + slack].map(|value| value.clamp(0.0, top));

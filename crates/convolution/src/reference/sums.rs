@@ -1,4 +1,4 @@
-//! The sums themselves, from their definition.
+//! The reference's sums of products, computed from the definition of a correlation.
 
 use std::ops::Range;
 
@@ -8,14 +8,15 @@ use sdk_common::{Result, memory};
 use super::transform;
 use crate::{Border, Filter, Size};
 
-/// Outputs at a time, few enough to stay in the first-level cache.
+/// The outputs that are summed at a time: few enough to stay in the first-level cache.
 const STRETCH: usize = 1024;
 
-/// An image narrower than this is turned on its side, so that the inner loops are long.
+/// An image narrower than this is transposed, so that the inner loops are long.
 const NARROW: usize = 32;
 
-/// A pass with more weights than this, and more products in all than that, takes the transform.
+/// A pass uses the Fourier transform only if it has more weights than this.
 const MANY_WEIGHTS: usize = 1500;
+/// A pass uses the Fourier transform only if it has more products in all than this.
 const MANY_PRODUCTS: usize = 1 << 32;
 
 pub struct Problem<'a> {
@@ -27,11 +28,13 @@ pub struct Problem<'a> {
 
 /// One matrix of a filter, as it was given.
 struct Pass {
-    /// Each row's weights with their places. As in scipy, tiny ones do not pass NaN or infinity on.
+    /// For each row of the matrix, the weights that are not tiny, each with its column.
     terms: Vec<Vec<(usize, f64)>>,
+    /// For each row, the non-zero weights of at most 2^-52, each with its column. As in scipy,
+    /// these do not pass NaN or infinity on.
     tiny_terms: Vec<Vec<(usize, f64)>>,
     size: Size,
-    /// The weight that lies over the output's own place.
+    /// The column and row of the weight that lies over the output pixel.
     centre: Size,
     input_size: Size,
     output_size: Size,
@@ -155,8 +158,8 @@ impl Problem<'_> {
         let find_row = |y| input.numbers.binary_search(&row_at(y)?).ok();
         let weights = pass.size[0] * pass.size[1];
         let is_unbroken = numbers[numbers.len() - 1] - numbers[0] + 1 == numbers.len();
-        // The transform's error is 1e-15 of the largest possible sum. One that is not far above
-        // that is made again from its definition.
+        // The transform's error is 1e-15 of the largest possible sum. A sum below `trusted_from` is
+        // not far enough above that error, and is computed again directly.
         let mut trusted_from = f64::INFINITY;
         if weights > MANY_WEIGHTS
             && weights * output.len() > MANY_PRODUCTS
@@ -193,7 +196,8 @@ impl Problem<'_> {
         Ok(output)
     }
 
-    /// Tells the pixel, if any, at each place of an axis that has its border added at both ends.
+    /// Returns a function from a position on a padded axis to the index of the pixel there, or to
+    /// `None` for a zero. The padded axis is `len` pixels with the border added at both ends.
     fn axis(
         &self,
         len: usize,
@@ -211,7 +215,8 @@ impl Problem<'_> {
     }
 }
 
-/// Steps back into the image, one crossing of an edge at a time.
+/// The pixel that `border` puts at `place`, or `None` for a zero. The loop moves `place` back into
+/// the image one crossing of an edge at a time.
 fn step_inside(mut place: isize, len: usize, border: Border) -> Option<usize> {
     let last = len as isize - 1;
     while place < 0 || place > last {
@@ -228,7 +233,8 @@ fn step_inside(mut place: isize, len: usize, border: Border) -> Option<usize> {
     Some(place as usize)
 }
 
-/// Four terms at a time, so that each sum is read and written less often.
+/// Adds the products of `terms` and `pixels` to `sums`. It takes four terms at a time, so that each
+/// sum is read and written less often.
 fn add_products(sums: &mut [f64], pixels: &[f64], terms: &[(usize, f64)]) {
     let (fours, rest) = terms.as_chunks::<4>();
     for four in fours {

@@ -1,5 +1,5 @@
-//! A large filter's sums through a library's `f64` Fourier transform. One by one, those of a
-//! 1,000 x 1,000 filter would take the host hours.
+//! A large filter's sums through a library's `f64` Fourier transform. Computed directly, the sums
+//! of a 1,000 x 1,000 filter would take the host hours.
 
 use rayon::prelude::*;
 use rustfft::num_complex::Complex64;

@@ -1,4 +1,5 @@
-//! What every kernel here has in common: one input, one output, and sizes fixed at build time.
+//! What the sum, transpose and copy kernels have in common: one input, one output, and sizes fixed
+//! at build time.
 
 use ocl::{Buffer, Event, Kernel, OclPrm, Queue};
 use sdk_common::{Compiler, DeviceInfo, Error, Limits, Result, memory, timeline};
@@ -6,7 +7,7 @@ use sdk_common::{Compiler, DeviceInfo, Error, Limits, Result, memory, timeline};
 use crate::Shape;
 use crate::engine::tuning::{self, Grid};
 
-/// Kernels count rows, columns and groups in 32 bits.
+/// The most elements in a matrix, since the kernels count rows, columns and groups in 32 bits.
 const MAX_ELEMENTS: usize = 1 << 31;
 
 /// A built kernel, with the lengths of the buffers that it was built for.
@@ -15,11 +16,11 @@ pub(crate) struct Launch<T: OclPrm> {
     grid: Grid,
     queue: Queue,
     lengths: [usize; 2],
-    /// For [`round_trip`](Self::round_trip), which makes them once.
+    /// The device's input and output for [`round_trip`](Self::round_trip), made at its first call.
     buffers: Option<[Buffer<T>; 2]>,
 }
 
-/// The elements of a matrix, if the kernels can take it.
+/// The number of elements in a matrix, or an error if it is empty or too large for the kernels.
 pub(crate) fn elements([rows, columns]: Shape) -> Result<usize> {
     (rows.checked_mul(columns).filter(|count| (1..=MAX_ELEMENTS).contains(count))).ok_or_else(
         || Error::Input(format!("{rows} x {columns} is not from 1 to {MAX_ELEMENTS} elements")),
@@ -72,7 +73,8 @@ impl<T: OclPrm + bytemuck::Pod> Launch<T> {
         Ok(results)
     }
 
-    /// With `poison`, an earlier trip's results cannot pass for these.
+    /// Uploads `values`, runs the kernel, and downloads `results`. With `poison`, the output buffer
+    /// is overwritten first, so that an earlier call's results cannot pass for this call's.
     pub fn round_trip(&mut self, values: &[T], results: &mut [T], poison: bool) -> Result<()> {
         if values.len() != self.lengths[0] {
             return Err(Error::Input(format!(

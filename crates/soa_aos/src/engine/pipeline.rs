@@ -1,8 +1,9 @@
-//! Reading, the device and writing, all at once.
+//! A pipeline of three steps that run at the same time: reading, the device's work, and writing.
 //!
-//! Each step has a thread. Two input staging buffers go round between the reader and the device, and two
-//! output staging buffers between the device and the writer, so one is filled while the other is emptied.
-//! A step that fails drops its ends of the channels, and that stops the others.
+//! Each step has a thread. Two staging buffers for input circulate between the reader and the
+//! device, and two for output between the device and the writer, so one of each pair is filled
+//! while the other is emptied. A step that fails drops its ends of the channels, and that stops the
+//! other steps.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread;
@@ -11,8 +12,9 @@ use ocl::Queue;
 use sdk_common::Result;
 use sdk_common::memory::Pinned;
 
-/// Takes pieces 0 to `pieces - 1` through the three steps, in order. `staging_bytes` is the length of
-/// the input that `read` fills, and that of the output that `work` fills.
+/// Takes pieces 0 to `pieces - 1` through `read`, `work` and `write`, in order. `staging_bytes` has
+/// two lengths: that of the input buffer, which `read` fills, and that of the output buffer, which
+/// `work` fills.
 pub fn run(
     queue: &Queue,
     staging_bytes: [usize; 2],
@@ -61,7 +63,7 @@ pub fn run(
     })
 }
 
-/// A channel in which `staging buffers` already wait.
+/// A channel that already holds each of `buffers`.
 fn holding(buffers: &mut [Pinned]) -> (Sender<&mut [u8]>, Receiver<&mut [u8]>) {
     let (sender, receiver) = channel();
     for buffer in buffers {

@@ -39,8 +39,9 @@ impl<T: Element> StreamTransposer<T> {
         self.transposer.rung()
     }
 
-    /// Reads the matrix from where `input` stands, and writes from where `output` stands.
-    /// With `verify`, each piece is compared with the host's transpose before it is written.
+    /// Reads the matrix from the current position of `input`, and writes its transpose from the
+    /// current position of `output`. With `verify`, each piece is compared with the host's
+    /// transpose before it is written.
     pub fn run(
         &mut self,
         input: impl Read + Seek,
@@ -58,7 +59,8 @@ impl<T: Element> StreamTransposer<T> {
         output.flush()
     }
 
-    /// The same with reading, the device and writing all at once, which is about twice as fast.
+    /// Transposes as [`run`](Self::run) does, but overlaps reading, the device's work and writing,
+    /// which is about twice as fast.
     pub fn run_overlapped(
         &mut self,
         input: impl Read + Seek + Send,
@@ -90,8 +92,8 @@ impl<T: Element> StreamTransposer<T> {
     }
 }
 
-/// How a matrix is cut into pieces. Those at the edges have the same shape as the rest, so one
-/// kernel does them all. Their unused part is never written.
+/// How a matrix is cut into pieces. The pieces at the edges have the same shape as the rest, so one
+/// kernel does them all. The part of a piece that lies outside the matrix is never written out.
 #[derive(Clone, Copy)]
 struct Cut {
     shape: Shape,
@@ -111,8 +113,8 @@ impl Cut {
         [0, 1].map(|axis| corner[axis]..self.shape[axis].min(corner[axis] + self.piece[axis]))
     }
 
-    /// Each unbroken run of a piece: its first byte in the matrix, and its bytes in the piece.
-    /// Runs lie along `axis` of the input: 1 when reading, and 0 when writing.
+    /// Each contiguous run of a piece: its byte offset in the matrix, and its range of bytes in the
+    /// piece. Runs lie along `axis` of the input: 1 when reading, and 0 when writing.
     fn runs(self, index: usize, axis: usize) -> impl Iterator<Item = (u64, Range<usize>)> {
         let rectangle = self.rectangle(index);
         let (lines, along) = (rectangle[1 - axis].clone(), rectangle[axis].clone());
@@ -166,7 +168,8 @@ impl<S: Write + Seek> Side<S> {
     }
 }
 
-/// As square as the matrix allows, which keeps the runs long on both sides.
+/// The shape of a piece. It is as square as the matrix allows, which keeps the contiguous runs long
+/// for both reading and writing.
 fn piece(shape: Shape, element_bytes: usize, limits: &Limits) -> Shape {
     let bytes = MAX_PIECE_BYTES.min(limits.buffer_bytes).min(limits.memory_bytes / 4);
     let room = (bytes / element_bytes).max(1);

@@ -28,8 +28,8 @@ impl Summer {
         Self::touching(compiler, device, queue, orchard, layout, orchard.apples, Some(rung))
     }
 
-    /// The same for a sum that reads only `touch` of a tree's apples: the first, and the rest
-    /// `apples / touch` apart. With no `rung`, it takes the fastest.
+    /// Builds the kernel for a sum that reads only `touch` of a tree's apples: the first, and the
+    /// rest `apples / touch` apart. With no `rung`, the fastest rung is built.
     pub fn touching(
         compiler: &Compiler,
         device: &DeviceInfo,
@@ -55,7 +55,7 @@ impl Summer {
         })
     }
 
-    /// What a search tries for sums like this one.
+    /// The candidates that `--tune` tries for sums like this one.
     pub fn problem(orchard: Orchard, layout: Layout, touch: usize) -> Problem {
         Sum { orchard, layout, touch }.problem()
     }
@@ -70,7 +70,7 @@ impl Summer {
         self.launch.enqueue(orchard, totals)
     }
 
-    /// The same from host memory to host memory.
+    /// Returns each tree's total, for an `orchard` in host memory.
     pub fn sum(&mut self, orchard: &[u32]) -> Result<Vec<u32>> {
         self.launch.run_on_slice(orchard)
     }

@@ -11,7 +11,7 @@ use crate::{Rung, Shape};
 /// A type that can be transposed. Elements are only moved, so for any other type of 1, 2, 4 or
 /// 8 bytes, cast to the unsigned integer of its size.
 pub trait Element: OclPrm + bytemuck::Pod {
-    /// Its name in OpenCL C.
+    /// The type's name in OpenCL C.
     const NAME: &str;
 }
 
@@ -38,8 +38,8 @@ pub struct Transposer<T: Element> {
 }
 
 impl<T: Element> Transposer<T> {
-    /// Builds `rung`'s kernel, or for `None` the fastest, for inputs of `shape`, for `queue`, which
-    /// is on `device`.
+    /// Builds the kernel of `rung`, or for `None` of the fastest rung, for inputs of `shape`. The
+    /// kernel runs on `queue`, which is on `device`.
     pub fn build(
         compiler: &Compiler,
         device: &DeviceInfo,
@@ -56,7 +56,7 @@ impl<T: Element> Transposer<T> {
         })
     }
 
-    /// What a search tries for shapes like this one.
+    /// The candidates that `--tune` tries for matrices of about this `shape`.
     pub fn problem(shape: Shape) -> Problem {
         transpose::problem::<T>(shape)
     }
@@ -71,7 +71,7 @@ impl<T: Element> Transposer<T> {
         self.launch.enqueue(input, output)
     }
 
-    /// The same from host memory to host memory.
+    /// Returns the transpose of a `matrix` in host memory.
     pub fn transpose(&mut self, matrix: &[T]) -> Result<Vec<T>> {
         self.launch.run_on_slice(matrix)
     }

@@ -15,7 +15,7 @@ pub fn build(executor: &Executor, task: &Task, matrix: &Matrix) -> Result<Direct
     })
 }
 
-/// After the filter's rows comes the sum of each two of them.
+/// Builds `paired.cl`. Its weights are the filter's rows, followed by the sum of each pair of rows.
 pub fn build_paired(executor: &Executor, task: &Task, matrix: &Matrix) -> Result<Direct> {
     let rows: Vec<Vec<f32>> = matrix.rows().map(in_whole_quads).collect();
     let mut weights = rows.concat();

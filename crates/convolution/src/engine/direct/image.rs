@@ -9,7 +9,7 @@ use crate::{Plane, Size};
 
 pub struct ImageCopy {
     executor: Executor,
-    /// The latest image, which serves again for a plane of the same size.
+    /// The latest image and its size. The image is reused for the next plane of the same size.
     kept: Option<(Size, Image<f32>)>,
 }
 
@@ -20,7 +20,8 @@ impl ImageCopy {
 
     /// Starts copying `plane` into an image, and adds that command to `events`.
     pub fn of(&mut self, plane: &Plane, events: &mut Vec<Event>) -> Result<&Image<f32>> {
-        // The copy takes rows with no gaps, so the gaps become columns that the kernel never reads.
+        // OpenCL copies from a buffer to an image as if the rows had no gaps between them. So the
+        // image is as wide as the plane's pitch, and the kernel never reads the extra columns.
         let size @ [width, height] = [plane.pitch(), plane.size()[1]];
         let image = match self.kept.take() {
             Some((kept_size, image)) if kept_size == size => image,

@@ -1,5 +1,5 @@
-//! The rungs that sum products directly. Each family's file lays out its weights, and this one
-//! builds and launches the kernel.
+//! The rungs that sum products directly. `teaching`, `blocked` and `rows` each lay out the weights
+//! for their kernels, and this module builds and launches the kernel.
 
 pub mod blocked;
 mod image;
@@ -25,9 +25,9 @@ enum ExtraParameters {
     /// No further parameter, but the input is an OpenCL image, which has no pitch.
     ImageInput,
     FilterSize,
-    /// `PLACE`, with which it reads past the edge by itself.
+    /// The `PLACE` parameters of `border.h`, with which a kernel reads past the edge by itself.
     Place,
-    /// `PLACE`, and a counter for the values that an integer output cannot hold.
+    /// The `PLACE` parameters, and a counter for the values that an integer output cannot hold.
     PlaceAndClipped,
 }
 
@@ -70,12 +70,14 @@ impl Direct {
                 builder.arg_named("clipped", None::<&Buffer<u32>>);
             }
         }
-        // SAFETY: a typedef hides the weights' type from `ocl`. They are floats throughout. The
-        // images are declared as floats, but `enqueue_images` may be given other types.
+        // SAFETY: `ocl` cannot check the weights' type, which a typedef hides, but the weights are
+        // always floats. The images are declared here as floats, but `enqueue_images` may be given
+        // the other types that the kernel was built for.
         unsafe { builder.disable_arg_type_check() };
         let kernel = builder.arg((!shape.weights_by_value).then_some(&buffer)).build()?;
         if extra == ExtraParameters::PlaceAndClipped {
-            // A float output needs no counter, but `ocl` leaves a named argument unset until now.
+            // A float output needs no counter. Even so, the argument must be set to null here,
+            // because `ocl` leaves a named argument unset when it builds the kernel.
             kernel.set_arg("clipped", None::<&Buffer<u32>>)?;
         }
         if shape.weights_by_value {
@@ -94,7 +96,9 @@ impl Direct {
         Ok(Self { kernel, shape, groups_per_launch, has_place, pad, image, _weights: buffer })
     }
 
-    /// A kernel with no `PLACE` starts at the corners of both planes, so `region` must do so too.
+    /// Starts computing `region`, after padding the input or copying it to an OpenCL image if the
+    /// rung needs that. A kernel without the `PLACE` parameters starts at the top left corners of
+    /// both planes, so for such a kernel `region` must start there too.
     pub fn enqueue(&mut self, input: &Plane, output: &Plane, region: Region) -> Result<Vec<Event>> {
         let mut events = Vec::new();
         let padded = self.pad.as_mut().map(|pad| pad.enqueue(input, region, &mut events));
@@ -111,7 +115,8 @@ impl Direct {
         Ok(self.kernel.set_arg("clipped", counter)?)
     }
 
-    /// The images must have the types that the kernel was built for, and need no padding.
+    /// Launches the kernel on `input` and `output` as they are. Both must have the types that the
+    /// kernel was built for, and the input must need no padding.
     pub fn enqueue_images<I: OclPrm, O: OclPrm>(
         &self,
         input: View<I>,
@@ -120,7 +125,8 @@ impl Direct {
     ) -> Result<Vec<Event>> {
         let mut events = Vec::new();
 
-        // Nearly always one launch does it all. A long job is cut into rectangles of groups.
+        // Nearly always, one launch covers the region. A job that would run too long for one launch
+        // is cut into rectangles of work-groups.
         let [across, down] =
             [0, 1].map(|axis| region.size[axis].div_ceil(self.shape.outputs[axis]));
         let most_across = across.min(self.groups_per_launch);
@@ -134,7 +140,8 @@ impl Direct {
         Ok(events)
     }
 
-    /// Starts a rectangle of work-groups, of which the first is `first_group` of the region's.
+    /// Starts a rectangle of `groups` work-groups. `first_group` is the position of the rectangle's
+    /// top left group among all the groups of `region`.
     fn launch<I: OclPrm, O: OclPrm>(
         &self,
         input: View<I>,
@@ -146,7 +153,7 @@ impl Direct {
         let times = |[x, y]: Size, [across, down]: Size| [x * across, y * down];
         let (group, mut first_item) = (self.shape.recipe.group, [0; 2]);
         if self.has_place {
-            // The rest of the region becomes a region of its own.
+            // The kernel is given the part of the region from `first_group` on as its whole region.
             let skipped @ [x, y] = times(first_group, self.shape.outputs);
             region.origin = [0, 1].map(|axis| region.origin[axis] + skipped[axis] as isize);
             region.size = [region.size[0] - x, region.size[1] - y];

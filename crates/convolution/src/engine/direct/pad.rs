@@ -1,4 +1,5 @@
-//! A copy of the image with its border around it, for the rungs that know nothing of borders.
+//! A copy of the image with its border around it, for the teaching rungs, whose kernels cannot read
+//! past an edge.
 
 use ocl::{Event, Kernel};
 use sdk_common::Result;

@@ -22,13 +22,14 @@ pub(crate) struct Convert {
     /// The work-items in a group, and the values that each of them moves.
     shape: [usize; 2],
     channels: usize,
-    /// Whether the image's columns are the planes' rows.
+    /// Whether the planes are transposed, so that the image's columns are the planes' rows.
     is_turned: bool,
 }
 
 impl Convert {
-    /// If the image is turned, every input and output must have the width that is given here.
-    /// The values that the output cannot hold are counted in `clipped`.
+    /// Builds the `unpack` and `pack` kernels. With `is_turned`, the widths are built into them, so
+    /// every input must be as wide as `layout` says and every output `output_width` wide. `pack`
+    /// counts the values that the output cannot hold in `clipped`.
     pub fn build<I: Sample, O: Sample>(
         executor: &Executor,
         layout: Layout,
@@ -58,7 +59,7 @@ impl Convert {
         Ok(Self { unpack, pack, shape, channels: layout.channels, is_turned })
     }
 
-    /// Swaps x and y, if the planes lie on their side.
+    /// Swaps x and y if the planes are transposed.
     pub fn turn<T>(&self, [x, y]: [T; 2]) -> [T; 2] {
         if self.is_turned { [y, x] } else { [x, y] }
     }

@@ -19,19 +19,20 @@ use sdk_common::{Error, Result};
 use crate::Rung;
 use crate::engine::layout::{Layout, Sample, Storage};
 
-/// Zeros whose pages the system supplies only once they are written.
+/// A vector of `len` zeros, whose pages the operating system supplies only once they are written.
 pub(crate) fn zeroed<T: Sample>(len: usize) -> Result<Vec<T>> {
     bytemuck::try_zeroed_vec(len)
         .map_err(|()| Error::Input(format!("there is not enough memory for {len} values")))
 }
 
-/// What filtering an image came to.
+/// A report on how an image was filtered.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Applied {
-    /// The rung that ran. Of several filters' rungs, it is an FFT if any was, and else the first.
+    /// The rung that ran. With several filters, this is an FFT rung if any filter used one, and
+    /// otherwise the first filter's rung.
     pub rung: Rung,
-    /// The results that an integer output could not hold. NaN counts, and becomes 0.
+    /// The number of results that an integer output could not hold. A NaN counts, and becomes 0.
     pub clipped: usize,
     /// Why `careful` ran in place of the teaching rung that was named, if it did.
     pub stand_in: Option<&'static str>,

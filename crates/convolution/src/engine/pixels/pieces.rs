@@ -9,10 +9,11 @@ use super::{Layout, Sample, zeroed};
 use crate::engine::tuning::MOST_BAND_PIXELS;
 use crate::{Plane, Size};
 
-/// Kernels count within an image in 32 bits.
+/// The most values in one piece, since the kernels index an image with 32-bit integers.
 const MAX_VALUES: usize = 1 << 30;
 
-/// Filters `input` into `output`, which is the rectangle `whole`. Returns the values clipped.
+/// Filters `input` into `output`, which is the rectangle `whole`. Returns the number of values that
+/// were clipped.
 pub(crate) fn run<I: Sample, O: Sample>(
     pipeline: &mut Pipeline,
     transfers: &mut Transfers<I, O>,
@@ -31,7 +32,8 @@ pub(crate) fn run<I: Sample, O: Sample>(
 
     let mut clipped = 0;
     for piece in pipeline.steps.cut(whole, size, [MOST_BAND_PIXELS, most_pixels], 1)? {
-        // The piece and its apron are copied out, and filtered as an image of their own.
+        // The piece and its apron (the pixels around it that the filters read) are copied out, and
+        // filtered as an image of their own.
         let source = pipeline.steps.rects(size, &piece)?.swap_remove(0);
         let [source_size, piece_size] = [&source, &piece].map(reach::size_of);
         let mut piece_input = zeroed(source_size[0] * source_size[1] * channels)?;
@@ -49,8 +51,8 @@ pub(crate) fn run<I: Sample, O: Sample>(
     Ok(clipped)
 }
 
-/// Each unbroken stretch of `rect`: its place in an image of `size`, its place in a copy of just
-/// the rectangle, and its length.
+/// Each contiguous stretch of `rect`, as three numbers: its offset in an image of `size`, its
+/// offset in a copy of just the rectangle, and its length.
 fn stretches(rect: &Rect, size: Size, channels: usize) -> Vec<(usize, usize, usize)> {
     let mut stretches = Vec::new();
     for (y, row) in runs(&rect[1], size[1]).into_iter().flat_map(|(_, rows)| rows).enumerate() {

@@ -1,4 +1,5 @@
-//! One kind of image on its route, cut into bands.
+//! The kernels that were built for one [`Request`], and the cutting of an image into the bands of
+//! rows that they work on.
 
 use ocl::Buffer;
 use sdk_common::{Result, memory};
@@ -49,14 +50,15 @@ impl Pipeline {
         self.route.stand_in()
     }
 
-    /// Runs every kernel, for the first output of a black image that is just large enough.
+    /// Runs every kernel once, since some drivers finish compiling only at the first launch. The
+    /// input is a black image that is just large enough for the first output.
     pub fn warm_up<I: Sample, O: Sample>(&mut self) -> Result<()> {
         if self.is_warm {
             return Ok(());
         }
         let Layout { size, channels, .. } = self.request.layout;
         let output_size = self.steps.output_size(size)?;
-        // A narrow image keeps its width, which is built into the conversions.
+        // A narrow image keeps its width, which is built into the `unpack` and `pack` kernels.
         let kept_size = [if size[0] < NARROW { output_size[0] } else { 1 }, 1];
         let least = [0, 1].map(|axis| size[axis] - output_size[axis] + kept_size[axis]);
         let input = zeroed::<I>(least[0] * least[1] * channels)?;
@@ -105,7 +107,7 @@ impl Pipeline {
         outcome.and(clipped)
     }
 
-    /// The values that were clipped since the last call.
+    /// Returns the number of values that were clipped since the last call, and resets the counter.
     fn take_clipped(&self) -> Result<usize> {
         let count = memory::download(&self.clipped)?[0];
         memory::write(&self.clipped, &[0])?;
@@ -117,13 +119,14 @@ impl Pipeline {
         let wanted = (BAND_PIXELS_PER_CORE * limits.compute_units).min(MOST_BAND_PIXELS);
         let step = self.route.row_step();
         if !self.route.makes_planes() {
-            // With no planes to keep in a cache, a band is as wide as the image, and on a CPU taller.
+            // This route has no intermediate planes that must fit a cache. So a band is as wide as
+            // the image, and on a CPU it is also taller.
             let wanted = if self.executor.is_cpu() { 2 * MOST_BAND_PIXELS } else { wanted };
             let rows = (wanted / size[0]).max(3 * self.steps.apron()[1]).next_multiple_of(step);
             let band = |top: isize| [kept[0].clone(), top..kept[1].end.min(top + rows as isize)];
             return Ok(kept[1].clone().step_by(rows).map(band).collect());
         }
-        // The early rungs make a padded copy, which can be larger than the image.
+        // The teaching rungs make a padded copy of their input, which can be larger than the image.
         let bounds = if self.rung().knows_borders() { size } else { [usize::MAX; 2] };
         let most = limits.buffer_bytes.min(limits.memory_bytes / 16) / size_of::<f32>();
         self.steps.cut(kept, bounds, [wanted, most], step)

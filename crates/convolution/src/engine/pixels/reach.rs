@@ -7,8 +7,8 @@ use sdk_common::{Error, Result};
 use crate::engine::tuning::NARROW;
 use crate::{Border, Filter, Plane, Size};
 
-/// Some columns and some rows. With [`Border::Wrap`] they may run past an edge, and then go on from
-/// the other side.
+/// A rectangle, as a range of columns and a range of rows. With [`Border::Wrap`] a range may run
+/// past an edge of the image, and then continues from the opposite edge.
 pub(crate) type Rect = [Range<isize>; 2];
 
 pub(crate) fn whole(size: Size) -> Rect {
@@ -23,8 +23,8 @@ pub(crate) fn shifted(rect: &Rect, by: [isize; 2]) -> Rect {
     [0, 1].map(|axis| rect[axis].start + by[axis]..rect[axis].end + by[axis])
 }
 
-/// Splits a range that may run past the ends of an axis of `len` pixels into runs that do not.
-/// Each comes with its place in the range.
+/// Splits a range that may run past the ends of an axis of `len` pixels into runs that do not. Each
+/// run comes with its offset from the start of `range`.
 pub(crate) fn runs(range: &Range<isize>, len: usize) -> Vec<(usize, Range<usize>)> {
     let start = range.start.rem_euclid(len as isize) as usize;
     let first = range.len().min(len - start);
@@ -55,8 +55,8 @@ impl Steps {
 
     /// The part of the input, and then of each filter's output, that leads to `output`.
     ///
-    /// Each part can be filtered as if it were a whole image. Wherever the next one needs its
-    /// border, its edge is the real one.
+    /// Each part can be filtered as if it were a whole image: wherever a filter reads past the edge
+    /// of a part to make the next part, that edge is also the edge of the whole image.
     pub fn rects(&self, input: Size, output: &Rect) -> Result<Vec<Rect>> {
         let mut rects = vec![output.clone()];
         for (filter, size) in self.filters.iter().zip(self.sizes(input)?).rev() {
@@ -76,25 +76,28 @@ impl Steps {
         Ok(rects)
     }
 
-    /// Where filter number `index` has its corner for the first of `output`, within `input`.
+    /// The pixel under the top left corner of filter number `index` when it computes the first
+    /// pixel of `output`. The position is relative to the corner of `input`.
     pub fn origin(&self, index: usize, output: &Rect, input: &Rect) -> [isize; 2] {
         let first_origin = self.border.first_origin(&self.filters[index]);
         [0, 1].map(|axis| first_origin[axis] + output[axis].start - input[axis].start)
     }
 
-    /// The input pixel that the first output stands for.
+    /// The input pixel that lies under the filters' centres for the first output.
     pub fn first_centre(&self) -> Size {
         let lost = |axis: usize| self.filters.iter().map(|filter| filter.centre()[axis]).sum();
         if self.border == Border::Valid { [lost(0), lost(1)] } else { [0, 0] }
     }
 
-    /// The most by which a part of the input is larger than its part of the output.
+    /// The apron: an upper bound on how much wider and taller a part of the input is than the part
+    /// of the output that it leads to.
     pub fn apron(&self) -> Size {
         [0, 1].map(|axis| self.filters.iter().map(|filter| filter.size()[axis]).sum())
     }
 
     /// Cuts `output` into parts, row by row, whose inputs have about `wanted` pixels and never more
-    /// than `most`. No input is larger than `bounds`. Heights are multiples of `step` if they can be.
+    /// than `most`. `bounds` is the largest size that a part's input can have. The parts' heights
+    /// are multiples of `step` where possible.
     pub fn cut(
         &self,
         output: &Rect,

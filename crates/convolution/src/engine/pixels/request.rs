@@ -1,4 +1,4 @@
-//! The kind of slice that a call brings.
+//! What a call to the convolver asks for, which decides whether its pipeline can be reused.
 
 use std::any::TypeId;
 

@@ -1,4 +1,5 @@
-//! The kernels that take stored pixels to stored pixels, and their launches for one band.
+//! A route is the sequence of kernels that takes stored input pixels to stored output pixels. This
+//! module chooses the route, and launches its kernels for one band.
 
 use std::any::Any;
 
@@ -19,12 +20,12 @@ use crate::engine::tuning::{NARROW, Task};
 use crate::{Filter, Plan, Plane, Rung, Tuning, Values};
 
 pub(crate) enum Route {
-    /// One kernel of the `rows` rung, which converts the pixels as it goes. On a CPU, planes
-    /// between the steps would cost more than the filter.
+    /// One kernel of the `rows` rung, which converts the pixels as it goes. On a CPU, converting to
+    /// planes and back in separate steps would cost more than the filter.
     Rows(Box<Direct>),
-    /// One plan, on pixels that are a plane already.
+    /// One plan, for an input and an output that are already planes: one channel of `f32`.
     Plane(Box<Plan>),
-    /// The way for every other job.
+    /// The general route, which converts the pixels to planes and back.
     Converted(Box<Converted>),
 }
 
@@ -32,12 +33,13 @@ pub(crate) enum Route {
 pub(crate) struct Converted {
     convert: Convert,
     plans: Vec<Plan>,
-    /// Each plan reads one of these and writes the other.
+    /// Two scratch planes. Each plan reads one of them and writes the other.
     planes: [Scratch<f32>; 2],
 }
 
 impl Route {
-    /// The shortest route that can take the order. Its kernels count what they clip in `clipped`.
+    /// Builds the shortest route that can serve `request`. The route's kernels count the values
+    /// that they clip in `clipped`.
     pub fn build<I: Sample, O: Sample>(
         executor: &Executor,
         steps: &Steps,
@@ -48,7 +50,7 @@ impl Route {
         let output_size = steps.output_size(layout.size)?;
         let is_turned = width < NARROW && height > NARROW;
         let values = match request.rung {
-            // The convolver looks at the image before it gives one to such a rung.
+            // The convolver refuses an image with NaN or infinity before such a rung sees it.
             Some(rung) if rung.needs_finite_values() => Values::Finite,
             _ if I::TOP.is_some() => Values::Finite,
             _ => Values::Any,
@@ -66,7 +68,8 @@ impl Route {
         }
 
         let mut plans = build_plans(executor, steps, request, tuning, storage, is_turned)?;
-        // A slice on a CPU is used where it lies, which may not be where a quad can be read.
+        // A CPU device uses the caller's slice in place, and the slice may lack the 16-byte
+        // alignment that reading quads (`float4`s) needs.
         let rung = plans[0].rung();
         let suits_slices = rung.knows_borders() && !(executor.is_cpu() && rung.reads_quads());
         if is_one_step && storage == Storage::PLANES && suits_slices {
@@ -77,7 +80,8 @@ impl Route {
         Ok(Self::Converted(Converted { convert, plans, planes }.into()))
     }
 
-    /// Of several filters' rungs, an FFT if any is, and else the first.
+    /// The route's rung. With several filters, this is an FFT rung if any filter uses one, and
+    /// otherwise the first filter's rung.
     pub fn rung(&self) -> Rung {
         match self {
             Self::Rows(_) => Rung::ROWS,
@@ -97,7 +101,7 @@ impl Route {
         }
     }
 
-    /// No work is wasted on a band whose height is a multiple of this.
+    /// The number of rows that a band's height should be a multiple of, so that no work is wasted.
     pub fn row_step(&self) -> usize {
         match self {
             Self::Rows(_) => 1,
@@ -176,12 +180,14 @@ impl Converted {
     }
 }
 
-/// Transfers hide what `paired` would gain, and nothing checks its accuracy.
+/// The rungs that `auto` may choose for slices. `paired` is never among them: the transfers would
+/// hide the time that it saves, and nothing checks its accuracy.
 fn allowed(request: Request) -> Allowed {
     Allowed { fft: request.allows_fft, paired: false }
 }
 
-/// `None` unless `rows` is the rung for this filter, and one of its kernels can do the whole job.
+/// Builds the one kernel of [`Route::Rows`]. Returns `None` unless `rows` is the rung for this
+/// filter, and one of that rung's kernels can do the whole job.
 fn build_rows(
     executor: &Executor,
     filter: &Filter,
@@ -217,7 +223,8 @@ fn build_plans(
     storage: Storage,
     is_turned: bool,
 ) -> Result<Vec<Plan>> {
-    // From the last filter back, since each must be as good as the later ones need.
+    // The plans are built from the last filter back to the first, since each filter's error bound
+    // follows from the bound of the filter after it.
     let mut bound = match storage.top.map(f64::from) {
         Some(top) => {
             let level = f64::from(storage.divisor);

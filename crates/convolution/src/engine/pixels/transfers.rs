@@ -3,14 +3,17 @@
 //! A CPU device works on the slices themselves. For a GPU, three sets of threads form a pipeline:
 //!
 //! ```text
-//! up lanes     slice -> pinned memory -> the whole input, on the device
-//! the caller   starts each band's kernels once its input has arrived
-//! down lanes   the whole output -> pinned memory -> slice
+//! upload threads     slice -> staging buffer -> the whole input, on the device
+//! the caller         starts each band's kernels once its input has arrived
+//! download threads   the whole output -> staging buffer -> slice
 //! ```
 //!
-//! The host's copies are the slow part, and they run beside everything else. All commands go to one
-//! queue, since OpenCL does not let two use a buffer while either writes it. A lane enqueues and
-//! then waits: a blocking transfer would hold the other lanes up, and take twice as long in all.
+//! Each upload or download thread has a staging buffer of its own, in pinned memory. The host's
+//! copies to and from those buffers are the slow part, and they run beside everything else.
+//!
+//! All commands go to one queue, since OpenCL does not let two queues use a buffer while either
+//! writes it. A thread enqueues a non-blocking transfer and then waits for its event: a blocking
+//! transfer would hold the other threads up, and the whole job would take twice as long.
 
 use std::marker::PhantomData;
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -52,7 +55,9 @@ impl<I: Sample, O: Sample> Transfers<I, O> {
         }
     }
 
-    /// `work` starts the kernels of the band with a given number, on the whole input and output.
+    /// Takes `input` to the device, runs every band, and brings the result back to `output`. `work`
+    /// is given a band's number and the buffers of the whole input and output, and starts that
+    /// band's kernels.
     pub fn carry(
         &mut self,
         input: &[I],
@@ -68,7 +73,7 @@ impl<I: Sample, O: Sample> Transfers<I, O> {
         let whole_input = self.input.buffer(input.len())?;
         let whole_output = self.output.buffer(output.len())?;
         if size_of_val(input).max(size_of_val(output)) <= CHUNK_BYTES {
-            // Too little to be worth a thread.
+            // The input and the output each fit in one chunk, which is too little to repay threads.
             memory::write(&whole_input, input)?;
             run_all(bands.len(), &whole_input, &whole_output, work)?;
             return memory::read(&whole_output, output);
@@ -92,7 +97,8 @@ impl<I: Sample, O: Sample> Transfers<I, O> {
             (lend(queue, input, MemFlags::READ_ONLY)?, lend(queue, output, MemFlags::READ_WRITE)?)
         };
         run_all(bands, &input, &output, work)?;
-        // A driver may have worked on a copy after all. Mapping brings the slice up to date.
+        // The driver may have worked on a copy of `output`. Mapping the buffer brings the slice up
+        // to date.
         let mut event = Event::empty();
         // SAFETY: this is the only mapping, and no command uses the buffer.
         unsafe { output.map().read().enew(&mut event).enq()? }.unmap().enq()?;
@@ -147,7 +153,9 @@ impl<I: Sample, O: Sample> Transfers<I, O> {
     }
 }
 
-/// The caller's part of the pipeline. If a lane fails, this just stops, and the lane tells why.
+/// The calling thread's part of the pipeline: it starts each band once the band's input has
+/// arrived, and hands finished chunks of the output to the download threads. If the upload threads
+/// fail, this function stops with `Ok`, and the failed threads report the error.
 fn direct<'a, I: Sample, O: Sample>(
     bands: &[Progress],
     arrived: Receiver<usize>,
@@ -155,7 +163,8 @@ fn direct<'a, I: Sample, O: Sample>(
     finished: Sender<(usize, &'a mut [O])>,
     mut start_band: impl FnMut(usize) -> Result<Vec<Event>>,
 ) -> Result<()> {
-    // Chunks arrive in any order. Those that come early wait here.
+    // Chunks arrive in any order. `in_order` counts those that have arrived with no gap before
+    // them, and `early` holds the numbers of the rest.
     let (mut in_order, mut early) = (0, Vec::new());
     let mut chunks = output.chunks_mut(StagingBuffer::<O>::LEN).enumerate().peekable();
     let mut events = Vec::new();
@@ -191,7 +200,8 @@ fn run_all<I: Sample, O: Sample>(
     wait_for_all(&events.concat())
 }
 
-/// Waiting for each command shows a failed one, which finishing the queue would not.
+/// Waits for each event in turn. That reports a failed command, which finishing the queue would
+/// not.
 fn wait_for_all(events: &[Event]) -> Result<()> {
     Ok(events.iter().rev().try_for_each(|event| event.wait_for())?)
 }
@@ -200,25 +210,28 @@ fn take_next<T>(shared: &Mutex<impl Iterator<Item = T>>) -> Option<T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner).next()
 }
 
-/// A buffer whose memory is `values`.
+/// A buffer that uses the host slice `values` as its memory.
 ///
 /// # Safety
 ///
-/// No command may use it after `values` is gone, or write it while anything else reads it.
+/// No command may use the buffer after `values` is gone, or write the buffer while anything else
+/// reads `values`.
 unsafe fn lend<T: Sample>(queue: &Queue, values: &[T], flags: MemFlags) -> Result<Buffer<T>> {
     let builder = Buffer::builder().queue(queue.clone()).flags(flags).len(values.len());
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees that `values` outlives every command that uses the buffer, and
+    // that nothing reads `values` while a command writes it.
     Ok(unsafe { builder.use_host_slice(values) }.build()?)
 }
 
-/// The pinned memory through which one thread carries a chunk at a time.
+/// The pinned memory through which one thread uploads or downloads a chunk at a time.
 struct StagingBuffer<T>(Pinned, PhantomData<T>);
 
 impl<T: Sample> StagingBuffer<T> {
     /// The values in a chunk.
     const LEN: usize = CHUNK_BYTES / size_of::<T>();
 
-    /// Adds lanes until there are enough for `values`. Pinning is slow, so they are kept.
+    /// Adds staging buffers, one for each thread, until there are enough to transfer `values`
+    /// values. Pinning memory is slow, so the buffers are kept from call to call.
     fn provide(lanes: &mut Vec<Self>, queue: &Queue, values: usize) -> Result<()> {
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let chunks = values.div_ceil(Self::LEN);
@@ -243,7 +256,7 @@ impl<T: Sample> StagingBuffer<T> {
         let pinned = &mut bytemuck::cast_slice_mut(&mut self.0)[..chunk.len()];
         let mut event = Event::empty();
         let read = whole.read(&mut *pinned).offset(number * Self::LEN);
-        // SAFETY: as for the upload.
+        // SAFETY: the pinned memory is left alone until the wait has ended.
         unsafe { read.block(false).enew(&mut event).enq()? };
         timeline::transfer("download", &event);
         event.wait_for()?;

@@ -5,7 +5,8 @@ use sdk_common::{Limits, Result};
 use super::{Shape, Task, refuse};
 use crate::Size;
 
-/// The weights take `quads` of four floats.
+/// The shape of `blocked.cl`, or with `is_paired` of `paired.cl`. `quads` is the size of the
+/// weights, in quads of four floats.
 pub(crate) fn blocked(
     task: &Task,
     is_paired: bool,
@@ -15,9 +16,9 @@ pub(crate) fn blocked(
     task.require_unrollable()?;
     let [width, height] = task.filter;
     let (fastest_group, mut rows) = match (width, height) {
-        // Bound by memory: small blocks, so that many groups are loading at once.
+        // Small filters are bound by memory. Small blocks keep many groups loading at once.
         (_, 1) | (..=5, ..=5) => ([32, 4], 4),
-        // A tall tile has less apron.
+        // A column filter gets a tall tile, in which the rows shared with other tiles count less.
         (1, _) => ([16, 16], 8),
         (11, 11) | (_, 13 | 16) if is_paired => ([16, 16], 8),
         (..=12, ..=12) if is_paired => ([16, 8], 8),
@@ -29,7 +30,8 @@ pub(crate) fn blocked(
         (_, ..=18) => ([16, 8], 8),
         _ => ([16, 16], 4),
     };
-    // With the weights in registers too, taller blocks spill on Intel's GPUs.
+    // Weights that are not passed by value take registers too, and then blocks of more than 4 rows
+    // spill on Intel's GPUs.
     if is_paired && !task.passes_by_value(quads, limits) {
         rows = 4;
     }
@@ -54,13 +56,14 @@ pub(crate) fn separable(task: &Task, quads: usize, limits: &Limits) -> Result<Sh
     task.require_one_pass()?;
     let [width, height] = task.filter;
     let group @ [items, lines] = task.group([256, 1], limits);
-    // Each group writes whole 32-byte sectors, and no more than half of its work is apron.
+    // Each group writes whole 32-byte sectors of memory. At least half of its work-items must have
+    // an output column, since the others only read the apron that the filter needs.
     let outputs = (items + 1).saturating_sub(width) / 8 * 8;
     if lines > 1 || items % 4 != 0 || 2 * outputs < items {
         return refuse(format!("one pass needs a longer row of work-items than {group:?}"));
     }
-    // Taller blocks read less apron, but hold more pixels in registers. With the weights there too,
-    // the tallest spill on Intel's GPUs.
+    // Taller blocks read fewer rows twice, but hold more pixels in registers. Weights that are not
+    // passed by value take registers too, and then the tallest blocks spill on Intel's GPUs.
     let tallest = if task.passes_by_value(quads, limits) { 24 } else { 12 };
     let rows = task.tuning.rows.unwrap_or(if height <= 5 { 8 } else { tallest });
     limits.require_group(&group, 4 * (rows * items + rows + height))?;

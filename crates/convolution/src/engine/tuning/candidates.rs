@@ -6,13 +6,15 @@ use sdk_common::{DeviceInfo, Kind};
 use super::{SHORT_SUM, Tuning};
 use crate::{Filter, Rung, Size};
 
-/// Past this many multiply-adds for an output, the teaching rungs are hopeless, and then all the
-/// direct ones are. Below the last, the FFT is.
+/// The most multiply-adds for an output at which `--tune` tries `careful` and the teaching rungs,
+/// `registers` and `image` aside. With more, they have no chance of winning.
 const MOST_TERMS_UNTUNED: usize = 81;
+/// The most multiply-adds for an output at which `blocked` and `rows` have a chance of winning.
 const MOST_TERMS_DIRECT: usize = 2304;
+/// The fewest multiply-adds for an output at which the FFT has a chance of winning.
 const FEWEST_TERMS_FFT: usize = 16;
 
-/// An output with fewer pixels does not fill a device, so it has measurements of its own.
+/// An output with fewer pixels than this does not fill a device, so it is measured separately.
 const SMALL_OUTPUT: usize = 512 * 512;
 
 pub(crate) fn problem(device: &DeviceInfo, filter: &Filter, tuning: Tuning) -> Problem {
@@ -26,7 +28,7 @@ pub(crate) fn problem(device: &DeviceInfo, filter: &Filter, tuning: Tuning) -> P
         _ if rung.is_fft() => most >= FEWEST_TERMS_FFT,
         Rung::PAIRED => !is_separable && tallest <= 20,
         Rung::REGISTERS => most <= SHORT_SUM,
-        // A device may lack images that are as large as a later job's.
+        // The winner is used for later jobs too, and those may exceed the device's largest image.
         Rung::IMAGE => false,
         Rung::BLOCKED | Rung::ROWS => fewest <= MOST_TERMS_DIRECT,
         _ => fewest <= MOST_TERMS_UNTUNED,
@@ -61,14 +63,16 @@ pub(crate) fn problem(device: &DeviceInfo, filter: &Filter, tuning: Tuning) -> P
     Problem { class, candidates }
 }
 
-/// The shortest and the longest side that count as this one. Up to 16, each is on its own.
+/// The shortest and the longest filter side that share a measurement with `side`. Each side up to
+/// 16 has a measurement of its own.
 fn side_class(side: usize) -> Size {
     let ends = (0..=16).chain([20, 24, 32, 48, 64, 128, 256, Filter::MAX_SIDE]);
     let before = ends.clone().filter(|&end| end < side).max().unwrap_or(0);
     [before + 1, ends.filter(|&end| end >= side).min().unwrap_or(side)]
 }
 
-/// `tuning` with the shape that `choice` gives. A group that the user has named stays.
+/// `tuning` with the shape that `choice` gives, except that a work-group the user has named is
+/// kept.
 pub(crate) fn shaped(tuning: Tuning, choice: &Choice) -> Tuning {
     let group = choice.knob("x").zip(choice.knob("y")).map(Size::from);
     Tuning { group: tuning.group.or(group), rows: choice.knob("rows"), ..tuning }

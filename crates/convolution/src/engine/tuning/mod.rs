@@ -25,7 +25,7 @@ pub struct Tuning {
     pub group: Option<Size>,
     /// What lies past the input's edge. The default is [`Border::Valid`].
     pub border: Border,
-    /// The size of output that the FFT rungs choose their tiles for. They take any other too.
+    /// The output size that the FFT rungs choose their tiles for. They work on any other size too.
     pub size: Size,
     /// The rows of a work-item's block, where a measurement has chosen them.
     pub(crate) rows: Option<usize>,
@@ -48,45 +48,55 @@ pub(crate) const FFT_COSTS_ON_GPU: &[(usize, f64)] =
     &[(256, 235.0), (512, 245.0), (1024, 270.0), (2048, 330.0)];
 pub(crate) const FFT_COSTS_ON_CPU: &[(usize, f64)] = &[(256, 145.0), (512, 240.0), (1024, 430.0)];
 
-/// What a multiply-add of `careful.cl` costs on a GPU, in those of `blocked.cl`.
+/// The cost of one multiply-add of `careful.cl` on a GPU, counted in multiply-adds of `blocked.cl`.
 pub(crate) const CAREFUL_COST: f64 = 6.0;
 
 /// The most scratch that the FFT takes. With less, a GPU idles between launches.
 pub(crate) const FFT_SCRATCH_BYTES_ON_GPU: usize = 320 << 20;
 pub(crate) const FFT_SCRATCH_BYTES_ON_CPU: usize = 64 << 20;
 
-/// The outputs of one work-item of `careful.cl`, whose vectors fix the width.
+/// The size of a cell: the outputs of one work-item of `careful.cl`. That kernel holds a row of a
+/// cell in a `float8`, so the width must be 8.
 pub(crate) const CELL: Size = [8, 4];
 
-/// The weights that one launch of `careful.cl` takes, so that no work-item runs for long.
+/// The most weights that one launch of `careful.cl` takes, so that no work-item runs for long.
 pub(crate) const CAREFUL_WEIGHTS: usize = 1 << 18;
 
-/// The pixels in a band, which is what the kernels work on between transfers. A CPU's planes should
-/// stay in its cache, but give every core a share.
+/// The pixels in a band for each compute unit. A band is the part of an image that the kernels work
+/// on between transfers. On a CPU, its planes should stay in the cache, but give every core a
+/// share.
 pub(crate) const BAND_PIXELS_PER_CORE: usize = 1 << 19;
+/// The most pixels that a band aims for, however many compute units there are. On a CPU, a route
+/// with no intermediate planes aims for twice as many.
 pub(crate) const MOST_BAND_PIXELS: usize = 1 << 22;
 
-/// What a thread carries to or from a GPU at a time, and the most threads each way.
+/// The bytes that one thread uploads to a GPU, or downloads from it, at a time.
 pub(crate) const CHUNK_BYTES: usize = 4 << 20;
+/// The most upload threads, and also the most download threads.
 pub(crate) const MOST_TRANSFER_THREADS: usize = 7;
 
-/// An image narrower than this is turned on its side, so that its rows fill a vector.
+/// An image narrower than this is transposed, so that its rows are long enough to fill a vector.
 pub(crate) const NARROW: usize = 32;
 
-/// A desktop's GPU is reset if a launch takes two seconds, so none is planned to last longer than
-/// this, on a device whose compute units do only this many multiply-adds in a second.
+/// The longest that a launch is planned to last. A desktop resets its GPU if a launch takes two
+/// seconds.
 const LAUNCH_SECONDS: f64 = 0.5;
+/// The multiply-adds per second that a compute unit of a slow device is assumed to do on a teaching
+/// rung, when launches are planned.
 pub(crate) const SLOW_RATE: f64 = 0.2e9;
+/// The multiply-adds per second that a compute unit of a slow device is assumed to do on a tuned
+/// rung, when launches are planned.
 pub(crate) const TUNED_RATE: f64 = 2e9;
 
-/// Sums of more terms than this carry their rounding errors along.
+/// The most terms in a plain sum. Longer sums use Kahan's summation, so that they do not drift.
 const SHORT_SUM: usize = 512;
 
-/// Kernels that unroll over a side of the filter take it up to this long.
+/// The tallest filter for the kernels that unroll their loop over the filter's rows.
 const MAX_UNROLLED_HEIGHT: usize = 255;
+/// The longest side of a separable filter that one kernel applies in both directions.
 const MAX_ONE_PASS_SIDE: usize = 65;
 
-/// Room for the other arguments, beside weights that are passed by value.
+/// The bytes to leave for a kernel's other arguments when its weights are passed by value.
 const OTHER_ARGUMENT_BYTES: usize = 128;
 
 /// What a direct kernel is built for.
@@ -97,9 +107,10 @@ pub(crate) struct Task {
     pub terms: usize,
     /// Whether NaN and infinity must be kept from weights that are zero or tiny.
     pub has_tiny_weights: bool,
-    /// Only NVIDIA's compiler does well with that. Others copy them for each work-item.
+    /// Whether the weights may be passed by value, as a kernel argument. Only NVIDIA's compiler
+    /// does well with such an argument. Other compilers copy the weights for each work-item.
     pub may_pass_by_value: bool,
-    /// Only the `rows` rung takes anything but planes.
+    /// How the input and the output are stored. Every rung but `rows` needs planes of floats.
     pub storage: Storage,
     pub tuning: Tuning,
 }
@@ -110,7 +121,7 @@ pub(crate) struct Shape {
     pub recipe: Recipe,
     /// The outputs of one work-group.
     pub outputs: Size,
-    /// [`SLOW_RATE`] or [`TUNED_RATE`].
+    /// The assumed multiply-adds per second of a compute unit: [`SLOW_RATE`] or [`TUNED_RATE`].
     pub rate: f64,
     pub weights_by_value: bool,
 }
@@ -122,7 +133,8 @@ impl AsRef<Recipe> for Shape {
 }
 
 impl Task {
-    /// `matrices` is the one that the kernel applies, or a row and a column.
+    /// `matrices` holds the one matrix that the kernel applies, or a separable filter's row and
+    /// column.
     pub fn new(device: &DeviceInfo, matrices: &[&Matrix], tuning: Tuning) -> Self {
         let has_tiny_weights = matrices.iter().any(|matrix| matrix.has_tiny_weights());
         Self {
@@ -145,7 +157,8 @@ impl Task {
         if self.has_tiny_weights {
             options += " -D TINY_WEIGHT=0x1p-52f";
         }
-        // A layout has at most twice the weights of its rows, padded to whole quads.
+        // The weights go to global memory if they might not fit constant memory. No kernel's layout
+        // takes more than twice the filter's rows, each padded to whole quads.
         if 8 * self.terms.max(self.filter[1] * 4) > limits.constant_bytes {
             options += " -D FILTER_SPACE=global";
         }
@@ -154,7 +167,8 @@ impl Task {
         Shape { recipe, outputs, rate: SLOW_RATE, weights_by_value: false }
     }
 
-    /// The same for a kernel that knows the filter's size, and reads past the edge by itself.
+    /// A shape for a tuned kernel, which also gets the filter's size and the border as defines, and
+    /// reads past the edge by itself.
     fn tuned_shape(&self, file: &'static str, group: Size, block: Size, limits: &Limits) -> Shape {
         let shape = self.shape(file, group, block, limits).with_filter_size(self);
         Shape { rate: TUNED_RATE, ..shape }.with(&border_option(self.tuning.border))
@@ -261,8 +275,8 @@ pub(crate) fn fft_cpu(side: usize, border: Border) -> Recipe {
     Recipe { file: "fft_cpu.cl", kernels: &["make_spectrum", "convolve"], options, group: [1, 1] }
 }
 
-/// The work-group of `fft.cl` is `parts` x `lines`. It transforms `lines` lines of a tile at once, and
-/// `parts` work-items share each line, with 16 points each.
+/// The recipe for `fft.cl`, whose work-group is `parts` x `lines`. A group transforms `lines` lines
+/// of a tile at once, and `parts` work-items share each line, with 16 points each.
 pub(crate) fn fft(side: usize, border: Border, limits: &Limits) -> Result<Recipe> {
     let parts = side / 16;
     let require = |lines: usize| {

@@ -4,19 +4,23 @@ use sdk_common::{Limits, Result};
 
 use super::{Shape, Task, refuse, type_options};
 
-/// A work-item keeps the input under a row of the filter in private memory. With several
-/// channels, that row may span this many values.
+/// The most values that a row of the filter may span in an image of several channels. There is a
+/// limit because a work-item keeps the input under that row in private memory.
 const MOST_REACH: usize = 512;
 
-/// PoCL keeps the lines of a whole group on one thread's stack, which has 8 MiB.
+/// The most private memory for the lines of input that a work-group holds. PoCL keeps the lines of
+/// a whole group on one thread's stack, which has 8 MiB.
 const MOST_LINE_BYTES_IN_GROUP: usize = 4 << 20;
 
 pub(crate) fn rows(task: &Task, limits: &Limits) -> Result<Shape> {
-    // The sums, a row of input and a weight take 21 registers, or 16. With more, compilers spill.
+    // The sums, a row of input and a weight take 21 of AVX-512's 32 registers, or all 16 of AVX2's.
+    // With larger blocks, compilers spill.
     let [rows, depth] = if has_many_registers(limits) { [4, 4] } else { [2, 5] };
-    // The sums of a whole group may end up on the stack too, so a huge one gets fewer.
+    // The sums of a whole group may end up on the stack too, so in a huge group each work-item gets
+    // only one row of sums.
     let rows = if task.tuning.group.is_some_and(|[x, y]| x * y > 1024) { 1 } else { rows };
-    // Long runs suit the prefetcher. With a large filter, they would take too long.
+    // Long runs suit the prefetcher, but with a large filter a work-item would take too long over
+    // one.
     let (run, group) = if task.terms <= 1 << 14 { (8192, [1, 2]) } else { (192, [1, 1]) };
     require_stack(task, group, depth * lanes(limits), 1, limits)?;
     on_stored_pixels(task, "rows.cl", group, [run, rows, depth], limits)
@@ -24,7 +28,8 @@ pub(crate) fn rows(task: &Task, limits: &Limits) -> Result<Shape> {
 
 pub(crate) fn separable_cpu(task: &Task, limits: &Limits) -> Result<Shape> {
     task.require_one_pass()?;
-    // A row of sums has 3 vectors, so the sums and a row of input take 27 registers, or 15.
+    // A row of sums has 3 vectors, so the sums and a row of input take 27 of AVX-512's 32
+    // registers, or 15 of AVX2's 16.
     let [rows, depth] = if has_many_registers(limits) { [8, 3] } else { [4, 3] };
     // Eight lines of this run take 33 to 48 KiB, which is about a first-level cache.
     let (run, rows_in_group) = (960, 32);
@@ -33,7 +38,8 @@ pub(crate) fn separable_cpu(task: &Task, limits: &Limits) -> Result<Shape> {
     on_stored_pixels(task, "separable_cpu.cl", group, [run, rows, depth], limits)
 }
 
-/// Each work-item has this many `lines`, and each holds the input under `outputs` values.
+/// Refuses a work-group whose private memory would not fit a thread's stack. Each work-item holds
+/// `lines` lines of floats, and each line holds the input that `outputs` output values need.
 fn require_stack(
     task: &Task,
     group: [usize; 2],

@@ -8,8 +8,8 @@ use crate::engine::rung::Kind;
 /// The outputs of a work-item of `registers.cl`.
 const ROWS: usize = 8;
 
-/// Why `careful` must stand in for a teaching rung, if it must. Their kernels are kept short, and so
-/// lack what these filters need.
+/// Why `careful` must stand in for a teaching rung, if it must. The teaching kernels are kept
+/// short, and so lack what some filters need.
 pub(crate) fn stand_in(task: &Task, limits: &Limits) -> Option<&'static str> {
     if task.terms > SHORT_SUM {
         Some("a plain sum of so many products would drift")

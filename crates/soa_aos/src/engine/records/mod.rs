@@ -61,7 +61,7 @@ impl Record {
         self.bytes
     }
 
-    /// The bytes of a record that each field takes.
+    /// Each field's range of bytes within a record.
     pub fn fields(&self) -> &[Range<usize>] {
         &self.fields
     }
@@ -70,7 +70,8 @@ impl Record {
         self.fields.iter().map(Range::len).sum()
     }
 
-    /// The bytes that `count` values of each field take, if each column has `room` for that many.
+    /// For each field, the range of bytes that its first `count` values take in a buffer of all the
+    /// columns. Each column has room for `room` values.
     pub(crate) fn columns(&self, count: usize, room: usize) -> Vec<Range<usize>> {
         let (mut columns, mut start) = (Vec::new(), 0);
         for field in &self.fields {

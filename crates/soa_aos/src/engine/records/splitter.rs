@@ -1,4 +1,4 @@
-//! The two kernels for one kind of record, on device buffers and on slices.
+//! The `split` and `join` kernels for one kind of record, on device buffers and on slices.
 
 use std::ops::Range;
 
@@ -61,7 +61,7 @@ impl Splitter {
         Ok(Self { record, queue, limits, rung: setting.rung, tiling, split, join })
     }
 
-    /// What a search tries for records like this one.
+    /// The candidates that `--tune` tries for records like `record`.
     pub fn problem(record: &Record) -> Problem {
         records::problem(record)
     }
@@ -71,18 +71,20 @@ impl Splitter {
         self.rung
     }
 
-    /// On a device, all the columns of `count` records are in one buffer. This gives the bytes of
-    /// it that each takes. Each starts where a sub-buffer may.
+    /// On a device, all the columns of `count` records are in one buffer. This method gives each
+    /// column's range of bytes in that buffer. Each column is aligned so that a sub-buffer may
+    /// start there.
     pub fn columns(&self, count: usize) -> Vec<Range<usize>> {
         self.record.columns(count, self.room(count))
     }
 
-    /// The length that such a buffer must have.
+    /// The length in bytes that a device buffer must have to hold the columns of `count` records.
     pub fn columns_len(&self, count: usize) -> usize {
         self.room(count).saturating_mul(self.record.field_bytes())
     }
 
-    /// A column has room for whole groups of records, so that no kernel needs to stop within one.
+    /// The number of values that each column has room for, given `count` records. The room is
+    /// rounded up to whole work-groups' shares, so that no kernel needs to stop within a share.
     pub(super) fn room(&self, count: usize) -> usize {
         let step = self.tiling.records_per_group.max(self.limits.alignment_bytes);
         count.div_ceil(step).saturating_mul(step)
@@ -143,7 +145,8 @@ impl Splitter {
             (self.tiling.recipe.group, count.div_ceil(self.tiling.records_per_group));
         let mut event = Event::empty();
         let launch = kernel.cmd().global_work_size(groups * group).local_work_size(group);
-        // SAFETY: `require_buffers` has seen that both hold what `count` records take.
+        // SAFETY: `require_buffers` has checked that both buffers are long enough for `count`
+        // records.
         unsafe { launch.enew(&mut event).enq()? };
         timeline::kernel(name, &event);
         Ok(event)

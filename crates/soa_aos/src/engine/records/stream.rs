@@ -8,8 +8,10 @@ use sdk_common::{Error, Result, memory, verify};
 use crate::engine::pipeline;
 use crate::{Splitter, reference};
 
-/// A piece stays in a processor's last cache, unless its columns would then be too short to write well.
+/// The usual size of a piece, which is small enough to stay in a processor's last-level cache.
 const PIECE_BYTES: usize = 4 << 20;
+/// The average bytes of each column that a piece should have, since shorter runs are slow to write.
+/// For records with many fields, this makes a piece larger than [`PIECE_BYTES`].
 const COLUMN_BYTES: usize = 64 << 10;
 const MAX_PIECE_BYTES: usize = 32 << 20;
 
@@ -32,7 +34,8 @@ impl Splitter {
             let bytes = &mut bytes[..counts.of(piece) * record.bytes()];
             input.read_exact(bytes).map_err(Error::io("read the records"))
         };
-        // A short last piece is launched as a full one, so that its columns lie where the others' do.
+        // A short last piece is launched as a full one, so that its columns start at the same
+        // offsets as those of the other pieces.
         let work = |piece, input: &[u8], output: &mut [u8]| {
             memory::write(&records, input)?;
             verify.then(|| memory::poison(&columns)).transpose()?;
@@ -54,8 +57,9 @@ impl Splitter {
         pipeline::run(&queue, [records.len(), columns.len()], counts.pieces(), read, work, write)
     }
 
-    /// Joins `count` records into `output`. `take` gets a field's number, and fills in its next values.
-    /// With `verify`, each piece is compared with the host's result before it is written.
+    /// Joins `count` records into `output`. `take` gets a field's number, and fills in that field's
+    /// next values. With `verify`, each piece is compared with the host's result before it is
+    /// written.
     pub fn join_stream(
         &mut self,
         count: usize,
@@ -94,7 +98,8 @@ impl Splitter {
         output.flush().map_err(Error::io("write the records"))
     }
 
-    /// How `count` records are cut up, unless there are none.
+    /// Cuts `count` records into pieces, and makes the device's buffers for one piece. Returns
+    /// `None` if there are no records.
     fn pieces(&self, count: usize) -> Result<Option<Pieces>> {
         if count == 0 {
             return Ok(None);
@@ -109,14 +114,14 @@ impl Splitter {
     }
 }
 
-/// The device's buffers for one piece.
+/// The number of records in each piece, and the device's buffers for one piece.
 struct Pieces {
     counts: Counts,
     records: Buffer<u8>,
     columns: Buffer<u8>,
 }
 
-/// The records in all, and in each piece but the last.
+/// The number of records in `all`, and in a `full` piece. Only the last piece may have fewer.
 #[derive(Clone, Copy)]
 struct Counts {
     all: usize,

@@ -10,10 +10,11 @@ use sdk_common::{Compiler, DeviceInfo, Kind, Limits, Recipe};
 
 use crate::Rung;
 
-/// The work-group of a kernel that has no need of a particular one.
+/// The work-group size of a kernel that needs no particular size.
 const USUAL_GROUP: usize = 256;
 
-/// The work-group of the GPU kernels whose groups overlap, which costs a large one less.
+/// The work-group size of the GPU kernels in which neighbouring groups read some of the same data.
+/// The larger a group is, the smaller the share of its reads that are repeated.
 const LARGE_GROUP: usize = 512;
 
 /// The words that a work-item of `copy.cl` moves: one `uint4`.
@@ -36,7 +37,7 @@ impl AsRef<Recipe> for Grid {
 pub struct Setting {
     pub rung: Rung,
     choice: Option<Choice>,
-    /// What `cpu.h` must be told.
+    /// The build options that `cpu.h` needs on this device.
     cpu_options: &'static str,
 }
 
@@ -45,7 +46,8 @@ impl Setting {
         Self { rung, choice: None, cpu_options: "" }
     }
 
-    /// A named `rung` is taken as it is. For `None`, a measurement comes before the default.
+    /// Takes `rung` with its default shape if one is named. For `None`, takes what `--tune` found
+    /// fastest, or else the device's default rung.
     pub fn choose(
         compiler: &Compiler,
         device: &DeviceInfo,
@@ -74,7 +76,8 @@ pub fn copy(words: usize, limits: &Limits) -> Grid {
     Grid { recipe, groups: [words.div_ceil(COPY_WORDS * group), 1] }
 }
 
-/// Sizes that share a measurement: up to 4, 5 to 16, 17 to 64, and so on.
+/// The name of the range of sizes that share a measurement with `size`: up to 4, 5 to 16, 17 to 64,
+/// and so on.
 fn size_class(size: usize) -> String {
     match [4, 16, 64, 256, 1024].into_iter().find(|&most| size <= most) {
         Some(4) => "up to 4".into(),

@@ -6,11 +6,12 @@ use sdk_common::{Limits, Recipe};
 use super::{Setting, USUAL_GROUP, power_of_two_up_to, size_class};
 use crate::{Record, Rung};
 
-/// The records that a group works on at a time: half of a CPU's first-level cache, and little
-/// enough of a GPU's local memory that several groups run at once.
+/// The size in KiB of a tile, which is the records that a group works on at a time. It is half of a
+/// CPU's first-level cache, and little enough of a GPU's local memory that several groups run at
+/// once.
 const TILE_KIB: usize = 16;
 
-/// Up to this many fields, each gets code of its own.
+/// The most fields for which the kernels unroll their loop, giving each field code of its own.
 const MOST_UNROLLED: usize = 32;
 
 /// The work-items of a GPU whose adjacent accesses are merged.
@@ -48,7 +49,7 @@ pub fn tiling(record: &Record, setting: &Setting, limits: &Limits) -> Tiling {
     };
 
     if setting.rung == Rung::Cpu {
-        // Even a field of one byte gets a whole cache line.
+        // A tile has at least 64 records, so that even a field of one byte fills a cache line.
         let tile = power_of_two_up_to(tile_bytes / record.bytes()).max(64);
         let options = format!("-D TILE={tile}{}", setting.cpu_options);
         return Tiling { recipe: recipe("records_cpu.cl", 1, options), records_per_group: tile };
@@ -58,8 +59,9 @@ pub fn tiling(record: &Record, setting: &Setting, limits: &Limits) -> Tiling {
     if setting.rung == Rung::Gpu
         && let Some(tile) = gpu_tile(record, tile_bytes, limits)
     {
-        // A team has about as many work-items as its field has words in the tile. With few
-        // fields, the whole group takes each in turn.
+        // A team is the work-items that share one field, and has about as many members as a field
+        // has words in the tile. With few fields, the whole group is one team, and takes each field
+        // in turn.
         let words_per_field = tile * record.bytes() / 4 / record.fields().len();
         let is_unrolled = record.fields().len() <= MOST_UNROLLED;
         let team = if is_unrolled {
@@ -76,7 +78,8 @@ pub fn tiling(record: &Record, setting: &Setting, limits: &Limits) -> Tiling {
     Tiling { recipe: recipe("records_cpu.cl", group, "-D TILE=1".into()), records_per_group: group }
 }
 
-/// The records in a tile of about `bytes`, unless even the smallest is too large for local memory.
+/// The number of records in a tile of about `bytes`, or `None` if even the smallest tile is too
+/// large for local memory.
 fn gpu_tile(record: &Record, bytes: usize, limits: &Limits) -> Option<usize> {
     // Local memory also holds one spare word for every 32.
     let room = limits.local_bytes / 33 * 32;
@@ -87,7 +90,7 @@ fn gpu_tile(record: &Record, bytes: usize, limits: &Limits) -> Option<usize> {
     (tile * record.bytes() <= room).then_some(tile)
 }
 
-/// What `records.h` takes.
+/// The build options that describe `record` to `records.h`.
 fn layout_options(record: &Record) -> String {
     let list = |values: Vec<usize>| Vec::from_iter(values.iter().map(usize::to_string)).join(",");
     let (fields, columns) = (record.fields(), record.columns(1, 1));

@@ -12,7 +12,7 @@ const BATCH: usize = 2;
 /// The work-items that keep one of a GPU's multiprocessors busy.
 const ITEMS_PER_UNIT: usize = 1024;
 
-/// Which sum: of `touch` evenly spaced apples of each tree.
+/// The sum to compute: that of `touch` evenly spaced apples of each tree.
 #[derive(Clone, Copy)]
 pub struct Sum {
     pub orchard: Orchard,
@@ -48,10 +48,12 @@ impl Sum {
         Grid { recipe, groups: [trees.div_ceil(trees_per_group), 1] }
     }
 
-    /// Returns the trees per group. A group is one work-item, which takes a stand of trees.
+    /// Sets `recipe` up for `sum_cpu.cl`, and returns the trees per group. A group is one
+    /// work-item, which takes a run of neighbouring trees, called a stand.
     fn tune_for_cpu(self, recipe: &mut Recipe, setting: &Setting, limits: &Limits) -> usize {
-        // Several stands per core even out the finish. In SoA a stand is also the length of a run
-        // of memory, so there each core gets just one if trees are few.
+        // In AoS, each core gets several stands, so that the cores finish at about the same time.
+        // In SoA, a shorter stand would mean shorter contiguous reads, so each core gets just one
+        // stand if trees are few.
         let stands_per_core = if self.layout == Layout::Aos { 4 } else { 1 };
         let even_share = self.orchard.trees.div_ceil(stands_per_core * limits.compute_units);
         // The totals of a stand are whole cache lines, and fit the first-level cache.
@@ -63,7 +65,8 @@ impl Sum {
         stand
     }
 
-    /// Returns the trees per group. A team is the work-items that share one tree.
+    /// Sets `recipe` up for `sum_gpu.cl`, and returns the trees per group. A team is the work-items
+    /// that share one tree.
     fn tune_for_gpu(self, recipe: &mut Recipe, setting: &Setting, limits: &Limits) -> usize {
         let Self { orchard: Orchard { trees, apples }, layout, touch } = self;
         let batch = setting.knob("batch").unwrap_or(BATCH);

@@ -12,7 +12,7 @@ const SECTOR_BYTES: usize = 64;
 /// The most elements that each work-item of `transpose_gpu.cl` has in flight.
 const ELEMENTS_PER_ITEM: usize = 16;
 
-/// The work-group of the two textbook conversions. Its width is also the side of their tile.
+/// The work-group of the `tiled` and `padded` rungs. Its width is also the side of their tile.
 const SQUARE_TILE_GROUP: [usize; 2] = [32, 8];
 
 pub fn problem<T: Element>([rows, columns]: Shape) -> Problem {
@@ -76,22 +76,24 @@ pub fn grid<T: Element>(
     Grid { recipe, groups: [down * across, 1] }
 }
 
-/// The part of the input that one work-group turns.
+/// The part of the input that one work-group transposes.
 #[derive(Clone, Copy, Debug)]
 struct Tile {
     rows: usize,
     columns: usize,
-    /// The rows above the tile that `transpose_gpu.cl` also reads.
+    /// The number of extra rows above the tile that `transpose_gpu.cl` reads, so that its writes
+    /// can start at the edge of a sector.
     lead: usize,
 }
 
 impl Tile {
-    /// The local memory of `transpose_gpu.cl`, whose rows have an odd length.
+    /// The bytes of local memory that `transpose_gpu.cl` needs. It pads each row to an odd length.
     fn local_bytes(self, element_bytes: usize) -> usize {
         (self.lead + self.rows) * (self.columns | 1) * element_bytes
     }
 
-    /// The local memory of `transpose_cpu.cl`: how far apart its columns lie, and all its elements.
+    /// The layout of the transposed tile in the local memory of `transpose_cpu.cl`: how many
+    /// elements apart the tile's columns lie, and the number of elements in all.
     fn turned(self, element_bytes: usize) -> (usize, usize) {
         // Columns that lie a multiple of 256 bytes apart would share a few of the cache's sets.
         let would_collide = (self.rows * element_bytes).is_multiple_of(256);
@@ -100,15 +102,16 @@ impl Tile {
     }
 }
 
-/// A square tile, except that where one side of the matrix is short the other grows.
+/// The tile of `transpose_cpu.cl`. It is square, except that where one side of the matrix is short,
+/// the tile's other side grows.
 fn cpu_tile(
     [rows, columns]: Shape,
     element_bytes: usize,
     setting: &Setting,
     limits: &Limits,
 ) -> Tile {
-    // A large tile makes for long runs on both sides. With a short side, a small one has those
-    // too, and stays in the first-level cache.
+    // A large tile makes for long contiguous reads and writes. If the matrix has a short side, a
+    // small tile gives long reads and writes too, and stays in the first-level cache.
     let kib = setting.knob("kib").unwrap_or(if rows.min(columns) <= 16 { 16 } else { 256 });
     let mut area = (kib << 10) / element_bytes;
     loop {
@@ -124,7 +127,7 @@ fn cpu_tile(
     }
 }
 
-/// The largest tile that a group and its local memory can take, and that group.
+/// The largest tile that a work-group and its local memory can take, and that work-group's size.
 fn gpu_tile_and_group(
     shape: Shape,
     element_bytes: usize,
@@ -145,16 +148,17 @@ fn gpu_tile_and_group(
         }
         area /= 2;
     };
-    // A nearly full tile takes so many registers that fewer groups run at once, unless twice the
-    // work-items share it.
+    // A tile near the group's capacity takes so many registers that fewer groups run at once,
+    // unless twice as many work-items share the tile.
     if each.is_none() && tile.rows * tile.columns > capacity * 3 / 4 {
         [group] = limits.fit_group([2 * group]);
     }
     (tile, group)
 }
 
-/// A tile of up to `area` elements. It spans a short side whole, if that leaves the other long
-/// enough. Otherwise it is taller than wide, because short writes cost more than short reads.
+/// A tile of up to `area` elements. The tile spans the whole of a matrix's short side, if that
+/// leaves the tile's other side long enough. Otherwise the tile is taller than wide, because short
+/// writes cost more than short reads.
 fn tile_of_area([rows, columns]: Shape, area: usize) -> Tile {
     if rows < columns && rows <= area / 40 {
         return Tile { rows, columns: columns.min(power_of_two_up_to(area / rows)), lead: 0 };
@@ -167,8 +171,9 @@ fn tile_of_area([rows, columns]: Shape, area: usize) -> Tile {
     Tile { rows: rows.min(tile_rows), columns: columns.div_ceil(tiles_across), lead: 0 }
 }
 
-/// A column of the input is a row of the output. If two tiles would each write part of one of its
-/// sectors, the tile gets a lead of one sector, so that it can start at a sector's edge.
+/// Gives `tile` a lead if it needs one. A column of the input is a row of the output. If two tiles
+/// would each write part of one sector of such a row, the tile gets a lead of one sector, so that
+/// its writes can start at a sector's edge.
 fn with_lead(tile: Tile, [rows, columns]: Shape, element_bytes: usize) -> Tile {
     let sector = (SECTOR_BYTES / element_bytes).min(32);
     let several_tiles_down = tile.rows < rows;
@@ -177,7 +182,8 @@ fn with_lead(tile: Tile, [rows, columns]: Shape, element_bytes: usize) -> Tile {
     }
     let mut tile = Tile { lead: sector, ..tile };
     if rows < columns {
-        // Few tiles go down the short side, so the lead must not add a nearly empty one.
+        // Only a few tiles cover the short side, so the tiles' height is adjusted to keep the lead
+        // from adding a nearly empty tile.
         let covered = tile.lead + rows;
         let tiles_down = (covered + tile.rows / 2) / tile.rows;
         tile.rows = covered.div_ceil(tiles_down).next_multiple_of(sector);
