@@ -17,8 +17,10 @@ kernel void convolve(global const float *restrict input, uint input_pitch,
         uint i = 0;
         for (; i + 4 <= FILTER_WIDTH; i += 4)
             sums += vload4(0, weights + i) * vload4(0, pixels + i);
+        pixels += i;
+        weights += i;
         for (uint k = 0; k < FILTER_WIDTH % 4; k++)
-            sum += weights[i + k] * pixels[i + k];
+            sum += weights[k] * pixels[k];
     }
     output[y * output_pitch + x] = sum + (sums.x + sums.y + sums.z + sums.w);
 }

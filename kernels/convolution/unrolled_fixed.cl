@@ -20,8 +20,10 @@ kernel void convolve(global const float *restrict input, uint input_pitch,
             sum += weights[i + 2] * pixels[i + 2];
             sum += weights[i + 3] * pixels[i + 3];
         }
+        pixels += i;
+        weights += i;
         for (uint k = 0; k < FILTER_WIDTH % 4; k++)
-            sum += weights[i + k] * pixels[i + k];
+            sum += weights[k] * pixels[k];
     }
     output[y * output_pitch + x] = sum;
 }

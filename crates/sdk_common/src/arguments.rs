@@ -4,6 +4,7 @@
 //! a check of its own, which refuses some right types and does not name the kernel.
 
 use std::any::type_name;
+use std::ffi::CString;
 
 use ocl::builders::KernelBuilder;
 use ocl::core::{self, KernelArgAddressQualifier as Space};
@@ -192,7 +193,7 @@ impl Parameter {
         let is_float = |name: &str| name.starts_with("float") || name.starts_with("double");
         let suits = match given_type.filter(|_| number.is_some()) {
             _ if self.form != given.form => false,
-            // The driver checks the size of a struct or a typedef.
+            // A struct or a typedef is judged by its size, later.
             None => {
                 number.is_none()
                     || self.form != Form::Value
@@ -238,13 +239,47 @@ fn check(kernel: &core::Kernel, given: &[Given]) -> Result<(), String> {
         if let Some(wanted) = parameter.wanted_for(given) {
             return Err(format!("{fault}; pass {wanted}"));
         }
-        // Zeros of the value's size show whether the driver takes that size.
-        let zeros = vec![0_u8; given.bytes];
-        // SAFETY: the pointer is to `bytes` bytes, which the driver copies.
-        let value = unsafe { core::ArgVal::from_raw(given.bytes, zeros.as_ptr().cast(), false) };
-        if given.form == Form::Value && core::set_kernel_arg(kernel, index, value).is_err() {
+        if given.form == Form::Value
+            && number_in(declared).is_none()
+            && !has_size(kernel, index, declared, given.bytes)
+        {
             return Err(format!("{fault}, whose {} bytes are another size", given.bytes));
         }
     }
     Ok(())
+}
+
+/// Whether the parameter `index`, which is the struct or typedef `declared`, has this many `bytes`.
+fn has_size(kernel: &core::Kernel, index: u32, declared: &str, bytes: usize) -> bool {
+    let driver_takes = |bytes: usize| {
+        let zeros = vec![0_u8; bytes];
+        // SAFETY: the pointer is to `bytes` bytes, which the driver copies.
+        let value = unsafe { core::ArgVal::from_raw(bytes, zeros.as_ptr().cast(), false) };
+        core::set_kernel_arg(kernel, index, value).is_ok()
+    };
+    // PoCL takes any size at all, so there only its compiler can tell.
+    driver_takes(bytes)
+        && !(driver_takes(bytes + 1) && size_differs(kernel, declared, bytes) == Some(true))
+}
+
+/// Compiles the kernel's source again, with a line that is an error unless the sizes agree.
+fn size_differs(kernel: &core::Kernel, declared: &str, bytes: usize) -> Option<bool> {
+    use ocl::enums::{ProgramBuildInfo, ProgramInfo};
+    let ask = |query| core::get_kernel_info(kernel, query).ok();
+    let (KernelInfoResult::Program(built), KernelInfoResult::Context(context)) =
+        (ask(KernelInfo::Program)?, ask(KernelInfo::Context)?)
+    else {
+        return None;
+    };
+    let device = *built.devices().ok()?.first()?;
+    let about = |program, query| {
+        Some(core::get_program_build_info(program, device, query).ok()?.to_string())
+    };
+    let source = core::get_program_info(&built, ProgramInfo::Source).ok()?.to_string();
+    let test = format!("\ntypedef char sizes_agree[sizeof({declared}) == {bytes} ? 1 : -1];\n");
+    let trial =
+        core::create_program_with_source(&context, &[CString::new(source + &test).ok()?]).ok()?;
+    let options = CString::new(about(&built, ProgramBuildInfo::BuildOptions)?).ok()?;
+    let _ = core::build_program(&trial, Some(&[device]), &options, None, None);
+    Some(about(&trial, ProgramBuildInfo::BuildLog)?.contains("negative size"))
 }

@@ -5,9 +5,9 @@
 // matrix is short, the tile spans all of it and grows the other way: the tile is then one
 // unbroken run of the AoS array, whatever the record's size. Limited by memory.
 //
-// Memory is written in sectors of 64 bytes, and it is slow for two groups each to write part of one
-// sector. When ROWS is no multiple of a sector, each column's writes therefore start a little above
-// the tile, at the nearest sector's edge, and the group reads LEAD more rows to cover them.
+// Memory is written in lines of 64 bytes, and it is slow for two groups each to write part of one
+// line. When ROWS is no multiple of a line, each column's writes therefore start a little above
+// the tile, at the nearest line's edge, and the group reads LEAD more rows to cover them.
 //
 // The host defines Element, ROWS, COLUMNS, TILE_ROWS, TILE_COLUMNS, TILES_DOWN, TILES_ACROSS,
 // LEAD and GROUP.
@@ -60,11 +60,11 @@ transpose(global const Element *restrict input, global Element *restrict output)
     for (uint step = 0; step < WRITE_STEPS; step++) {
         uint i = step * GROUP + item, column = i / TILE_ROWS, row = i % TILE_ROWS;
 #if LEAD
-        // This column becomes a row of the output, which starts `into_sector` elements into a
-        // sector. So the writes start that many rows above the tile, within its lead.
+        // This column becomes a row of the output, which starts `into_line` elements into a
+        // line. So the writes start that many rows above the tile, within its lead.
         uint output_start = ((uint)left + column) * (uint)ROWS;
-        uint into_sector = output_start % LEAD;
-        row += LEAD - into_sector;
+        uint into_line = output_start % LEAD;
+        row += LEAD - into_line;
 #endif
         if (row >= first_row && row < rows && column < columns)
             output[(size_t)column * ROWS + row] = tile[row * PITCH + column];

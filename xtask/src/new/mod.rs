@@ -268,9 +268,7 @@ impl Project<'_> {
             .replace(&format!("kernels/{old}"), "kernels")
             .replace(&format!("crates/{old}/"), "");
         let home_of_kernels = if self.has_library() { "src/lib.rs" } else { "src/main.rs" };
-        let small_run = self.sample.metadata["sample"]["check-kernels"][0].as_str().unwrap_or("");
         include_str!("readme.md")
-            .replace("{small_run}", small_run)
             .replace("{name}", name)
             .replace("{sample}", old)
             .replace("{home_of_kernels}", home_of_kernels)

@@ -6,7 +6,7 @@ use crate::{SAMPLES, Scratch, TOOLS, name};
 /// and a wrong last element, as a statement that follows it.
 const STORES: [(&str, &str, &str, &str); 8] = [
     (
-        "aes_encrypt --size 4999 --kernel all",
+        "aes_encrypt --size 4999 --chunks 3 --kernel all",
         "skewed.cl",
         "output[block] = finish(&lookup, state, 1);",
         "if (block == blocks - 1) output[block].w ^= 1 << 31;",
@@ -18,7 +18,7 @@ const STORES: [(&str, &str, &str, &str); 8] = [
         "if (block == blocks - 1) output[block].w++;",
     ),
     (
-        "convolution -x 33 -y 31",
+        "convolution -x 33 -y 31 -f 3",
         "tiled.cl",
         "output[y * output_pitch + x] = sum;",
         "if (y == 30 && x == 32) output[30 * output_pitch + 32] += SPOIL;",
@@ -136,10 +136,7 @@ fn tools_write_nothing_that_is_wrong() {
 fn run_all_fails_every_broken_sample_and_goes_on() {
     let scratch = Scratch::new();
     silence_everything(&scratch);
-    // Each script stands for a sample, and gives it a small size.
-    for line in SAMPLES {
-        scratch.write(name(line), format!("#!/bin/sh\nexec \"$BIN\"/{line} \"$@\"\n"));
-    }
-    let run = scratch.run("chmod +x *; xtask run-all --bin-dir . -- -i 1 --kernel-dir kernels");
+    scratch.write_small_samples();
+    let run = scratch.run("xtask run-all --bin-dir . -- -i 1 --kernel-dir kernels");
     run.code(1).says("0 passed, 6 failed, 0 skipped");
 }

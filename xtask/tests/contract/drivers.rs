@@ -113,10 +113,12 @@ fn wrong_clocks_give_way_to_the_hosts_with_a_note() {
     for clock in ["zero-clock", "backward-clock", "counting-clock", "slow-clock", "fast-clock"] {
         let clock = scratch.fault(clock);
         for line in SAMPLES {
-            let run = scratch.run(format!("{clock} {line} -e -t --trace trace")).code(0);
-            let table = run.says("disagree with the host's clock").stdout;
-            assert!(!table.contains("inf") && !table.contains("NaN"), "{table}");
-            let row = &scratch.run(format!("{clock} {line} --json")).code(0).json()["results"][0];
+            let run = scratch.run(format!("{clock} {line} -e -t --trace trace --json")).code(0);
+            let report = run.says("disagree with the host's clock").json();
+            // The table's rates are finite as long as every time is above zero.
+            let rows = report["results"].as_array().unwrap();
+            assert!(rows.iter().all(|row| row["seconds"].as_f64() > Some(0.0)), "{report}");
+            let row = &rows[0];
             assert!(row["host_clock"] == true && row["seconds"] == row["wall_seconds"]);
             assert!(row["parts"][0]["seconds"].is_null());
         }

@@ -87,6 +87,14 @@ impl Scratch {
         self.write(&file, change(String::from_utf8(self.read(&file)).unwrap()));
     }
 
+    /// Writes a script for each sample that runs it at a small size, so that this is a `--bin-dir`.
+    fn write_small_samples(&self) {
+        for line in SAMPLES {
+            self.write(name(line), format!("#!/bin/sh\nexec \"$BIN\"/{line} \"$@\"\n"));
+        }
+        self.run("chmod +x *").code(0);
+    }
+
     /// The start of a line whose kernels the driver optimises, as it does for users.
     const OPTIMISED: &str = "unset POCL_EXTRA_BUILD_FLAGS;";
 

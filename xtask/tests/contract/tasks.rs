@@ -4,13 +4,12 @@ use crate::Scratch;
 
 #[test]
 fn run_all_passes_and_names_devices_and_rates() {
-    let line =
-        "cd \"$ROOT\"; xtask run-all --bin-dir \"$BIN\" --json -- --device cpu --kernel auto -i 1";
-    let summary = Scratch::new().run(format!("{} {line}", Scratch::OPTIMISED)).code(0).json();
+    let scratch = Scratch::new();
+    scratch.write_small_samples();
+    scratch.run("xtask run-all --bin-dir . -- -i 1").code(0).says(" hypot/s").says(" atomics/s");
+    let summary = scratch.run("xtask run-all --bin-dir . --json -- -i 1").code(0).json();
     assert_eq!((&summary["status"], &summary["passed"]), (&"passed".into(), &6.into()));
     assert!(summary["samples"][0]["report"]["results"][0]["device"].is_string());
-    let multi_device = &summary["samples"][2]["report"]["results"][0];
-    assert_eq!(multi_device["work"]["unit"], "hypot");
 }
 
 /// Outside a workspace, every program in `--bin-dir` is a sample.

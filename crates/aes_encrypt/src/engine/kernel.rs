@@ -14,7 +14,7 @@ use crate::{BLOCK, Cipher, Rung};
 /// The fewest bytes for which a round trip sleeps while it waits. A trip of this size lasts several
 /// [`NAP`]s, so sleeping for one too many costs little.
 const LONG_TRIP_BYTES: usize = 4 << 20;
-/// How long [`doze_until`] sleeps between two looks at its event.
+/// How long [`sleep_until`] sleeps between two looks at its event.
 const NAP: Duration = Duration::from_micros(50);
 
 /// A rung, built for one device and for one key size, mode and direction.
@@ -163,7 +163,7 @@ impl AesKernel {
             timeline::transfer("download", &download);
             if self.kind != Kind::Cpu && source.len() >= LONG_TRIP_BYTES {
                 queue.flush()?;
-                doze_until(&download);
+                sleep_until(&download);
             }
             Ok([upload, kernel, download])
         };
@@ -175,7 +175,7 @@ impl AesKernel {
 
 /// Sleeps while `event` is under way. A GPU driver's own wait may spin, and so take a core from
 /// the CPU device that works beside it.
-fn doze_until(event: &Event) {
+fn sleep_until(event: &Event) {
     // For a failed command, `event_status` returns an error. That ends the loop, and the caller's
     // own wait then reports the failure.
     while event_status(event.as_core())

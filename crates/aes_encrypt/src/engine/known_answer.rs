@@ -51,7 +51,7 @@ impl KnownAnswer {
 
     /// Tests `worker`, and returns its bytes per second. The test runs twice and the second run's
     /// speed is returned, since a driver may finish compiling the kernel during the first.
-    pub fn take(&self, worker: &mut Worker) -> Result<f64> {
+    pub fn run(&self, worker: &mut Worker) -> Result<f64> {
         // Serial number 0 is free for the test, since an engine numbers its messages from 1.
         let (message, len) =
             (Message { cipher: &self.cipher, serial: 0, verify: false }, self.input.len());
@@ -62,7 +62,7 @@ impl KnownAnswer {
             for _ in 0..2 {
                 output.fill(0xff);
                 let start = Instant::now();
-                worker.take(message, 0, input, output)?;
+                worker.process_chunk(message, 0, input, output)?;
                 seconds = start.elapsed().as_secs_f64();
                 let check = verify::exact(output, &self.expected);
                 check.require(format!("{} failed its known-answer test", worker.subject))?;

@@ -84,7 +84,7 @@ impl Engine {
             let program = AesProgram::build(compiler, &context, device, cipher, settings.rung)?;
             let own = (0..WORKERS_PER_DEVICE).map(|_| Worker::new(device, &program, cipher));
             let mut own = own.collect::<Result<Vec<_>>>()?;
-            rates.push(test.take(&mut own[0])?);
+            rates.push(test.run(&mut own[0])?);
             rungs.push(program.rung());
             workers.push(own);
         }
@@ -148,7 +148,7 @@ impl Engine {
             let Some((index, (source, destination))) = next else {
                 return Ok(None);
             };
-            worker.take(message, (index * chunk_bytes) as u64, source, destination)?;
+            worker.process_chunk(message, (index * chunk_bytes) as u64, source, destination)?;
             Ok(Some(source.len()))
         })
     }

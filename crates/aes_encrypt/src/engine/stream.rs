@@ -73,7 +73,12 @@ impl<'a, R: Read, W: Write> Stream<'a, R, W> {
         // past the end of the message are dropped.
         let whole = len.next_multiple_of(BLOCK);
         if whole > 0 {
-            worker.take(self.message, chunk.position, &input[..whole], &mut output[..whole])?;
+            worker.process_chunk(
+                self.message,
+                chunk.position,
+                &input[..whole],
+                &mut output[..whole],
+            )?;
         }
         let result = &output[..len];
         if is_padded && cipher.decrypt { padding::remove(result) } else { Ok(result) }

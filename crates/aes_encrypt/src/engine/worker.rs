@@ -63,7 +63,7 @@ impl Worker {
 
     /// Encrypts or decrypts the whole blocks of `source` into `destination`. `position` is the byte
     /// offset of `source` in the message.
-    pub fn take(
+    pub fn process_chunk(
         &mut self,
         message: Message,
         position: u64,
@@ -78,7 +78,7 @@ impl Worker {
         let is_aligned =
             |bytes: &[u8]| bytes.as_ptr().addr().is_multiple_of(self.device.limits.alignment_bytes);
         if self.device.kind == Kind::Cpu && is_aligned(source) && is_aligned(destination) {
-            self.take_where_it_lies(source, destination, first_block)?;
+            self.process_in_place(source, destination, first_block)?;
         } else {
             let buffer = match self.on_device.take() {
                 Some(buffer) if buffer.len() >= source.len() => buffer,
@@ -107,7 +107,7 @@ impl Worker {
 
     /// Runs the kernel on `source` and `destination` in place. A CPU device needs no copy, since
     /// its buffers can be the host's memory itself.
-    fn take_where_it_lies(
+    fn process_in_place(
         &mut self,
         source: &[u8],
         destination: &mut [u8],

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
 
 use aes_encrypt::{AesProgram, Cipher, Engine, KERNELS, Mode, Rung, Settings, reference};
 use proptest::prelude::*;
@@ -71,7 +72,9 @@ fn engine(cipher: &Cipher, devices: usize, chunk_bytes: usize) -> Engine {
     let devices = vec![sdk_common::default_device().unwrap(); devices];
     let mut settings = Settings::default();
     settings.chunk_bytes = chunk_bytes;
-    Engine::new(&Compiler::new(KERNELS), &devices, cipher, settings).unwrap()
+    // A compiler keeps its programs, so the engines of one test share them.
+    static COMPILER: LazyLock<Compiler> = LazyLock::new(|| Compiler::new(KERNELS));
+    Engine::new(&COMPILER, &devices, cipher, settings).unwrap()
 }
 
 /// Gives a few bytes at a time, as a pipe may.
@@ -121,7 +124,7 @@ proptest! {
 }
 
 #[test]
-fn each_message_has_its_own_key_and_iv_on_every_lane() {
+fn each_message_has_its_own_key_and_iv_on_every_worker() {
     let cipher = |number| Cipher::encrypt(&[number; 16], Mode::Ctr { iv: [!number; 16] }).unwrap();
     let (mut engine, plain) = (engine(&cipher(0), 2, 256), random_bytes(16 * 999));
     for number in [1, 2, 2, 0, 3, 4, 5] {

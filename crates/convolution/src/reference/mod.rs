@@ -27,7 +27,7 @@ const FFT_ROUNDINGS: f64 = 64.0;
 
 /// The error bound that `auto` keeps for a float output, as a fraction of the sum of that output's
 /// products' magnitudes.
-const PROMISE: f64 = 1e-3;
+const AUTO_TOLERANCE: f64 = 1e-3;
 
 /// The outputs that are checked at a time, so that a large image needs little more memory.
 const BAND_PIXELS: usize = 1 << 22;
@@ -141,7 +141,7 @@ impl Expected {
         };
         // A device may flush each tiny product to zero.
         let flushed = self.terms * f64::from(f32::MIN_POSITIVE);
-        flushed + if is_auto { bound.min(PROMISE * self.magnitude(i)) } else { bound }
+        flushed + if is_auto { bound.min(AUTO_TOLERANCE * self.magnitude(i)) } else { bound }
     }
 
     fn check_floats(&self, actual: &[f32], rung: Rung, is_auto: bool) -> Check {

@@ -55,11 +55,10 @@ impl Problem<'_> {
         rows: Range<usize>,
     ) -> Result<Vec<f64>> {
         if width >= NARROW || height <= width {
-            let passes = self.passes(self.filters, size);
+            let passes = self.passes(size, false);
             return self.run(&passes, &pixel, Vec::from_iter(rows));
         }
-        let turned: Vec<_> = self.filters.iter().map(Filter::transposed).collect();
-        let passes = self.passes(&turned, [height, width]);
+        let passes = self.passes([height, width], true);
         let [down, across] = passes[passes.len() - 1].output_size;
         let columns = self.run(&passes, &|x, y| pixel(y, x), Vec::from_iter(0..across))?;
         let mut values = memory::zeros(rows.len() * across)?;
@@ -69,17 +68,25 @@ impl Problem<'_> {
         Ok(values)
     }
 
-    fn passes(&self, filters: &[Filter], mut input_size: Size) -> Vec<Pass> {
+    /// With `is_transposed`, the passes are for an image whose rows and columns have been swapped.
+    fn passes(&self, mut input_size: Size, is_transposed: bool) -> Vec<Pass> {
+        let swap = |[x, y]: Size| if is_transposed { [y, x] } else { [x, y] };
         let mut passes = Vec::new();
-        for (filter, matrix) in filters.iter().flat_map(|f| f.given.iter().map(move |m| (f, m))) {
+        for (filter, matrix) in
+            self.filters.iter().flat_map(|f| f.given.iter().map(move |m| (f, m)))
+        {
+            let (size, is_valid) = (swap(matrix.size), self.border == Border::Valid);
+            let weight_at = |place: Size| {
+                let [x, y] = swap(place);
+                self.signed(matrix.weights[y * matrix.size[0] + x].into())
+            };
             let terms_where = |keep: fn(f64) -> bool| {
-                let terms_of = |row: &[f32]| {
-                    let terms = row.iter().map(|&weight| self.signed(weight.into())).enumerate();
+                let terms_of = |y: usize| {
+                    let terms = (0..size[0]).map(|x| (x, weight_at([x, y])));
                     terms.filter(|(_, weight)| keep(weight.abs())).collect()
                 };
-                matrix.rows().map(terms_of).collect()
+                (0..size[1]).map(terms_of).collect()
             };
-            let (size, is_valid) = (matrix.size, self.border == Border::Valid);
             let lost = size.map(|side| if is_valid { side - 1 } else { 0 });
             let output_size = [0, 1].map(|axis| input_size[axis] - lost[axis]);
             let has_centre = |axis: usize| !is_valid && size[axis] > 1;
@@ -87,7 +94,8 @@ impl Problem<'_> {
                 terms: terms_where(|weight| weight > f64::EPSILON),
                 tiny_terms: terms_where(|weight| weight > 0.0 && weight <= f64::EPSILON),
                 size,
-                centre: [0, 1].map(|axis| if has_centre(axis) { filter.centre()[axis] } else { 0 }),
+                centre: [0, 1]
+                    .map(|axis| if has_centre(axis) { swap(filter.centre())[axis] } else { 0 }),
                 input_size,
                 output_size,
             });

@@ -6,11 +6,20 @@ use sdk_common::{Error, memory};
 use serde_json::Value;
 
 #[test]
-fn every_rung_at_awkward_sizes_and_on_an_impulse() {
+fn every_direct_rung_at_awkward_sizes_and_on_an_impulse() {
+    assert_right_at_awkward_sizes(|rung| !rung.is_fft());
+}
+
+#[test]
+fn the_fft_at_awkward_sizes_and_on_an_impulse() {
+    assert_right_at_awkward_sizes(Rung::is_fft);
+}
+
+fn assert_right_at_awkward_sizes(is_chosen: fn(Rung) -> bool) {
     let bench = Bench::new();
     for filter_size @ [across, down] in [[1, 1], [7, 4], [6, 9]] {
         let filter = filter(filter_size, 1);
-        for &rung in Rung::ALL {
+        for &rung in Rung::ALL.iter().filter(|&&rung| is_chosen(rung)) {
             let mut plan = bench.plan(&filter, rung).unwrap();
             for [width, height] in [[1, 1], [15, 17], [33, 31], [301, 263]] {
                 let size = [width + across - 1, height + down - 1];

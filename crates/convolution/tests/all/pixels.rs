@@ -99,7 +99,7 @@ fn every_border_through_two_filters_with_alpha_whole_and_in_pieces() {
     }
 }
 
-/// These are several bands, and on a GPU enough chunks for the lanes.
+/// These are several bands, and on a GPU enough chunks for the transfer threads.
 #[test]
 fn large_images_on_both_kinds_of_device() {
     for (bench, other) in [(Bench::new(), Border::Valid), (Bench::as_gpu(), Border::Reflect)] {

@@ -9,7 +9,10 @@ fn four_arrangements_pass_on_one_to_three_devices() {
     for devices in ["basic", "pthread", "pthread basic", "pthread basic basic"] {
         for args in ["-n 1000", "-n 1 --split", "-n 1000 --split"] {
             let mut command = Command::new(env!("CARGO_BIN_EXE_multi_device"));
-            command.env("POCL_DEVICES", devices).args(["-e", "--json"]).args(args.split(' '));
+            command
+                .env("POCL_DEVICES", devices)
+                .args(["-e", "--json", "-i", "1"])
+                .args(args.split(' '));
             let report: Value =
                 serde_json::from_slice(&command.assert().success().get_output().stdout).unwrap();
 

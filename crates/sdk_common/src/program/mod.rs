@@ -184,7 +184,9 @@ impl Compiler {
     /// Shows a successful build's log on stderr, if `--build-log` was given. Without it, a report
     /// mentions any warnings. `subject` starts with the file's name.
     pub fn show_log(&self, subject: &str, log: &str) {
-        if !self.show_logs && log.to_lowercase().contains("warning") {
+        // Clang, which every driver builds on, writes its warnings about the source in lower case.
+        // NVIDIA's later stages add a harmless "Warning:" for every kernel.
+        if !self.show_logs && log.contains("warning:") {
             warned().extend(subject.split(' ').next().map(String::from));
         } else if self.show_logs {
             let log = if log.is_empty() { "(empty)" } else { log };

@@ -37,11 +37,22 @@ impl Driver {
 impl About {
     pub fn this_program() -> Self {
         #[cfg(unix)]
-        let os = format!("{} {}", consts::OS, rustix::system::uname().release().to_string_lossy());
+        let os = format!("{} {}", consts::OS, release());
         #[cfg(not(unix))]
         let os = consts::OS;
         let version = invocation::VERSION.get().map_or("unknown", String::as_str);
         Self { version, system: format!("{os} {}", consts::ARCH), drivers: Vec::new() }
+    }
+}
+
+/// The operating system's version, as `uname -r` prints it.
+#[cfg(unix)]
+fn release() -> String {
+    // SAFETY: a `utsname` may be all zeros, and `uname` leaves each of its texts terminated.
+    unsafe {
+        let mut names: libc::utsname = std::mem::zeroed();
+        libc::uname(&mut names);
+        std::ffi::CStr::from_ptr(names.release.as_ptr()).to_string_lossy().into()
     }
 }
 

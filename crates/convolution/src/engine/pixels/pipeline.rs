@@ -91,7 +91,7 @@ impl Pipeline {
             });
         }
 
-        let outcome = transfers.carry(input, output, &progress, |index, input, output| {
+        let outcome = transfers.run(input, output, &progress, |index, input, output| {
             let input = Stored { buffer: input, size };
             let output = Stored { buffer: output, size: reach::size_of(kept) };
             self.route.enqueue_band(

@@ -58,7 +58,7 @@ impl<I: Sample, O: Sample> Transfers<I, O> {
     /// Takes `input` to the device, runs every band, and brings the result back to `output`. `work`
     /// is given a band's number and the buffers of the whole input and output, and starts that
     /// band's kernels.
-    pub fn carry(
+    pub fn run(
         &mut self,
         input: &[I],
         output: &mut [O],
@@ -91,7 +91,7 @@ impl<I: Sample, O: Sample> Transfers<I, O> {
         work: impl FnMut(usize, &Buffer<I>, &Buffer<O>) -> Result<Vec<Event>>,
     ) -> Result<()> {
         let queue = &self.executor.queue;
-        // SAFETY: the kernels only read the input, and nothing else uses the output until `carry`
+        // SAFETY: the kernels only read the input, and nothing else uses the output until `run`
         // has waited for them all.
         let (input, output) = unsafe {
             (lend(queue, input, MemFlags::READ_ONLY)?, lend(queue, output, MemFlags::READ_WRITE)?)
@@ -122,27 +122,27 @@ impl<I: Sample, O: Sample> Transfers<I, O> {
 
         thread::scope(|scope| {
             let mut threads = Vec::new();
-            for lane in &mut self.for_uploads {
+            for staging in &mut self.for_uploads {
                 let arrivals = arrivals.clone();
                 threads.push(thread::Builder::new().spawn_scoped(scope, move || {
                     while let Some((number, chunk)) = take_next(to_upload) {
-                        lane.upload(number, chunk, whole_input)?;
+                        staging.upload(number, chunk, whole_input)?;
                         let _ = arrivals.send(number);
                     }
                     Ok(())
                 }));
             }
             drop(arrivals);
-            for lane in &mut self.for_downloads {
+            for staging in &mut self.for_downloads {
                 threads.push(thread::Builder::new().spawn_scoped(scope, move || {
                     while let Some((number, chunk)) = take_next(to_download) {
-                        lane.download(number, chunk, whole_output)?;
+                        staging.download(number, chunk, whole_output)?;
                     }
                     Ok(())
                 }));
             }
 
-            let mut outcome = direct::<I, O>(bands, arrived, output, finished, start_band);
+            let mut outcome = start_bands::<I, O>(bands, arrived, output, finished, start_band);
             for thread in threads {
                 let thread = thread.map_err(sdk_common::Error::io("start a thread"))?;
                 let ended = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
@@ -156,7 +156,7 @@ impl<I: Sample, O: Sample> Transfers<I, O> {
 /// The calling thread's part of the pipeline: it starts each band once the band's input has
 /// arrived, and hands finished chunks of the output to the download threads. If the upload threads
 /// fail, this function stops with `Ok`, and the failed threads report the error.
-fn direct<'a, I: Sample, O: Sample>(
+fn start_bands<'a, I: Sample, O: Sample>(
     bands: &[Progress],
     arrived: Receiver<usize>,
     output: &'a mut [O],
@@ -232,11 +232,11 @@ impl<T: Sample> StagingBuffer<T> {
 
     /// Adds staging buffers, one for each thread, until there are enough to transfer `values`
     /// values. Pinning memory is slow, so the buffers are kept from call to call.
-    fn provide(lanes: &mut Vec<Self>, queue: &Queue, values: usize) -> Result<()> {
+    fn provide(buffers: &mut Vec<Self>, queue: &Queue, values: usize) -> Result<()> {
         let cores = thread::available_parallelism().map_or(1, usize::from);
         let chunks = values.div_ceil(Self::LEN);
-        while lanes.len() < (cores / 2).min(chunks / 8).clamp(1, MOST_TRANSFER_THREADS) {
-            lanes.push(Self(Pinned::new(queue, CHUNK_BYTES)?, PhantomData));
+        while buffers.len() < (cores / 2).min(chunks / 8).clamp(1, MOST_TRANSFER_THREADS) {
+            buffers.push(Self(Pinned::new(queue, CHUNK_BYTES)?, PhantomData));
         }
         Ok(())
     }

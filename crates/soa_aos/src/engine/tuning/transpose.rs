@@ -6,8 +6,8 @@ use sdk_common::{DeviceInfo, Limits, Recipe};
 use super::{Grid, LARGE_GROUP, Setting, USUAL_GROUP, power_of_two_up_to, size_class};
 use crate::{Element, Rung, Shape};
 
-/// The unit in which a GPU writes to memory, and a CPU's cache line.
-const SECTOR_BYTES: usize = 64;
+/// A CPU's cache line, and the two 32-byte sectors that a GPU writes to memory together.
+const LINE_BYTES: usize = 64;
 
 /// The most elements that each work-item of `transpose_gpu.cl` has in flight.
 const ELEMENTS_PER_ITEM: usize = 16;
@@ -82,7 +82,7 @@ struct Tile {
     rows: usize,
     columns: usize,
     /// The number of extra rows above the tile that `transpose_gpu.cl` reads, so that its writes
-    /// can start at the edge of a sector.
+    /// can start at the edge of a line.
     lead: usize,
 }
 
@@ -97,7 +97,7 @@ impl Tile {
     fn turned(self, element_bytes: usize) -> (usize, usize) {
         // Columns that lie a multiple of 256 bytes apart would share a few of the cache's sets.
         let would_collide = (self.rows * element_bytes).is_multiple_of(256);
-        let pitch = self.rows + if would_collide { SECTOR_BYTES / element_bytes } else { 0 };
+        let pitch = self.rows + if would_collide { LINE_BYTES / element_bytes } else { 0 };
         (pitch, self.columns.next_multiple_of(8) * pitch + 8)
     }
 }
@@ -172,21 +172,21 @@ fn tile_of_area([rows, columns]: Shape, area: usize) -> Tile {
 }
 
 /// Gives `tile` a lead if it needs one. A column of the input is a row of the output. If two tiles
-/// would each write part of one sector of such a row, the tile gets a lead of one sector, so that
-/// its writes can start at a sector's edge.
+/// would each write part of one line of such a row, the tile gets a lead of one line, so that
+/// its writes can start at a line's edge.
 fn with_lead(tile: Tile, [rows, columns]: Shape, element_bytes: usize) -> Tile {
-    let sector = (SECTOR_BYTES / element_bytes).min(32);
+    let line = (LINE_BYTES / element_bytes).min(32);
     let several_tiles_down = tile.rows < rows;
-    if !several_tiles_down || tile.rows < sector || rows.is_multiple_of(sector) {
+    if !several_tiles_down || tile.rows < line || rows.is_multiple_of(line) {
         return tile;
     }
-    let mut tile = Tile { lead: sector, ..tile };
+    let mut tile = Tile { lead: line, ..tile };
     if rows < columns {
         // Only a few tiles cover the short side, so the tiles' height is adjusted to keep the lead
         // from adding a nearly empty tile.
         let covered = tile.lead + rows;
         let tiles_down = (covered + tile.rows / 2) / tile.rows;
-        tile.rows = covered.div_ceil(tiles_down).next_multiple_of(sector);
+        tile.rows = covered.div_ceil(tiles_down).next_multiple_of(line);
     }
     tile
 }
