@@ -34,6 +34,7 @@ jobs:
           rustup toolchain install 1.95.0 --profile minimal --component rustfmt
           rustup default 1.95.0
       - run: .ci/install
+      - run: sudo apt-get install -y default-jdk-headless gdal-bin libij-java libtiff-tools
       - run: cargo xtask test --full --install-deps
 
   dependencies:

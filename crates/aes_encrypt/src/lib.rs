@@ -27,7 +27,9 @@ mod engine;
 pub mod reference;
 
 pub use engine::cipher::{BLOCK, Cipher, Mode};
-pub use engine::kernel::{AesKernel, AesProgram, mirror};
+#[allow(deprecated)]
+pub use engine::kernel::mirror;
+pub use engine::kernel::{AesKernel, AesProgram};
 pub use engine::rung::Rung;
 pub use engine::{Engine, Settings};
 

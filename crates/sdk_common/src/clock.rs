@@ -1,13 +1,14 @@
 //! Whether a device's timestamps can be believed. Some drivers give the same few numbers for
 //! every command, and some count ticks where OpenCL asks for nanoseconds.
 
-use std::ptr::null_mut;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use ocl::core::{self, CommandQueue, DeviceId};
 use ocl::enums::ProfilingInfo;
-use ocl::{Device, Event, ffi};
+use ocl::{Device, Event, Queue, core, ffi};
+
+use crate::DeviceInfo;
 
 /// The trial's pause. It is long beside the time that a command takes to come back.
 const PAUSE: Duration = Duration::from_millis(10);
@@ -15,49 +16,69 @@ const PAUSE: Duration = Duration::from_millis(10);
 /// How far two sound clocks may disagree.
 const SLACK: f64 = 1.1;
 
+/// The device of each queue that [`DeviceInfo::queue`] has made, by the queue's address.
+static DEVICES: Mutex<BTreeMap<usize, Arc<DeviceInfo>>> = Mutex::new(BTreeMap::new());
+
 /// Each device that has been tried, and whether its clock is sound.
-fn verdicts() -> MutexGuard<'static, Vec<(Device, bool)>> {
-    static VERDICTS: Mutex<Vec<(Device, bool)>> = Mutex::new(Vec::new());
-    VERDICTS.lock().unwrap_or_else(PoisonError::into_inner)
+static VERDICTS: Mutex<Vec<(Device, bool)>> = Mutex::new(Vec::new());
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Whether the clock of `queue`'s device keeps pace with the host's. It is tried once.
-pub(crate) fn is_sound(queue: &CommandQueue) -> bool {
-    let Ok(device) = queue.device().map(Device::from) else {
-        return false;
-    };
-    let known = verdicts().iter().rfind(|(other, _)| *other == device).map(|&(_, sound)| sound);
-    known.unwrap_or_else(|| {
-        let sound = keeps_pace(queue).unwrap_or(false);
-        verdicts().insert(0, (device, sound));
-        sound
-    })
+pub(crate) fn register(queue: &Queue, device: &DeviceInfo) {
+    lock(&DEVICES).insert(queue.as_ptr().addr(), Arc::new(device.clone()));
 }
 
-/// Stops believing the clock of `queue`'s device, after it has given an impossible time.
-pub(crate) fn distrust(queue: &CommandQueue) {
-    verdicts().extend(queue.device().map(|device: DeviceId| (device.into(), false)));
+/// The clock that has timed an event.
+#[derive(Clone)]
+pub(crate) struct Clock {
+    /// The address of the event's queue. An event may outlive its queue, so this is only a name,
+    /// which must never be given to the driver.
+    pub queue: usize,
+    /// `None` for a queue that the program made by itself.
+    device: Option<Arc<DeviceInfo>>,
+}
+
+impl Clock {
+    /// `None` for an event that belongs to no queue.
+    pub fn of(event: &Event) -> Option<Self> {
+        let mut queue = 0_usize;
+        // SAFETY: `queue` has the size of the answer. `ocl`'s own query would retain the queue.
+        unsafe {
+            let (event, answer) = (*event.as_core().as_ptr_ref(), (&raw mut queue).cast());
+            let (query, size) = (ffi::CL_EVENT_COMMAND_QUEUE, size_of::<usize>());
+            ffi::clGetEventInfo(event, query, size, answer, std::ptr::null_mut());
+        }
+        (queue != 0).then(|| Self { queue, device: lock(&DEVICES).get(&queue).cloned() })
+    }
+
+    /// Whether the clock keeps pace with the host's. Each device is tried once, and the clock of an
+    /// unknown device is believed.
+    pub fn is_sound(&self) -> bool {
+        let Some(device) = &self.device else {
+            return true;
+        };
+        let known = lock(&VERDICTS).iter().rfind(|(id, _)| *id == device.id).map(|known| known.1);
+        known.unwrap_or_else(|| {
+            let is_sound = keeps_pace(device).unwrap_or(false);
+            lock(&VERDICTS).insert(0, (device.id, is_sound));
+            is_sound
+        })
+    }
+
+    /// Stops believing the clock, after it has given an impossible time.
+    pub fn distrust(&self) {
+        lock(&VERDICTS).extend(self.device.iter().map(|device| (device.id, false)));
+    }
 }
 
 /// The names of the devices whose clocks were found wanting.
 pub(crate) fn distrusted() -> Vec<String> {
-    let unsound = verdicts().clone().into_iter().filter(|(_, sound)| !sound);
+    let unsound = lock(&VERDICTS).clone().into_iter().filter(|(_, sound)| !sound);
     let mut names: Vec<_> = unsound.filter_map(|(device, _)| device.name().ok()).collect();
     names.dedup();
     names
-}
-
-/// The queue that `event`'s command went to. `ocl`'s own query panics if that has been released.
-pub(crate) fn queue_of(event: &Event) -> Option<CommandQueue> {
-    let mut queue: ffi::cl_command_queue = null_mut();
-    // SAFETY: `queue` has the size of the answer. It is wrapped only once it has been retained.
-    unsafe {
-        let (size, answer) = (size_of_val(&queue), (&raw mut queue).cast());
-        let event = *event.as_core().as_ptr_ref();
-        ffi::clGetEventInfo(event, ffi::CL_EVENT_COMMAND_QUEUE, size, answer, null_mut());
-        let is_alive = !queue.is_null() && ffi::clRetainCommandQueue(queue) == ffi::CL_SUCCESS;
-        is_alive.then(|| CommandQueue::from_raw_create_ptr(queue))
-    }
 }
 
 pub(crate) fn timestamp(event: &Event, which: ProfilingInfo) -> Option<u64> {
@@ -70,10 +91,12 @@ pub(crate) fn seconds_between(start: u64, end: u64) -> Option<f64> {
 
 /// Sends two markers with a pause between them. Each ends while the host is waiting for it, so
 /// the time between their ends is at least the pause and at most the whole trial.
-fn keeps_pace(queue: &CommandQueue) -> Option<bool> {
+fn keeps_pace(device: &DeviceInfo) -> Option<bool> {
+    let profiling = Some(ocl::flags::QUEUE_PROFILING_ENABLE);
+    let queue = Queue::new(&device.own_context().ok()?, device.id, profiling).ok()?;
     let mark = || {
         let mut event = Event::empty();
-        core::enqueue_marker_with_wait_list(queue, None::<Event>, Some(&mut event), None).ok()?;
+        core::enqueue_marker_with_wait_list(&queue, None::<Event>, Some(&mut event), None).ok()?;
         event.wait_for().ok()?;
         timestamp(&event, ProfilingInfo::End)
     };

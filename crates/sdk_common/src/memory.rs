@@ -1,5 +1,6 @@
 //! Buffers and host memory, with sizes checked before anything can panic or abort.
 
+use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 
 use ocl::{Buffer, Event, MemFlags, MemMap, OclPrm, Queue};
@@ -140,6 +141,83 @@ impl DerefMut for Pinned {
 impl Drop for Pinned {
     fn drop(&mut self) {
         let _ = self.map.unmap().enq().and_then(|()| self.queue.finish());
+    }
+}
+
+/// A host slice that serves as a buffer's memory, so that a CPU device works on it with no copy.
+///
+/// The slice stays borrowed until this is dropped, and dropping it waits for its queue. So an early
+/// return or a panic leaves no command running on the slice.
+pub struct Borrowed<'a, T: OclPrm> {
+    buffer: Buffer<T>,
+    queue: Queue,
+    slice: PhantomData<&'a mut [T]>,
+}
+
+impl<'a, T: OclPrm> Borrowed<'a, T> {
+    /// A buffer for kernels to read.
+    ///
+    /// # Safety
+    ///
+    /// No command may write the buffer, and all that use it must go to `queue`. The result must be
+    /// dropped, and no clone of the buffer may outlive it. An `ocl` kernel keeps a clone of each
+    /// argument, unless it was built with `disable_mem_arg_retention`.
+    pub unsafe fn input(queue: &Queue, values: &'a [T]) -> Result<Self> {
+        // SAFETY: the caller's promises are those that `new` needs.
+        unsafe { Self::new(queue, values, MemFlags::READ_ONLY) }
+    }
+
+    /// A buffer for kernels to write. [`finish`](Self::finish) brings the slice up to date.
+    ///
+    /// # Safety
+    ///
+    /// As for [`input`](Self::input), except that commands may write the buffer.
+    pub unsafe fn output(queue: &Queue, values: &'a mut [T]) -> Result<Self> {
+        // `ocl` takes only a shared slice, which gives no right to write. Exposing the mutable
+        // pointer first gives that right to the driver, which receives just the address.
+        let (start, len) = (values.as_mut_ptr(), values.len());
+        start.expose_provenance();
+        // SAFETY: the slice is `values`, and the caller's promises are those that `new` needs.
+        unsafe { Self::new(queue, std::slice::from_raw_parts(start, len), MemFlags::READ_WRITE) }
+    }
+
+    /// # Safety
+    ///
+    /// `values` must be borrowed for `'a`, mutably if commands write it, and no clone of the buffer
+    /// may outlive the result.
+    unsafe fn new(queue: &Queue, values: &[T], flags: MemFlags) -> Result<Self> {
+        if values.is_empty() {
+            return Err(Error::Input("a buffer cannot hold 0 elements".into()));
+        }
+        let builder = Buffer::builder().queue(queue.clone()).flags(flags).len(values.len());
+        // SAFETY: the slice outlives the buffer, and `drop` waits for every command that uses it.
+        #[allow(clippy::disallowed_methods)]
+        let buffer = unsafe { builder.use_host_slice(values) }.build()?;
+        Ok(Self { buffer, queue: queue.clone(), slice: PhantomData })
+    }
+
+    /// Waits for the queue, and makes the slice show what the kernels wrote. A driver may work on a
+    /// copy of the slice, and need not write that back until the buffer is mapped.
+    pub fn finish(self) -> Result<()> {
+        let mut event = Event::empty();
+        // SAFETY: this is the only mapping, and the queue's earlier commands end before it begins.
+        unsafe { self.buffer.map().read().enew(&mut event).enq()? }.unmap().enq()?;
+        timeline::transfer("map", &event);
+        Ok(())
+    }
+}
+
+impl<T: OclPrm> Deref for Borrowed<'_, T> {
+    type Target = Buffer<T>;
+
+    fn deref(&self) -> &Buffer<T> {
+        &self.buffer
+    }
+}
+
+impl<T: OclPrm> Drop for Borrowed<'_, T> {
+    fn drop(&mut self) {
+        let _ = self.queue.finish();
     }
 }
 

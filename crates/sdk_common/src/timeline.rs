@@ -8,13 +8,12 @@ use std::collections::VecDeque;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use ocl::core::CommandQueue;
 use ocl::enums::ProfilingInfo;
 use ocl::{Event, Queue};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::clock::{self, seconds_between, timestamp};
+use crate::clock::{Clock, seconds_between, timestamp};
 use crate::running;
 
 /// Events are kept until this many newer ones exist, by when they have long finished.
@@ -67,7 +66,7 @@ struct Pending {
     label: Label,
     event: Event,
     /// Held here, since its owner may have dropped it by then.
-    queue: CommandQueue,
+    clock: Clock,
     recorded: f64,
 }
 
@@ -129,8 +128,8 @@ impl Timeline {
         if self.totals.setup == 0.0 {
             self.totals.setup = (now - self.totals.build).max(1e-9);
         }
-        if let Some(queue) = clock::queue_of(event) {
-            self.pending.push_back(Pending { label, event: event.clone(), queue, recorded: now });
+        if let Some(clock) = Clock::of(event) {
+            self.pending.push_back(Pending { label, event: event.clone(), clock, recorded: now });
         }
         self.settle(MAX_PENDING);
     }
@@ -140,21 +139,22 @@ impl Timeline {
         while self.pending.len() > keep
             && let Some(pending) = self.pending.pop_front()
         {
-            if pending.event.wait_for().is_ok() && clock::is_sound(&pending.queue) {
+            if pending.event.wait_for().is_ok() && pending.clock.is_sound() {
                 self.add(&pending);
             }
         }
     }
 
     fn add(&mut self, pending: &Pending) -> Option<()> {
-        let Pending { label, event, queue, recorded } = pending;
+        let Pending { label, event, clock, recorded } = pending;
         let start = timestamp(event, ProfilingInfo::Start)?;
         let seconds = seconds_between(start, timestamp(event, ProfilingInfo::End)?)?;
         match label.category {
             "kernel" => self.totals.kernel += seconds,
             _ => self.totals.transfer += seconds,
         }
-        let track = self.tracks.iter().position(|track| track.queue.as_ptr() == queue.as_ptr())?;
+        let track =
+            self.tracks.iter().position(|track| track.queue.as_ptr().addr() == clock.queue)?;
         let queued = timestamp(event, ProfilingInfo::Queued)? as f64 / 1e9;
         self.tracks[track].offset = self.tracks[track].offset.min(recorded - queued);
         self.spans.as_mut()?.push(Span {

@@ -7,7 +7,7 @@ use ocl::enums::ProfilingInfo;
 use serde::Serialize;
 
 use crate::Result;
-use crate::clock::{self, seconds_between, timestamp};
+use crate::clock::{self, Clock, seconds_between, timestamp};
 use crate::simulator::accesses;
 
 /// How long one run takes.
@@ -46,7 +46,7 @@ pub(crate) struct Runs {
     times: Vec<(f64, Option<f64>)>,
     /// Whether the host's clock has allowed the device's time in any run.
     has_agreed: bool,
-    queue: Option<ocl::core::CommandQueue>,
+    clock: Option<Clock>,
     marks: [usize; 2],
 }
 
@@ -64,7 +64,7 @@ impl Runs {
         let on_device = span(&events);
         self.has_agreed |=
             on_device.is_some_and(|s| clock::is_possible(s, whole - enqueued, whole));
-        self.queue = self.queue.take().or_else(|| clock::queue_of(events.first()?));
+        self.clock = self.clock.take().or_else(|| Clock::of(events.first()?));
         self.times.push((whole, on_device));
         Ok(())
     }
@@ -87,10 +87,10 @@ impl Runs {
 
     fn trusted_times(&self) -> Vec<(f64, Option<f64>)> {
         // One odd run may be the host's fault, but not all of them.
-        if let Some(queue) = self.queue.as_ref().filter(|_| !self.has_agreed) {
-            clock::distrust(queue);
+        if let Some(clock) = self.clock.as_ref().filter(|_| !self.has_agreed) {
+            clock.distrust();
         }
-        let is_sound = self.queue.as_ref().is_some_and(clock::is_sound);
+        let is_sound = self.has_agreed && self.clock.as_ref().is_some_and(Clock::is_sound);
         let timed = self.times.iter().skip(usize::from(self.times.len() > 1));
         timed.map(|&(whole, on_device)| (whole, on_device.filter(|_| is_sound))).collect()
     }
@@ -111,8 +111,8 @@ pub fn stopwatch<T>(run: impl FnOnce() -> Result<T>) -> Result<(T, Timing)> {
 /// The seconds from the first finished event's start to the last one's end, if the device's clock
 /// keeps pace with the host's. The first call for a device takes 10 ms to find that out.
 pub fn device_seconds(events: &[Event]) -> Option<f64> {
-    let queue = clock::queue_of(events.first()?)?;
-    span(events).filter(|_| clock::is_sound(&queue))
+    let clock = Clock::of(events.first()?)?;
+    span(events).filter(|_| clock.is_sound())
 }
 
 fn span(events: &[Event]) -> Option<f64> {

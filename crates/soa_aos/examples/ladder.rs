@@ -190,12 +190,7 @@ impl Job {
 }
 
 #[test]
-fn every_rung_is_right_at_awkward_sizes() {
-    for size in ["-n 67 -s 37"] {
-        let cli = Cli::from_iter(format!("ladder -e -i 1 {size}").split(' '));
-        assert_eq!(
-            Report::run("ladder", &cli.shared, |report| run(&cli, report)),
-            ExitCode::SUCCESS
-        );
-    }
+fn every_rung_is_right_at_an_awkward_size() {
+    let cli = Cli::from_iter("ladder -e -i 1 -n 67 -s 37".split(' '));
+    assert_eq!(Report::run("ladder", &cli.shared, |report| run(&cli, report)), ExitCode::SUCCESS);
 }

@@ -4,17 +4,25 @@ use crate::support::library_tests;
 use crate::{SAMPLES, Scratch, TOOLS, name};
 
 #[test]
-fn no_released_handle_is_used() {
+fn no_released_handle_or_freed_memory_is_used() {
     let scratch = Scratch::with_files();
     let strict = scratch.fault("none");
-    let canary = "cc \"$ROOT/xtask/tests/contract/released_context.c\" -o canary -l:libOpenCL.so.1";
-    scratch.run(format!("{canary} && {strict} ./canary")).says("given a released handle");
+    scratch.run("cc \"$ROOT/xtask/tests/contract/misuse.c\" -o misuse -l:libOpenCL.so.1").code(0);
+    for (mistake, message) in [
+        ("released-context", "given a released handle"),
+        ("freed-memory", "freed before its buffer"),
+        ("released-argument", "launched with a released buffer"),
+        ("no-wait", "released while it was in use"),
+    ] {
+        scratch.run(format!("{strict} ./misuse {mistake}")).says(message);
+    }
 
     for line in SAMPLES.iter().chain(&TOOLS) {
         scratch.run(format!("{strict} {line} -e -t")).code(0);
     }
     for (_, test) in library_tests() {
-        scratch.run(format!("{strict} '{}' library::sixteen_threads", test.display())).code(0);
+        let names = "library::sixteen_threads library::an_event_is_timed";
+        scratch.run(format!("{strict} '{}' {names}", test.display())).code(0);
     }
 }
 

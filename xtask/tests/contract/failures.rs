@@ -195,3 +195,21 @@ fn a_short_memory_is_a_refusal() {
         .code(2)
         .says("memory");
 }
+
+#[test]
+fn an_interrupt_waits_until_all_columns_are_in_place() {
+    let scratch = Scratch::new();
+    let fields = "[('a', '|u1'), ('b', '|u1'), ('c', '|u1')]";
+    let header = format!("{{'descr': {fields}, 'fortran_order': False, 'shape': (1,), }}");
+    for (name, record) in [("old.npy", "111"), ("new.npy", "222")] {
+        let rest = format!("{header:117}\n{record}");
+        scratch.write(name, [&b"\x93NUMPY\x01\x00\x76\x00"[..], rest.as_bytes()].concat());
+    }
+    scratch.run("soa_aos --device cpu split old.npy columns").code(0);
+    let interrupted = scratch.fault("interrupt");
+    scratch
+        .run(format!("{interrupted} soa_aos --device cpu split new.npy columns; echo ended $?"))
+        .says("ended 130");
+    let left = scratch.run("ls -A columns; tail -qc1 columns/*").stdout;
+    assert_eq!(left, "a.npy\nb.npy\nc.npy\n222");
+}

@@ -1,8 +1,9 @@
 // Stands between a sample and the OpenCL loader (LD_PRELOAD), to make faults that no driver at
-// hand has. FAULT names one. handles.c is the other half, and is always on.
+// hand has. FAULT names one. The checks in handles.c and host_memory.c are always on.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -79,6 +80,7 @@ int clEnqueueNDRangeKernel(Word queue, Word kernel, unsigned dimensions, Word of
         return REAL(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, global, local, 1,
                                             (Word)&never, event);
     }
+    note_launch(queue, kernel);
     size_t group = 1;
     for (unsigned i = 0; local && i < dimensions; i++)
         group *= local[i];
@@ -207,4 +209,13 @@ int clGetDeviceIDs(void *platform, uint64_t type, unsigned room, void **devices,
     if (is("empty-platform") && calls++ == 0)
         return -1; // CL_DEVICE_NOT_FOUND
     return REAL(clGetDeviceIDs)(platform, type, room, devices, count);
+}
+
+// "interrupt": Ctrl-C comes while `split` moves its second column into place.
+int rename(const char *from, const char *to)
+{
+    static atomic_int moves;
+    if (is("interrupt") && strstr(from, ".split") && ++moves == 2)
+        kill(getpid(), SIGINT);
+    return REAL(rename)(from, to);
 }

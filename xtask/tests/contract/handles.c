@@ -1,4 +1,4 @@
-// The half of the test driver that counts references. Any use of a handle that the program has
+// The part of the test driver that counts references. Any use of a handle that the program has
 // released aborts it. Some drivers forgive that for as long as something else needs the object.
 // With LEAKS set, the number of handles still held is printed at exit.
 
@@ -20,15 +20,30 @@ static struct Slot {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-// Adds `change` to a handle's references. A handle that was never seen is not ours to judge.
+// The slot that holds `handle`, or the empty one where it belongs.
+static size_t find(Word handle)
+{
+    size_t i = handle / 16 % SLOTS;
+    while (slots[i].handle && slots[i].handle != handle)
+        i = (i + 1) % SLOTS;
+    return i;
+}
+
+int is_held(Word handle)
+{
+    pthread_mutex_lock(&lock);
+    int references = slots[find(handle)].references;
+    pthread_mutex_unlock(&lock);
+    return references > 0;
+}
+
+// Adds `change` to a handle's references. A handle that was never seen is passed over.
 static void count(const char *call, Word handle, int is_new, int change)
 {
     if (!handle)
         return;
     pthread_mutex_lock(&lock);
-    size_t i = handle / 16 % SLOTS;
-    while (slots[i].handle && slots[i].handle != handle)
-        i = (i + 1) % SLOTS;
+    size_t i = find(handle);
     if (is_new) {
         slots[i] = (struct Slot){handle, 1};
     } else if (slots[i].handle && slots[i].references == 0) {
@@ -36,6 +51,8 @@ static void count(const char *call, Word handle, int is_new, int change)
         abort();
     } else if (slots[i].handle) {
         slots[i].references += change;
+        if (slots[i].references == 0)
+            note_last_release(handle);
     }
     pthread_mutex_unlock(&lock);
 }
@@ -89,7 +106,6 @@ COUNTED(Event)
 
 WATCH(clCreateContext, "*")
 WATCH(clCreateCommandQueue, "*h")
-WATCH(clCreateBuffer, "*h")
 WATCH(clCreateImage, "*h")
 WATCH(clCreateSubBuffer, "*h")
 WATCH(clCreateProgramWithSource, "*h")
@@ -106,9 +122,7 @@ WATCH(clGetKernelInfo, ".h")
 WATCH(clGetKernelArgInfo, ".h")
 WATCH(clGetEventInfo, ".h")
 
-WATCH(clSetKernelArg, ".h")
 WATCH(clFlush, ".h")
-WATCH(clFinish, ".h")
 WATCH(clWaitForEvents, ".w")
 
 WATCH(clEnqueueWriteBuffer, ".hh....w.e")

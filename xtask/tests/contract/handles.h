@@ -13,3 +13,10 @@ Word checked_call(const char *call, const char *roles, Word *arguments);
 
 // Makes the loader's `call`, after checking its handles.
 #define CHECKED(call, roles, ...) checked_call(#call, roles, (Word[14]){__VA_ARGS__})
+
+// Whether the program holds a reference to `handle`.
+int is_held(Word handle);
+
+// What host_memory.c needs to hear from the other parts.
+void note_launch(Word queue, Word kernel);
+void note_last_release(Word handle);

@@ -100,7 +100,7 @@ impl Scratch {
 
     /// The start of a line that runs with one of `faulty_driver.c`'s faults.
     fn fault(&self, fault: &str) -> String {
-        let sources = "\"$ROOT\"/xtask/tests/contract/{faulty_driver,handles}.c";
+        let sources = "\"$ROOT\"/xtask/tests/contract/{faulty_driver,handles,host_memory}.c";
         self.run(format!("test -f faulty.so || cc -shared -fPIC -o faulty.so {sources}")).code(0);
         format!("FAULT={fault} LD_PRELOAD=./faulty.so timeout 120")
     }

@@ -31,7 +31,7 @@ impl Scratch {
 }
 
 /// An instruction that starts with the byte 62 has AVX-512's encoding. For AES, that needs VAES too.
-fn needs_avx512_and_vaes(instruction: &String) -> bool {
+fn needs_avx512_and_vaes(instruction: &str) -> bool {
     instruction.starts_with("62 ")
 }
 
@@ -41,7 +41,11 @@ fn each_width_of_the_x86_rung_has_only_what_its_processors_have() {
     for (width, register) in [(1, "xmm"), (2, "ymm"), (4, "zmm")] {
         let instructions = scratch.aes_instructions(width, |text| text);
         assert!(instructions.iter().all(|line| line.contains(register)), "{instructions:#?}");
-        assert_eq!(instructions.iter().any(needs_avx512_and_vaes), width == 4, "width {width}");
+        assert_eq!(
+            instructions.iter().any(|line| needs_avx512_and_vaes(line)),
+            width == 4,
+            "width {width}"
+        );
     }
 }
 
@@ -49,7 +53,12 @@ fn each_width_of_the_x86_rung_has_only_what_its_processors_have() {
 fn that_check_fails_if_the_narrow_rounds_may_take_any_register() {
     let any_register =
         |text: String| text.replace("#if WIDTH == 4\n#define ROUND", "#if 1\n#define ROUND");
-    assert!(Scratch::new().aes_instructions(1, any_register).iter().any(needs_avx512_and_vaes));
+    assert!(
+        Scratch::new()
+            .aes_instructions(1, any_register)
+            .iter()
+            .any(|line| needs_avx512_and_vaes(line))
+    );
 }
 
 #[test]

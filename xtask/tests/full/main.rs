@@ -3,6 +3,7 @@
 
 mod copies;
 mod growth;
+mod readers;
 #[path = "../support/mod.rs"]
 mod support;
 

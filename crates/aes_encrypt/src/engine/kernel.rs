@@ -66,8 +66,10 @@ impl AesProgram {
         builder.arg_named("input", None::<&Buffer<u8>>).arg_named("output", None::<&Buffer<u8>>);
         builder.arg_named("blocks", 0_u64).arg_named("counter", Ulong2::zero());
         builder.arg(&keys).arg(&sbox);
-        // SAFETY: the kernel sees our byte buffers as `uint4`, which any 16 bytes are.
-        let kernel = unsafe { builder.disable_arg_type_check() }.build()?;
+        // SAFETY: the kernel sees our byte buffers as `uint4`, which any 16 bytes are. It needs no
+        // clones of them: each launch sets its input and output, and `AesKernel` holds the rest.
+        let kernel =
+            unsafe { builder.disable_arg_type_check().disable_mem_arg_retention() }.build()?;
         Ok(AesKernel {
             limits: self.device.limits_for(&kernel)?,
             kernel,
@@ -200,13 +202,16 @@ impl Drop for AesKernel {
 ///
 /// `host` must outlive the buffer, and must not be touched while a command uses the buffer. No
 /// other buffer may mirror any part of `host` meanwhile: OpenCL leaves that undefined.
+#[deprecated(
+    since = "0.1.3",
+    note = "use `sdk_common::memory::Borrowed`, which keeps the slice borrowed"
+)]
 pub unsafe fn mirror(device: &DeviceInfo, queue: &Queue, host: &mut [u8]) -> Result<Buffer<u8>> {
     let aligned = host.as_ptr().addr().is_multiple_of(device.limits.alignment_bytes);
     if device.kind != Kind::Cpu || !aligned || host.is_empty() {
         return memory::buffer(queue, host.len());
     }
-    let builder = Buffer::builder().queue(queue.clone()).len(host.len());
     // SAFETY: the caller guarantees that `host` outlives the buffer, is left alone while a command
     // uses the buffer, and has no other mirror.
-    Ok(unsafe { builder.use_host_slice(host) }.build()?)
+    Ok(Buffer::clone(&*unsafe { memory::Borrowed::output(queue, host)? }))
 }

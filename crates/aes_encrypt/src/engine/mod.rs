@@ -117,6 +117,20 @@ impl Engine {
         self.run_stream(cipher, input, output, usize::MAX, None)
     }
 
+    /// Works as [`stream_with`](Self::stream_with) does, for input that can stall, such as a pipe.
+    /// After a failure, `stream_with` waits for any read that has begun. This method returns at
+    /// once, and leaves that read to finish on a thread of its own.
+    pub fn stream_pipe_with(
+        &mut self,
+        cipher: &Cipher,
+        input: impl Read + Send + 'static,
+        output: impl Write + Send,
+    ) -> Result<Vec<u64>> {
+        let (reader, end_on_drop) =
+            PipeReader::start(input).map_err(Error::io("read the input"))?;
+        self.run_stream(cipher, reader, output, usize::MAX, Some(end_on_drop))
+    }
+
     /// Transforms the whole blocks of `input` into `output`, which has the same length, with no
     /// padding and no copy on the host. Returns how many bytes each device took.
     ///
@@ -157,6 +171,7 @@ impl Engine {
     ///
     /// **In CTR, never encrypt two messages this way.** Every call starts from the same IV, and
     /// whoever sees both ciphertexts learns the XOR of the two plaintexts.
+    #[deprecated(since = "0.1.3", note = "every call reuses one IV; use `process_with`")]
     pub fn process(&mut self, input: &[u8]) -> Result<Vec<u8>> {
         self.process_with(&self.cipher.clone(), input)
     }
@@ -165,6 +180,7 @@ impl Engine {
     ///
     /// **In CTR, never encrypt two messages this way.** Every call starts from the same IV, as with
     /// [`process`](Self::process).
+    #[deprecated(since = "0.1.3", note = "every call reuses one IV; use `stream_with`")]
     pub fn stream(
         &mut self,
         input: impl Read + Send,
@@ -173,20 +189,18 @@ impl Engine {
         self.stream_with(&self.cipher.clone(), input, output)
     }
 
-    /// Works as [`stream`](Self::stream) does, for input that can stall, such as a pipe. After a
-    /// failure, `stream` waits for any read that has begun. `stream_pipe` returns at once, and
-    /// leaves that read to finish on a thread of its own.
+    /// Calls [`stream_pipe_with`](Self::stream_pipe_with) with the cipher that the engine was made
+    /// with.
     ///
     /// **In CTR, never encrypt two messages this way.** Every call starts from the same IV, as with
     /// [`process`](Self::process).
+    #[deprecated(since = "0.1.3", note = "every call reuses one IV; use `stream_pipe_with`")]
     pub fn stream_pipe(
         &mut self,
         input: impl Read + Send + 'static,
         output: impl Write + Send,
     ) -> Result<Vec<u64>> {
-        let (reader, end_on_drop) =
-            PipeReader::start(input).map_err(Error::io("read the input"))?;
-        self.run_stream(&self.cipher.clone(), reader, output, usize::MAX, Some(end_on_drop))
+        self.stream_pipe_with(&self.cipher.clone(), input, output)
     }
 
     fn run_stream(

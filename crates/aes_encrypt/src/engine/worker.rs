@@ -1,8 +1,8 @@
 //! A worker: the queue, kernel and buffers with which one thread uses a device.
 
-use ocl::{Buffer, Event, MemFlags, Queue};
-use sdk_common::memory::{self, Pinned};
-use sdk_common::{DeviceInfo, Error, Kind, Result, timeline};
+use ocl::{Buffer, Queue};
+use sdk_common::memory::{self, Borrowed, Pinned};
+use sdk_common::{DeviceInfo, Error, Kind, Result};
 
 use crate::{AesKernel, AesProgram, BLOCK, Cipher, reference};
 
@@ -113,24 +113,13 @@ impl Worker {
         destination: &mut [u8],
         first_block: u64,
     ) -> Result<()> {
-        let wrap = |bytes: &[u8], flags| {
-            let builder = Buffer::builder().queue(self.queue.clone()).flags(flags).len(bytes.len());
-            // SAFETY: the queue is finished below, on every path, while both slices are borrowed.
-            unsafe { builder.use_host_slice(bytes) }.build()
-        };
+        let (queue, bytes) = (&self.queue, source.len());
+        // SAFETY: the kernel runs on `queue`, only reads its input, and keeps no clone of either.
         let (input, output) =
-            (wrap(source, MemFlags::READ_ONLY)?, wrap(destination, MemFlags::WRITE_ONLY)?);
-        let mut enqueue_both = || -> Result<[Event; 2]> {
-            let kernel = self.kernel.enqueue(&input, &output, source.len(), first_block)?;
-            // OpenCL guarantees that the host sees the result only after a read or a map. This read
-            // copies nothing, since the buffer's memory is `destination` itself.
-            let mut download = Event::empty();
-            output.read(&mut *destination).enew(&mut download).enq()?;
-            timeline::transfer("download", &download);
-            Ok([kernel, download])
-        };
-        let events = enqueue_both();
-        self.queue.finish()?;
-        events?.iter().try_for_each(|event| Ok(event.wait_for()?))
+            unsafe { (Borrowed::input(queue, source)?, Borrowed::output(queue, destination)?) };
+        let launch = self.kernel.enqueue(&input, &output, bytes, first_block)?;
+        output.finish()?;
+        // Waiting for the event reports a failed kernel, which finishing the queue would not.
+        Ok(launch.wait_for()?)
     }
 }

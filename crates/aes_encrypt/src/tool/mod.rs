@@ -96,8 +96,8 @@ impl Tool {
             None => &mut io::stdout(),
         };
         let (taken, timing) = timing::stopwatch(|| match length {
-            Some(_) => engine.stream(input, output),
-            None => engine.stream_pipe(input, output),
+            Some(_) => engine.stream_with(&cipher, input, output),
+            None => engine.stream_pipe_with(&cipher, input, output),
         })?;
         file.map(files::Output::commit).transpose()?;
 

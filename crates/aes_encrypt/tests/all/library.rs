@@ -114,12 +114,12 @@ proptest! {
         reference::apply(&cipher, 0, &mut expected);
 
         let mut secret = Vec::new();
-        let taken = engine(&cipher, devices, chunk_bytes).stream(Trickle(&plain), &mut secret).unwrap();
+        let taken = engine(&cipher, devices, chunk_bytes).stream_with(&cipher, Trickle(&plain), &mut secret).unwrap();
         prop_assert_eq!(&secret, &expected);
         prop_assert_eq!((taken.len(), taken.iter().sum::<u64>()), (devices, plain.len() as u64));
 
         let inverse = Cipher::decrypt(&key, mode).unwrap();
-        prop_assert_eq!(engine(&inverse, 1, chunk_bytes).process(&secret).unwrap(), plain);
+        prop_assert_eq!(engine(&inverse, 1, chunk_bytes).process_with(&inverse, &secret).unwrap(), plain);
     }
 }
 
@@ -131,11 +131,22 @@ fn each_message_has_its_own_key_and_iv_on_every_worker() {
         let (mut expected, mut blocks) = (plain.clone(), vec![0; plain.len()]);
         reference::apply(&cipher(number), 0, &mut expected);
         assert!(engine.process_with(&cipher(number), &plain).unwrap() == expected);
+        let mut piped = Vec::new();
+        engine
+            .stream_pipe_with(&cipher(number), io::Cursor::new(plain.clone()), &mut piped)
+            .unwrap();
+        assert!(piped == expected);
         let taken = engine.process_blocks(&cipher(number), &plain, &mut blocks, None).unwrap();
         assert!(blocks == expected && taken.iter().sum::<u64>() == plain.len() as u64);
     }
     // The calls that take no cipher still have the first.
-    assert_eq!(engine.process(&plain).unwrap(), engine.process_with(&cipher(0), &plain).unwrap());
+    #[allow(deprecated)]
+    {
+        let (first, mut both) = (engine.process_with(&cipher(0), &plain).unwrap(), Vec::new());
+        engine.stream(&plain[..], &mut both).unwrap();
+        engine.stream_pipe(io::Cursor::new(plain.clone()), &mut both).unwrap();
+        assert!(engine.process(&plain).unwrap() == first && both == first.repeat(2));
+    }
     assert_eq!(
         engine.process_blocks(&cipher(1), &[0; 32], &mut [0; 32], Some(1)).unwrap(),
         [0, 32]
@@ -150,15 +161,24 @@ fn each_message_has_its_own_key_and_iv_on_every_worker() {
 #[test]
 fn bad_padding_and_partial_blocks_are_refused() {
     let raw = Cipher::encrypt(&[1; 16], Mode::Ecb { pad: false }).unwrap();
-    let mut unpad = engine(&Cipher::decrypt(&[1; 16], Mode::Ecb { pad: true }).unwrap(), 1, 64);
+    let padded = Cipher::decrypt(&[1; 16], Mode::Ecb { pad: true }).unwrap();
+    let mut unpad = engine(&padded, 1, 64);
     for end in [[0, 0], [17, 17], [3, 2], [255, 255]] {
         let mut data = [&[17; 62][..], &end].concat();
         reference::apply(&raw, 0, &mut data);
-        assert!(unpad.process(&data).unwrap_err().to_string().contains("bad padding"));
+        assert!(
+            unpad.process_with(&padded, &data).unwrap_err().to_string().contains("bad padding")
+        );
     }
-    assert!(unpad.process(&[]).unwrap_err().to_string().contains("empty"));
-    assert!(unpad.process(&[0; 99]).unwrap_err().to_string().contains("3 of 16"));
-    assert!(engine(&raw, 1, 64).process(&[0; 65]).unwrap_err().to_string().contains("1 of 16"));
+    assert!(unpad.process_with(&padded, &[]).unwrap_err().to_string().contains("empty"));
+    assert!(unpad.process_with(&padded, &[0; 99]).unwrap_err().to_string().contains("3 of 16"));
+    assert!(
+        engine(&raw, 1, 64)
+            .process_with(&raw, &[0; 65])
+            .unwrap_err()
+            .to_string()
+            .contains("1 of 16")
+    );
 }
 
 struct Broken;
@@ -170,16 +190,19 @@ impl Read for Broken {
 }
 
 #[test]
-fn a_failure_half_way_stops_every_lane() {
-    let mut engine = engine(&Cipher::encrypt(&[1; 16], Mode::Ctr { iv: [0; 16] }).unwrap(), 3, 64);
-    let error = engine.stream(io::repeat(1).take(1000).chain(Broken), io::sink()).unwrap_err();
+fn a_failure_half_way_stops_every_worker() {
+    let cipher = Cipher::encrypt(&[1; 16], Mode::Ctr { iv: [0; 16] }).unwrap();
+    let mut engine = engine(&cipher, 3, 64);
+    let error = engine
+        .stream_with(&cipher, io::repeat(1).take(1000).chain(Broken), io::sink())
+        .unwrap_err();
     assert_eq!(error.to_string(), "cannot read the input: unplugged");
 
     // The input never ends, so only the full output can stop this.
     let full: &mut (dyn Write + Send) = &mut &mut [0; 1000][..];
-    let error = engine.stream(io::repeat(1), full).unwrap_err();
+    let error = engine.stream_with(&cipher, io::repeat(1), full).unwrap_err();
     assert!(error.to_string().starts_with("cannot write the output"));
-    assert_eq!(engine.process(&[0; 100]).unwrap().len(), 100);
+    assert_eq!(engine.process_with(&cipher, &[0; 100]).unwrap().len(), 100);
 }
 
 #[test]
@@ -188,11 +211,13 @@ fn pipes_give_the_same_results_and_errors() {
     let mut engine = engine(&cipher, 2, 100_000);
     for len in [0, 1, 1 << 16, 5_000_003] {
         let (mut data, mut secret) = (random_bytes(len), Vec::new());
-        engine.stream_pipe(io::Cursor::new(data.clone()), &mut secret).unwrap();
+        engine.stream_pipe_with(&cipher, io::Cursor::new(data.clone()), &mut secret).unwrap();
         reference::apply(&cipher, 0, &mut data);
         assert!(secret == data, "{len} bytes");
     }
-    let error = engine.stream_pipe(io::repeat(1).take(999).chain(Broken), io::sink()).unwrap_err();
+    let error = engine
+        .stream_pipe_with(&cipher, io::repeat(1).take(999).chain(Broken), io::sink())
+        .unwrap_err();
     assert_eq!(error.to_string(), "cannot read the input: unplugged");
 }
 
@@ -217,24 +242,29 @@ impl Write for Panics {
 /// The failure cuts the input off in the middle of a block, which must not be blamed for it.
 #[test]
 fn a_stalled_pipe_reports_the_failure_itself() {
-    let mut engine = engine(&Cipher::encrypt(&[1; 16], Mode::Ecb { pad: false }).unwrap(), 1, 64);
+    let cipher = Cipher::encrypt(&[1; 16], Mode::Ecb { pad: false }).unwrap();
+    let mut engine = engine(&cipher, 1, 64);
     for _ in 0..20 {
         let (stalled, mut open_end) = io::pipe().unwrap();
         open_end.write_all(&[1; 100]).unwrap();
-        let error = engine.stream_pipe(stalled, &mut [0; 9][..]).unwrap_err();
+        let error = engine.stream_pipe_with(&cipher, stalled, &mut [0; 9][..]).unwrap_err();
         assert!(error.to_string().starts_with("cannot write the output"), "{error}");
     }
 }
 
 #[test]
 fn a_panic_at_either_end_of_a_pipe_is_no_hang() {
-    let mut engine = engine(&Cipher::encrypt(&[1; 16], Mode::Ctr { iv: [0; 16] }).unwrap(), 1, 64);
-    let error = engine.stream_pipe(Panics, io::sink()).unwrap_err();
+    let cipher = Cipher::encrypt(&[1; 16], Mode::Ctr { iv: [0; 16] }).unwrap();
+    let mut engine = engine(&cipher, 1, 64);
+    let error = engine.stream_pipe_with(&cipher, Panics, io::sink()).unwrap_err();
     assert_eq!(error.to_string(), "cannot read the input: the reader panicked");
 
     let (stalled, mut open_end) = io::pipe().unwrap();
     open_end.write_all(&[1; 100]).unwrap();
-    assert!(catch_unwind(AssertUnwindSafe(|| engine.stream_pipe(stalled, Panics))).is_err());
+    assert!(
+        catch_unwind(AssertUnwindSafe(|| engine.stream_pipe_with(&cipher, stalled, Panics)))
+            .is_err()
+    );
 }
 
 #[test]
@@ -244,7 +274,7 @@ fn sixteen_threads_at_once() {
             scope.spawn(move || {
                 let cipher = Cipher::encrypt(&[thread; 16], Mode::Ctr { iv: [1; 16] }).unwrap();
                 let mut data = random_bytes(999);
-                let secret = engine(&cipher, 1, 256).process(&data).unwrap();
+                let secret = engine(&cipher, 1, 256).process_with(&cipher, &data).unwrap();
                 reference::apply(&cipher, 0, &mut data);
                 assert_eq!(secret, data);
             });

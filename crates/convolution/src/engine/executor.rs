@@ -31,6 +31,9 @@ impl Executor {
     pub fn kernel<'a>(&self, program: &'a Program, name: &str) -> KernelBuilder<'a> {
         let mut builder = Kernel::builder();
         builder.program(program).name(name).queue(self.queue.clone());
+        // SAFETY: a buffer that is set once is held beside its kernel, and the others are set before
+        // each launch. A kernel's own clone of a `Borrowed` buffer would outlive the caller's slice.
+        unsafe { builder.disable_mem_arg_retention() };
         builder
     }
 }

@@ -198,11 +198,23 @@ fn separate(width: usize, weights: &[f64]) -> Option<Vec<Matrix>> {
         (product - weight).abs() <= 2.0 * f64::from(f32::EPSILON) * weight.abs()
     };
     weights.iter().enumerate().all(agrees).then(|| {
+        let scale = balance(row, &column);
         vec![
-            Matrix::new([width, 1], row.iter().copied()),
-            Matrix::new([1, height], column.into_iter()),
+            Matrix::new([width, 1], row.iter().map(|weight| weight * scale)),
+            Matrix::new([1, height], column.iter().map(|weight| weight / scale)),
         ]
     })
+}
+
+/// What to multiply the row by, and divide the column by, so that neither pass has a larger gain
+/// than 1 or than the whole filter. Otherwise the first pass could overflow where the result does
+/// not. A power of two is preferred, since it rounds no weight.
+fn balance(row: &[f64], column: &[f64]) -> f64 {
+    let gain = |weights: &[f64]| weights.iter().map(|weight| weight.abs()).sum::<f64>();
+    let (a, b) = (1.0 / gain(row), gain(column));
+    let (least, most) = (a.min(b).max(1.0), a.max(b));
+    let power_of_two = least.log2().ceil().exp2();
+    if power_of_two <= most { power_of_two } else { least }
 }
 
 #[cfg(test)]
@@ -217,6 +229,15 @@ mod tests {
         assert_eq!(passes([1.0, 2.0, 3.0, 6.0001]), 1);
         assert_eq!(passes([1.0, 0.0, 0.0, 1e-9]), 1);
         assert_eq!(passes([0.0; 4]), 1);
+    }
+
+    #[test]
+    fn neither_pass_has_more_gain_than_it_needs() {
+        for weight in [1.0 / 9.0, 1.0 / 16.0, 0.2, 1e-20, 1.0, 1e20] {
+            let filter = Filter::new(3, 3, &[weight; 9]).unwrap();
+            let most = filter.gain().max(1.0) * (1.0 + 1e-6);
+            assert!(filter.passes.iter().all(|pass| pass.gain() <= most), "{filter:?}");
+        }
     }
 
     #[test]

@@ -9,6 +9,7 @@ use convolution::Convolver;
 use sdk_common::{Error, Report, Result};
 
 use super::job::{Job, Shared};
+use super::warnings::Warnings;
 
 /// `start_device` gives a device's name and a convolver on it.
 pub fn run(
@@ -23,7 +24,7 @@ pub fn run(
         let take =
             || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < jobs.len());
         while let Some(index) = take() {
-            let mut warnings = Vec::new();
+            let mut warnings = Warnings::default();
             let outcome = jobs[index].run(shared, &mut warnings);
             // What is wrong with the device would be wrong for every further file too.
             let is_devices_fault = outcome.as_ref().is_err_and(|error| !is_files_fault(error));
@@ -52,7 +53,7 @@ pub fn run(
             started.map(|(name, convolver)| release.1 = Some((name, Mutex::new(convolver))));
         drop(release);
 
-        for (done, (index, outcome, mut warnings)) in (1..).zip(receiver) {
+        for (done, (index, outcome, warnings)) in (1..).zip(receiver) {
             let name = jobs[index].input.display();
             if shows_progress && started.is_ok() {
                 let ending = if outcome.is_ok() { "" } else { " failed" };
@@ -60,10 +61,9 @@ pub fn run(
             }
             match outcome {
                 Ok(Some(row)) => {
-                    // The pages of a stack mostly say the same.
-                    let mut seen = std::collections::HashSet::new();
-                    warnings.retain(|warning| seen.insert(warning.clone()));
-                    warnings.iter().for_each(|warning| report.warn(format!("{name}: {warning}.")));
+                    for sentence in warnings.into_sentences() {
+                        report.warn(format!("{name}: {sentence}."));
+                    }
                     rows.push((index, row));
                 }
                 Ok(None) => {}

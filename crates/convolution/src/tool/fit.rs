@@ -1,11 +1,12 @@
-//! Fitting a picture to its output format: what is kept, what is refused, and what gets a warning.
+//! Fitting a picture to its output format: its type, its bands and its size.
 
 use convolution::Size;
 use sdk_common::{Error, Result};
 
-use super::formats::{Format, TIFF_DESCRIPTION, TIFF_MAP, Warnings};
-use super::picture::{Alpha, Origin, Picture};
+use super::formats::Format;
+use super::picture::{Alpha, Picture};
 use super::samples::Type;
+use super::warnings::Warnings;
 
 /// The longest side of a JPEG or a BMP that can be read back, here and with libjpeg.
 const MAX_SIDE: usize = 65_500;
@@ -58,9 +59,12 @@ pub fn bands(picture: &mut Picture, format: Format, warnings: &mut Warnings) -> 
         warnings.push(format!("a {} file takes the last band as alpha", format.name()));
         picture.about.alpha = Some(Alpha { band: last, is_premultiplied: false });
     }
+    if picture.about.white_is_zero && !matches!(format, Format::Tiff | Format::Npy) {
+        invert(picture);
+    }
     match format {
         Format::Jpeg if picture.about.alpha.is_some() => {
-            warnings.push("JPEG has no alpha channel, so the image's was left out".into());
+            warnings.push("JPEG has no alpha channel, so the image's was left out");
             picture.choose_bands(&Vec::from_iter(0..last))
         }
         // BMP has alpha only with colour.
@@ -69,51 +73,13 @@ pub fn bands(picture: &mut Picture, format: Format, warnings: &mut Warnings) -> 
     }
 }
 
-/// Drops what `format` has no place for, and what the new size or type has made untrue.
-pub fn metadata(
-    picture: &mut Picture,
-    format: Format,
-    [is_resized, is_retyped]: [bool; 2],
-    warnings: &mut Warnings,
-) {
-    let (about, mut dropped) = (&mut picture.about, Vec::new());
-    // A profile names its colour space in these four bytes.
-    let space: &[u8] = if picture.bands >= 3 { b"RGB " } else { b"GRAY" };
-    let has_profiles = !matches!(format, Format::Npy | Format::Bmp);
-    if about
-        .profile
-        .take_if(|profile| !has_profiles || profile.get(16..20) != Some(space))
-        .is_some()
-    {
-        dropped.push("colour profile");
-    }
-    if format == Format::Npy && about.dots_per_inch.is_some() {
-        dropped.push("resolution");
-    }
-    match &mut about.origin {
-        Origin::Png { chunks } if format != Format::Png => {
-            let texts = chunks.uncompressed_latin1_text.len() + chunks.compressed_latin1_text.len();
-            dropped.extend((texts + chunks.utf8_text.len() > 0).then_some("text"));
-            dropped.extend(
-                (chunks.srgb.is_none() && chunks.source_gamma.is_some()).then_some("gamma"),
-            );
+/// Makes zero black, for a format that cannot say otherwise. Such a format has only unsigned values,
+/// which are inverted by inverting their bits.
+fn invert(Picture { samples, bands, about, .. }: &mut Picture) {
+    let size = samples.kind.bytes();
+    for (index, value) in samples.values_mut::<u8>().chunks_mut(size).enumerate() {
+        if about.alpha.is_none_or(|alpha| alpha.band != index % *bands) {
+            value.iter_mut().for_each(|byte| *byte = !*byte);
         }
-        Origin::Tiff { tags, .. } => tags.retain(|tag| {
-            // ImageJ's description does not repeat the size and the type, but JSON and XML ones do.
-            let is_structured = tag.value.as_str().is_some_and(|text| text.starts_with(['{', '<']));
-            let (what, is_untrue) = match tag.code {
-                TIFF_DESCRIPTION => ("description", is_structured && (is_resized || is_retyped)),
-                code if TIFF_MAP.contains(&code) => ("map coordinates", is_resized),
-                _ => return true,
-            };
-            let is_dropped = is_untrue || format != Format::Tiff;
-            dropped.extend(is_dropped.then_some(what));
-            !is_dropped
-        }),
-        _ => {}
-    }
-    dropped.dedup();
-    if !dropped.is_empty() {
-        warnings.push(format!("the output is without its {}", dropped.join(" and ")));
     }
 }

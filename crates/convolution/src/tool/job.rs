@@ -4,14 +4,16 @@ use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
 
 use convolution::{Border, Convolver, Filter};
-use sdk_common::files::Output;
+use sdk_common::files::{self, Output};
 use sdk_common::{Error, Result, Row};
 
 use super::fit;
-use super::formats::{self, Format, Warnings};
+use super::formats::{self, Format};
+use super::metadata::{self, Changes};
 use super::page::{self, Filtered, Wish};
 use super::picture::Picture;
 use super::samples::Type;
+use super::warnings::Warnings;
 
 pub struct Job {
     pub input: PathBuf,
@@ -34,6 +36,10 @@ pub struct Shared {
 }
 
 impl Job {
+    pub fn is_in_place(&self) -> bool {
+        files::is_same(&self.input, &self.output)
+    }
+
     /// Returns the file's row, unless there is no device or the kernels were only to be built.
     pub fn run(&self, shared: &Shared, warnings: &mut Warnings) -> Result<Option<Row>> {
         let (from, mut pages) = formats::read(&self.input, warnings)?;
@@ -45,6 +51,14 @@ impl Job {
         let wishes: Result<Vec<_>> =
             pages.iter().map(|page| shared.wish(&pages, page, [from, format])).collect();
         let wishes = wishes.map_err(blame)?;
+        for (page, wish) in pages.iter_mut().zip(&wishes) {
+            metadata::settle(page, shared.changes(page, wish, [from, format]), warnings);
+        }
+        if let Some(part) = warnings.only_copy().filter(|_| self.is_in_place()) {
+            return Err(blame(Error::Input(format!(
+                "filtering it in place would destroy the only copy of its {part}; give the result another name"
+            ))));
+        }
         let output = Output::create(&self.output)?;
 
         let Some((device, convolver)) = shared.device.wait() else {
@@ -52,10 +66,7 @@ impl Job {
         };
         let mut results = Vec::new();
         for (page, wish) in pages.iter_mut().zip(wishes) {
-            let (size, kind) = (page.size, page.samples.kind);
             results.extend(page::filter(page, wish, convolver, warnings).map_err(blame)?);
-            let changes = [page.size != size, page.samples.kind != kind];
-            fit::metadata(page, format, changes, warnings);
         }
         let is_right = results.iter().all(|result| result.check.passed());
         let Some(row) = self.row(shared, device, &pages, results) else {
@@ -107,6 +118,19 @@ impl Job {
 }
 
 impl Shared {
+    fn changes(&self, page: &Picture, wish: &Wish, formats: [Format; 2]) -> Changes {
+        // Only `--border valid` changes the size. It drops what lies before each filter's centre.
+        let margin = |axis: usize| self.filters.iter().map(|filter| filter.centre()[axis]).sum();
+        Changes {
+            formats,
+            size: wish.output_size,
+            is_turned: page.about.is_turned,
+            crop: (wish.output_size != page.size).then(|| [0, 1].map(margin)),
+            is_retyped: page.about.is_converted || page.samples.kind != wish.output,
+            is_rescaled: page::divisor(page, wish.output) != 1.0,
+        }
+    }
+
     /// What to do with one of `pages`, if its result fits the output.
     fn wish(&self, pages: &[Picture], page: &Picture, [from, to]: [Format; 2]) -> Result<Wish> {
         let shrink = |size, filter| self.border.output_size(size, filter);

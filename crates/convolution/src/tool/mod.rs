@@ -3,12 +3,15 @@
 mod batch;
 mod fit;
 mod formats;
+mod holes;
 mod job;
 mod matrix_text;
+mod metadata;
 mod page;
 mod picture;
 mod samples;
 mod spec;
+mod warnings;
 
 use std::collections::HashMap;
 use std::fs;
@@ -91,7 +94,11 @@ impl Tool {
             names_files: apply.into.is_some(),
             device: OnceLock::new(),
         };
-        jobs.iter().try_for_each(|job| report.claim(Use::Input, "the input", &job.input))?;
+        for job in &jobs {
+            // An input may be replaced by its own result, but by no other.
+            let used = if job.is_in_place() { Use::Input } else { Use::Read };
+            report.claim(used, "the input", &job.input)?;
+        }
         jobs.iter().try_for_each(|job| report.claim(Use::Output, "the output", &job.output))?;
         if let Some(folder) = &apply.into {
             fs::create_dir_all(folder)

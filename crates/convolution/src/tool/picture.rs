@@ -3,7 +3,11 @@
 use convolution::Size;
 use sdk_common::{Error, Result};
 
+use super::formats::directory::Directory;
+use super::holes::NoData;
+use super::metadata::{Part, tags};
 use super::samples::{Samples, Type};
+use super::warnings::Warnings;
 
 /// The most pixels in a file, over all its pages: 536 megapixels.
 pub const MAX_PIXELS: usize = 1 << 29;
@@ -25,10 +29,57 @@ pub struct About {
     /// Whether the first three bands are red, green and blue.
     pub is_colour: bool,
     pub alpha: Option<Alpha>,
+    pub white_is_zero: bool,
+    pub no_data: Option<NoData>,
     /// An ICC colour profile.
     pub profile: Option<Vec<u8>>,
-    pub dots_per_inch: Option<[f64; 2]>,
+    pub resolution: Option<Resolution>,
+    /// A TIFF's tags. A JPEG or a PNG has the same as EXIF data, with XMP beside it.
+    pub tags: Directory,
+    /// A PNG's chunks, or a JPEG's segments.
+    pub parts: Vec<Part>,
     pub origin: Origin,
+    /// Whether reading has turned or mirrored the picture.
+    pub is_turned: bool,
+    /// Whether reading has changed the type or the bands, as it does for a palette.
+    pub is_converted: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Resolution {
+    /// The dots across and down.
+    pub dots: [f64; 2],
+    /// With no unit, the two numbers give only the shape of a pixel.
+    pub is_per_inch: bool,
+}
+
+impl Resolution {
+    /// `None` if the numbers say nothing.
+    pub fn new(dots: [f64; 2], is_per_inch: bool) -> Option<Self> {
+        let is_usable =
+            dots.iter().all(|dots| dots.is_normal()) && (is_per_inch || dots[0] != dots[1]);
+        is_usable.then_some(Self { dots, is_per_inch })
+    }
+
+    fn from_tags(directory: &Directory) -> Option<Self> {
+        let [across, down, unit] = tags::RESOLUTION;
+        // The units are none, the inch and the centimetre.
+        let unit = directory.number(unit).unwrap_or(2);
+        let dots = |code| Some(directory.reals(code).first()? * if unit == 3 { 2.54 } else { 1.0 });
+        Self::new([dots(across)?, dots(down)?], matches!(unit, 2 | 3))
+    }
+
+    pub fn is_stated_in(self, directory: &Directory) -> bool {
+        Self::from_tags(directory) == Some(self)
+    }
+
+    /// The dots as whole numbers. With no unit they are scaled first, which keeps their ratio.
+    pub fn whole_dots(self) -> [u16; 2] {
+        let is_whole = self.dots.iter().all(|&dots| f64::from(dots as u16) == dots);
+        let largest = self.dots[0].max(self.dots[1]);
+        let scale = if self.is_per_inch || is_whole { 1.0 } else { 10_000.0 / largest };
+        self.dots.map(|dots| ((dots * scale).round() as u16).max(1))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -38,24 +89,22 @@ pub struct Alpha {
     pub is_premultiplied: bool,
 }
 
-/// What can be kept only in a file of the same format.
+/// How the input was stored, which an output of the same format follows.
 #[derive(Clone, Default)]
 pub enum Origin {
     #[default]
     Other,
+    Array {
+        has_band_axis: bool,
+        is_boolean: bool,
+    },
     Jpeg {
         halves_colour: bool,
     },
-    Png {
-        /// Text, and the chunks that stand in for a profile.
-        chunks: Box<png::Info<'static>>,
-    },
+    Png,
     Tiff {
         is_compressed: bool,
         is_planar: bool,
-        is_big_endian: bool,
-        /// Descriptions, resolution and map coordinates.
-        tags: Vec<tiff_core::Tag>,
     },
 }
 
@@ -88,8 +137,22 @@ impl Picture {
         Ok(Self { size, bands, samples: Samples::zeroed(kind, size[0] * size[1] * bands)?, about })
     }
 
+    /// Gives the picture its TIFF or EXIF tags, and does as they say.
+    pub fn follow_tags(&mut self, directory: Directory, warnings: &mut Warnings) -> Result<()> {
+        let about = &mut self.about;
+        about.resolution = about.resolution.or(Resolution::from_tags(&directory));
+        if let Some(profile) = directory.bytes(tags::PROFILE)
+            && about.profile.get_or_insert_with(|| profile.into()) != profile
+        {
+            warnings.leave_out("second colour profile");
+        }
+        let orientation = directory.number(tags::ORIENTATION).unwrap_or(1);
+        about.tags = directory;
+        self.orient(orientation)
+    }
+
     /// Turns the picture the way that EXIF's and TIFF's orientation `code` says it is to be seen.
-    pub fn orient(&mut self, code: u8) -> Result<()> {
+    fn orient(&mut self, code: u64) -> Result<()> {
         if !(2..=8).contains(&code) {
             return Ok(());
         }
@@ -102,9 +165,13 @@ impl Picture {
             y * width + x
         };
         self.samples = self.samples.gather(width * height, self.bands, source)?;
+        self.about.is_turned = true;
         if swaps {
             self.size = [height, width];
-            self.about.dots_per_inch = self.about.dots_per_inch.map(|[x, y]| [y, x]);
+            self.about.resolution.iter_mut().for_each(|resolution| resolution.dots.reverse());
+            let ([across, down, _], tags) = (tags::RESOLUTION, &mut self.about.tags.tags);
+            let swapped = [(down, tags.remove(&across)), (across, tags.remove(&down))];
+            tags.extend(swapped.into_iter().filter_map(|(code, value)| Some((code, value?))));
         }
         Ok(())
     }

@@ -55,16 +55,27 @@ impl Type {
         self.name().remove(0)
     }
 
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::F32 | Self::F64)
+    }
+
+    /// The number of this type that is nearest to `value`. An integer's for NaN is 0.
+    pub fn nearest(self, value: f64) -> f64 {
+        let value = if self.is_float() { value } else { value.round_ties_even() };
+        with_type!(self, T => {
+            let [least, most] = [T::MIN, T::MAX].map(AsPrimitive::<f64>::as_);
+            let stored: T = if value.is_finite() { value.clamp(least, most) } else { value }.as_();
+            stored.as_()
+        })
+    }
+
     pub fn bytes(self) -> usize {
         with_type!(self, T => size_of::<T>())
     }
 
     /// The largest value of an integer. For a float it is 1, which stands for white or opaque.
     pub fn top(self) -> f64 {
-        match self.letter() {
-            'f' => 1.0,
-            _ => with_type!(self, T => AsPrimitive::<f64>::as_(T::MAX)),
-        }
+        if self.is_float() { 1.0 } else { self.nearest(f64::MAX) }
     }
 }
 
@@ -122,11 +133,24 @@ impl Samples {
         with_type!(self.kind, T => self.values::<T>()[index].as_())
     }
 
-    /// The values as `f32`, and the number of them that lost digits on the way.
-    pub fn to_f32(&self) -> Result<(Self, usize)> {
+    /// Sets the values at `indices` to `value`.
+    pub fn fill(&mut self, indices: impl Iterator<Item = usize>, value: f64) {
+        with_type!(self.kind, T => {
+            let values = self.values_mut::<T>();
+            indices.for_each(|index| values[index] = value.as_());
+        });
+    }
+
+    /// The values as `f32`, and the number of them that lost digits on the way. A value becomes NaN
+    /// where `is_hole` says so of its index and the value.
+    pub fn to_f32(&self, is_hole: impl Fn(usize, f64) -> bool + Sync) -> Result<(Self, usize)> {
         let mut floats = Self::zeroed(Type::F32, self.len())?;
         let convert = |(index, float): (usize, &mut f32)| {
             let value = self.get(index);
+            if is_hole(index, value) {
+                *float = f32::NAN;
+                return Ok(0);
+            }
             *float = value as f32;
             if value.is_finite() && float.is_infinite() {
                 return Err(Error::Input(format!("the value {value:e} is too large for an f32")));
@@ -147,7 +171,7 @@ impl Samples {
     /// These `f32` values as `kind`, rounded and clipped, and the number of them that were clipped.
     pub fn round_to(&self, kind: Type) -> Result<(Self, usize)> {
         let mut stored = Self::zeroed(kind, self.len())?;
-        let is_float = kind.letter() == 'f';
+        let is_float = kind.is_float();
         let clipped = with_type!(kind, T => {
             let pairs = stored.values_mut::<T>().par_iter_mut().zip(self.values::<f32>());
             let convert = |(stored, &float): (&mut T, &f32)| {

@@ -2,8 +2,16 @@
 
 mod accuracy;
 mod bench;
+#[cfg(feature = "tool")]
+mod build_file;
+#[cfg(feature = "tool")]
+mod damage;
+#[cfg(feature = "tool")]
+mod holes;
 mod lesson;
 mod library;
+#[cfg(feature = "tool")]
+mod metadata;
 mod pixels;
 #[cfg(feature = "tool")]
 mod real_files;

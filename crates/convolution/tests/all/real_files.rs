@@ -4,7 +4,7 @@ use std::fs;
 
 use assert_cmd::assert::Assert;
 use image::{DynamicImage, ImageBuffer, Luma, Rgba};
-use libjpeg_turbo_rs::{PixelFormat, Subsampling};
+use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 
 use crate::tool::{Folder, GREYS};
 
@@ -46,7 +46,7 @@ fn a_stack_keeps_its_pages_and_its_description() {
     let folder = Folder::new();
     folder.write("double", "2");
     folder.apply("stack.tif stack.tif --filter double").success();
-    let file = tiff_reader::TiffFile::from_bytes(folder.read("stack.tif")).unwrap();
+    let file = folder.tiff("stack.tif");
     let corners = (0..file.ifd_count()).map(|page| file.read_image::<u16>(page).unwrap()[[1, 2]]);
     assert_eq!(Vec::from_iter(corners), [120, 122, 124]);
     assert!(file.ifd(0).unwrap().tag(270).unwrap().value.as_str().unwrap().contains("slices=3"));
@@ -87,9 +87,9 @@ fn a_jpeg_of_many_strips_is_one_picture() {
     let slope = DynamicImage::from(slope);
     slope.save(folder.0.path().join("colour.png")).unwrap();
     slope.to_luma8().save(folder.0.path().join("grey.png")).unwrap();
-    let mut halved = libjpeg_turbo_rs::Encoder::new(slope.as_bytes(), 71, 501, PixelFormat::Rgb);
-    halved = halved.quality(100).subsampling(Subsampling::S420);
-    folder.write("halved.jpg", halved.encode().unwrap());
+    let mut halved = Encoder::new_file(folder.0.path().join("halved.jpg"), 100).unwrap();
+    halved.set_sampling_factor(SamplingFactor::R_4_2_0);
+    halved.encode(slope.as_bytes(), 71, 501, ColorType::Rgb).unwrap();
 
     for name in ["colour.png", "grey.png", "halved.jpg"] {
         folder.apply(&format!("{name} out.jpg --filter box:1")).success();
@@ -189,4 +189,33 @@ fn a_filter_file_past_the_limit_is_refused() {
                 .contains("past the limit")
         );
     }
+}
+
+#[test]
+fn an_array_keeps_its_axes_and_true_stays_one() {
+    let folder = Folder::new();
+    let array =
+        |dtype, shape, bytes: &[u8]| [&sdk_common::npy::header(dtype, shape), bytes].concat();
+    folder.write("axis.npy", array("|u1", &[1, 2, 1], &[3, 4]));
+    assert_eq!(folder.values("axis.npy", "box:1", &[1, 2, 1]), [3.0, 4.0]);
+    folder.write("mask.npy", array("|b1", &[1, 2], &[0, 1]));
+    folder.apply("mask.npy out.npy --filter box:1 --depth 16").success();
+    assert_eq!(folder.read("out.npy"), array("<u2", &[1, 2], &[0, 0, 1, 0]));
+
+    folder.write("large.npy", array("<f4", &[3, 3], &2e38_f32.to_le_bytes().repeat(9)));
+    folder.write("mean", "1 1 1\n".repeat(3));
+    let means = folder.values("large.npy", "mean --normalize", &[3, 3]);
+    assert!(means.iter().all(|mean| (mean / 2e38 - 1.0).abs() < 1e-6), "{means:?}");
+}
+
+#[cfg(unix)]
+#[test]
+fn no_result_replaces_another_input() {
+    let folder = Folder::new();
+    fs::create_dir(folder.0.path().join("out")).unwrap();
+    std::os::unix::fs::symlink("../noise.png", folder.0.path().join("out/turned.png")).unwrap();
+    let before = folder.read("noise.png");
+    assert!(folder.says("--into out turned.png noise.png --filter box:3", 2).contains("same file"));
+    assert_eq!(folder.read("noise.png"), before);
+    folder.apply("--into . turned.png noise.png --filter box:3").success();
 }

@@ -42,6 +42,16 @@ impl Folder {
         image::load_from_memory(&self.read(name)).unwrap()
     }
 
+    pub fn tiff(&self, name: &str) -> tiff_reader::TiffFile {
+        tiff_reader::TiffFile::from_bytes(self.read(name)).unwrap()
+    }
+
+    /// Runs `apply`, checks its exit code, and returns what it said on stderr.
+    #[track_caller]
+    pub fn says(&self, args: &str, code: i32) -> String {
+        String::from_utf8_lossy(&self.apply(args).code(code).get_output().stderr).into()
+    }
+
     /// Filters `input` into an array, checks its shape, and returns its values.
     pub fn values(&self, input: &str, options: &str, shape: &[usize]) -> Vec<f32> {
         self.apply(&format!("{input} out.npy --filter {options}")).success();
@@ -97,10 +107,11 @@ fn depth_and_alpha_are_kept_and_integers_saturate() {
     DynamicImage::from(ImageBuffer::from_fn(3, 1, pixel))
         .save(folder.0.path().join("deep.png"))
         .unwrap();
-    for name in ["out.png", "out.TIFF"] {
-        folder.apply(&format!("deep.png {name} --filter gain")).success();
-        assert_eq!(folder.image(name).as_rgba16().unwrap()[(2, 0)], Rgba([2, 1600, 65_535, 9]));
-    }
+    folder.apply("deep.png out.png --filter gain").success();
+    assert_eq!(folder.image("out.png").as_rgba16().unwrap()[(2, 0)], Rgba([2, 1600, 65_535, 9]));
+    folder.apply("deep.png out.TIFF --filter gain").success();
+    let pixels = folder.tiff("out.TIFF").read_image::<u16>(0).unwrap();
+    assert_eq!(pixels.as_slice().unwrap()[8..], [2, 1600, 65_535, 9]);
     folder.apply("deep.png out.bmp --filter gain").success();
     assert_eq!(folder.image("out.bmp").as_rgba8().unwrap()[(0, 0)], Rgba([0, 6, 255, 0]));
 
@@ -123,8 +134,9 @@ fn depth_and_alpha_are_kept_and_integers_saturate() {
 fn bad_input_is_named_and_loses_nothing() {
     let folder = Folder::new();
     let noise = ImageBuffer::from_fn(64, 64, |x, y| Luma([(x * y * 37 % 251) as u8]));
+    noise.save(folder.0.path().join("whole.png")).unwrap();
     for name in ["cut.png", "cut.jpg", "cut.tif", "cut.bmp"] {
-        noise.save(folder.0.path().join(name)).unwrap();
+        folder.apply(&format!("whole.png {name} --filter box:1")).success();
         let whole = folder.read(name);
         folder.write(name, &whole[..whole.len() * 2 / 3]);
     }

@@ -56,3 +56,19 @@ fn sixteen_threads_at_once() {
         }
     });
 }
+
+/// The test driver of the workspace runs this too, and fails on any use of the released queue.
+#[test]
+fn an_event_is_timed_after_its_queue_is_gone() {
+    let device = sdk_common::default_device().unwrap();
+    let fill = || {
+        let buffer = sdk_common::memory::buffer::<u32>(&device.open()?, 1 << 20)?;
+        let mut event = ocl::Event::empty();
+        buffer.cmd().fill(7, None).enew(&mut event).enq()?;
+        Ok(vec![event])
+    };
+    let events = fill().unwrap();
+    events[0].wait_for().unwrap();
+    assert!(sdk_common::timing::device_seconds(&events).is_none_or(|seconds| seconds < 10.0));
+    assert!(sdk_common::timing::measure(2, fill).unwrap().seconds > 0.0);
+}

@@ -104,6 +104,7 @@ impl DeviceInfo {
     /// An in-order queue whose events carry timestamps. Keep `context` for as long as the queue.
     pub fn queue(&self, context: &Context) -> Result<Queue> {
         let queue = Queue::new(context, self.id, Some(ocl::flags::QUEUE_PROFILING_ENABLE))?;
+        crate::clock::register(&queue, self);
         timeline::name_queue(&queue, &self.name);
         Ok(queue)
     }

@@ -57,6 +57,11 @@ impl Claims {
     }
 }
 
+/// Whether two paths lead to one stored file, by any links.
+pub fn is_same(a: &Path, b: &Path) -> bool {
+    identify(a).is_some_and(|a| identify(b) == Some(a))
+}
+
 /// `None` for a device or a pipe, where nothing is stored that could be lost.
 fn identify(path: &Path) -> Option<Identity> {
     match fs::metadata(path) {

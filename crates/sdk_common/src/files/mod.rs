@@ -13,7 +13,7 @@ use etcetera::BaseStrategy;
 use crate::{Error, Result};
 
 pub(crate) use claims::Claims;
-pub use claims::Use;
+pub use claims::{Use, is_same};
 
 const MAX_TEXT_BYTES: u64 = 64 << 20;
 

@@ -83,17 +83,29 @@ impl<T: OclPrm + bytemuck::Pod> Launch<T> {
                 self.lengths[0]
             )));
         }
-        let [input, output] = match self.buffers.take() {
-            Some(buffers) => buffers,
-            None => [
-                memory::buffer(&self.queue, self.lengths[0])?,
-                memory::buffer(&self.queue, self.lengths[1])?,
-            ],
-        };
+        let [input, output] = self.take_buffers()?;
         memory::write(&input, values)?;
         poison.then(|| memory::poison(&output)).transpose()?;
         self.enqueue(&input, &output)?.wait_for()?;
         memory::read(&self.buffers.insert([input, output])[1], results)
+    }
+
+    /// Runs the kernel once, on no data of the caller's.
+    pub fn warm_up(&mut self) -> Result<()> {
+        let [input, output] = self.take_buffers()?;
+        memory::poison(&input)?;
+        self.enqueue(&input, &output)?.wait_for()?;
+        self.buffers = Some([input, output]);
+        Ok(())
+    }
+
+    /// The input and output buffers, which are made at first use and then kept.
+    fn take_buffers(&mut self) -> Result<[Buffer<T>; 2]> {
+        let make = |len| memory::buffer(&self.queue, len);
+        match self.buffers.take() {
+            Some(buffers) => Ok(buffers),
+            None => Ok([make(self.lengths[0])?, make(self.lengths[1])?]),
+        }
     }
 }
 

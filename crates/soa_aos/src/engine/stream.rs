@@ -39,6 +39,12 @@ impl<T: Element> StreamTransposer<T> {
         self.transposer.rung()
     }
 
+    /// Launches the kernel once. Some drivers finish compiling only then, which would count in the
+    /// time of the first run.
+    pub fn warm_up(&mut self) -> Result<()> {
+        self.transposer.launch.warm_up()
+    }
+
     /// Reads the matrix from the current position of `input`, and writes its transpose from the
     /// current position of `output`. With `verify`, each piece is compared with the host's
     /// transpose before it is written.

@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use sdk_common::{Error, Result};
 use tempfile::TempDir;
 
+use super::signals;
+
 pub struct FileSet {
     names: Vec<String>,
     hidden: TempDir,
@@ -72,23 +74,26 @@ impl FileSet {
 
     /// Syncs the files and moves them into place. If one fails, every move is undone.
     pub fn commit(self) -> Result<()> {
+        let failed = Error::io(format!("write into {}", self.folder.path.display()));
+        let synced = (0..self.names.len()).try_for_each(|index| self.open(index)?.sync_all());
+        synced.and_then(|()| signals::held_off(|| self.move_into_place())).map_err(failed)
+    }
+
+    fn move_into_place(self) -> io::Result<()> {
         let mut moves = Vec::new();
         let mut move_file =
             |from: PathBuf, to: PathBuf| fs::rename(&from, &to).map(|()| moves.push((from, to)));
-        let synced = (0..self.names.len()).try_for_each(|index| self.open(index)?.sync_all());
-        let moved = synced.and_then(|()| {
-            self.names.iter().enumerate().try_for_each(|(index, name)| {
-                let place = self.folder.path.join(name);
-                if place.symlink_metadata().is_ok() {
-                    move_file(place.clone(), self.hidden.path().join(format!("{index}.old")))?;
-                }
-                move_file(self.hidden.path().join(name), place)
-            })
+        let moved = self.names.iter().enumerate().try_for_each(|(index, name)| {
+            let place = self.folder.path.join(name);
+            if place.symlink_metadata().is_ok() {
+                move_file(place.clone(), self.hidden.path().join(format!("{index}.old")))?;
+            }
+            move_file(self.hidden.path().join(name), place)
         });
         if moved.is_err() {
             moves.iter().rev().for_each(|(from, to)| _ = fs::rename(to, from));
         }
-        moved.map_err(Error::io(format!("write into {}", self.folder.path.display())))
+        moved
     }
 }
 

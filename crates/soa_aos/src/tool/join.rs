@@ -69,6 +69,7 @@ impl Join {
             return Ok(());
         }
 
+        splitter.warm_up_join(count)?;
         let ((), timing) = timing::stopwatch(|| {
             let header = npy::header_of(&dtype, &[count]);
             output.write_all(&header).map_err(Error::io(format!("write {}", target.display())))?;

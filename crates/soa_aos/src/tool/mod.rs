@@ -3,6 +3,7 @@
 mod chart;
 mod file_set;
 mod join;
+mod signals;
 mod split;
 mod sweep;
 mod transpose;

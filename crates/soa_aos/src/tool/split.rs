@@ -1,9 +1,9 @@
 //! `split IN.npy DIR`.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use sdk_common::files::Use;
+use sdk_common::files::{self, Use};
 use sdk_common::npy::{self, AnyArray, Dtype, Field};
 use sdk_common::{Compiler, Error, Options, Pick, Report, Result, timing};
 use soa_aos::{Record, Splitter};
@@ -56,7 +56,7 @@ impl Split {
             .map_err(Error::input(self.input.display()))?;
 
         let headers = columns.iter().map(|column| (&*column.file_name, &*column.header));
-        let files = FileSet::create(&self.folder, headers)?;
+        let set = FileSet::create(&self.folder, headers)?;
         let device = options.device(report)?;
         let mut splitter = Splitter::build(compiler, &device, &device.open()?, &record, rung)?;
         if compiler.dump(report)? {
@@ -64,15 +64,34 @@ impl Split {
         }
 
         let count = array.shape.iter().product();
-        let append = |field: usize, values: &[u8]| files.append(field, values);
+        splitter.warm_up_split(count)?;
+        let append = |field: usize, values: &[u8]| set.append(field, values);
         let ((), timing) =
             timing::stopwatch(|| splitter.split_stream(count, array.file, append, options.verify))?;
-        files.commit()?;
+        set.commit()?;
+        self.warn_of_other_arrays(&columns, report);
 
         let table = Table { record: &record, count, columns: columns.len() };
         let name = format!("split-{}", splitter.rung());
         report.add(table.row(name, &device.name, timing, options.verify));
         Ok(())
+    }
+
+    /// An earlier split may have left columns behind, which `join DIR/*.npy` would take too.
+    fn warn_of_other_arrays(&self, columns: &[Column], report: &mut Report) {
+        let own: HashSet<_> = columns.iter().map(|column| &column.file_name).collect();
+        let entries = self.folder.read_dir().into_iter().flatten().flatten();
+        let entries = entries.filter(|entry| !files::is_same(&entry.path(), &self.input));
+        let names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
+        let mut others: Vec<_> =
+            names.filter(|name| name.ends_with(".npy") && !own.contains(name)).collect();
+        others.sort();
+        if !others.is_empty() {
+            let (folder, others) = (self.folder.display(), others.join(", "));
+            report.warn(format!(
+                "{folder} also holds arrays that are not from this split: {others}."
+            ));
+        }
     }
 }
 

@@ -72,6 +72,7 @@ impl Transpose {
 
         let bytes = rows * columns * size_of::<T>();
         let failed = || Error::io(format!("write {}", self.output.display()));
+        transposer.warm_up()?;
         let ((), timing) = timing::stopwatch(|| {
             output.write_all(&npy::header(&array.dtype, &[columns, rows])).map_err(failed())?;
             if !output.is_stream() {

@@ -164,3 +164,13 @@ fn a_failure_leaves_the_old_columns_and_no_new_one() {
     assert_eq!(folder.list("."), ["a.npy", "in.npy", "k"]);
     assert_eq!(folder.read("a.npy"), b"old");
 }
+
+#[test]
+fn columns_of_an_earlier_split_are_named() {
+    let folder = Folder::new();
+    folder.save("old.npy", ["[('a', '|u1'), ('gone', '|u1')]", "False", "(1,)"], &[1, 2]);
+    folder.save("new.npy", ["[('a', '|u1')]", "False", "(1,)"], &[3]);
+    folder.run("split old.npy columns").success().stderr("");
+    let run = folder.run("split new.npy columns").success();
+    assert!(String::from_utf8_lossy(&run.get_output().stderr).contains("split: gone.npy."));
+}

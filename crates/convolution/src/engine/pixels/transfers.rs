@@ -20,8 +20,8 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use ocl::{Buffer, Event, MemFlags, Queue};
-use sdk_common::memory::{self, Pinned};
+use ocl::{Buffer, Event, Queue};
+use sdk_common::memory::{self, Borrowed, Pinned};
 use sdk_common::{Result, timeline};
 
 use super::Sample;
@@ -66,9 +66,7 @@ impl<I: Sample, O: Sample> Transfers<I, O> {
         mut work: impl FnMut(usize, &Buffer<I>, &Buffer<O>) -> Result<Vec<Event>>,
     ) -> Result<()> {
         if self.executor.is_cpu() {
-            let outcome = self.in_place(input, output, bands.len(), work);
-            // Even after an error, no kernel may outlive the slices.
-            return outcome.and(Ok(self.executor.queue.finish()?));
+            return self.in_place(input, output, bands.len(), work);
         }
         let whole_input = self.input.buffer(input.len())?;
         let whole_output = self.output.buffer(output.len())?;
@@ -91,19 +89,11 @@ impl<I: Sample, O: Sample> Transfers<I, O> {
         work: impl FnMut(usize, &Buffer<I>, &Buffer<O>) -> Result<Vec<Event>>,
     ) -> Result<()> {
         let queue = &self.executor.queue;
-        // SAFETY: the kernels only read the input, and nothing else uses the output until `run`
-        // has waited for them all.
-        let (input, output) = unsafe {
-            (lend(queue, input, MemFlags::READ_ONLY)?, lend(queue, output, MemFlags::READ_WRITE)?)
-        };
+        // SAFETY: the kernels run on `queue`, only read the input, and keep no clone of an argument.
+        let (input, output) =
+            unsafe { (Borrowed::input(queue, input)?, Borrowed::output(queue, output)?) };
         run_all(bands, &input, &output, work)?;
-        // The driver may have worked on a copy of `output`. Mapping the buffer brings the slice up
-        // to date.
-        let mut event = Event::empty();
-        // SAFETY: this is the only mapping, and no command uses the buffer.
-        unsafe { output.map().read().enew(&mut event).enq()? }.unmap().enq()?;
-        timeline::transfer("map", &event);
-        Ok(())
+        output.finish()
     }
 
     fn on_threads(
@@ -208,19 +198,6 @@ fn wait_for_all(events: &[Event]) -> Result<()> {
 
 fn take_next<T>(shared: &Mutex<impl Iterator<Item = T>>) -> Option<T> {
     shared.lock().unwrap_or_else(PoisonError::into_inner).next()
-}
-
-/// A buffer that uses the host slice `values` as its memory.
-///
-/// # Safety
-///
-/// No command may use the buffer after `values` is gone, or write the buffer while anything else
-/// reads `values`.
-unsafe fn lend<T: Sample>(queue: &Queue, values: &[T], flags: MemFlags) -> Result<Buffer<T>> {
-    let builder = Buffer::builder().queue(queue.clone()).flags(flags).len(values.len());
-    // SAFETY: the caller guarantees that `values` outlives every command that uses the buffer, and
-    // that nothing reads `values` while a command writes it.
-    Ok(unsafe { builder.use_host_slice(values) }.build()?)
 }
 
 /// The pinned memory through which one thread uploads or downloads a chunk at a time.

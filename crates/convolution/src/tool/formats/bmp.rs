@@ -6,8 +6,9 @@ use image::codecs::bmp::{BmpDecoder, BmpEncoder};
 use image::{ExtendedColorType, ImageDecoder};
 
 use super::Fault;
-use crate::tool::picture::Picture;
+use crate::tool::picture::{Picture, Resolution};
 use crate::tool::samples::Type;
+use crate::tool::warnings::Warnings;
 
 const INCHES_PER_METRE: f64 = 100.0 / 2.54;
 
@@ -15,8 +16,9 @@ const INCHES_PER_METRE: f64 = 100.0 / 2.54;
 const RESOLUTION_AT: [usize; 2] = [38, 42];
 const OLDEST_HEADER_BYTES: u8 = 12;
 
-pub fn read(bytes: &[u8]) -> Result<Picture, Fault> {
-    let mut decoder = BmpDecoder::new(Cursor::new(bytes))?;
+pub fn read(bytes: &[u8], warnings: &mut Warnings) -> Result<Picture, Fault> {
+    let mut input = Cursor::new(bytes);
+    let mut decoder = BmpDecoder::new(&mut input)?;
     let (width, height) = decoder.dimensions();
     let bands = decoder.color_type().channel_count().into();
     let mut picture = Picture::new([width as usize, height as usize], bands, Type::U8)?;
@@ -35,8 +37,13 @@ pub fn read(bytes: &[u8]) -> Result<Picture, Fault> {
         (per_metre > 0 && bytes[14] != OLDEST_HEADER_BYTES)
             .then(|| f64::from(per_metre) / INCHES_PER_METRE)
     };
-    picture.about.dots_per_inch =
-        dots(RESOLUTION_AT[0]).zip(dots(RESOLUTION_AT[1])).map(Into::into);
+    let dots = dots(RESOLUTION_AT[0]).zip(dots(RESOLUTION_AT[1]));
+    picture.about.resolution = dots.and_then(|dots| Resolution::new(dots.into(), true));
+
+    // The header's size of the file is often wrong, so the end is also found from the pixels read.
+    let stated_end = u32::from_le_bytes([bytes[2], bytes[3], bytes[4], bytes[5]]).into();
+    let trailer = bytes.get(input.position().max(stated_end) as usize..).unwrap_or_default();
+    warnings.leave_out_trailer(trailer, trailer.len() as u64);
     Ok(picture)
 }
 
@@ -51,7 +58,7 @@ pub fn write(picture: &Picture, writer: &mut impl Write) -> Result<(), Fault> {
     bytes.try_reserve_exact(picture.samples.len() + 3 * height as usize + 2048)?;
     BmpEncoder::new(&mut bytes).encode(picture.samples.values(), width, height, colour)?;
     for (at, dots) in
-        RESOLUTION_AT.into_iter().zip(picture.about.dots_per_inch.into_iter().flatten())
+        RESOLUTION_AT.into_iter().zip(picture.about.resolution.iter().flat_map(|r| r.dots))
     {
         bytes[at..][..4].copy_from_slice(&((dots * INCHES_PER_METRE).round() as i32).to_le_bytes());
     }

@@ -1,31 +1,29 @@
 //! The file formats: telling them apart, and what each of them can hold.
 
 mod bmp;
+pub mod directory;
+mod exif;
 mod jpeg;
 pub mod npy;
 mod png;
-mod tiff_in;
-mod tiff_out;
+mod tiff;
 
 use std::io::{BufWriter, Read, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
-use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Once};
 
 use image::ImageFormat;
-use image::metadata::Orientation;
 use sdk_common::files::{Input, Output};
 use sdk_common::{Error, Result};
+use tiff_reader::source::{BytesSource, FileSource};
 
 use super::picture::Picture;
-pub use tiff_in::{DESCRIPTION as TIFF_DESCRIPTION, MAP as TIFF_MAP};
+use super::warnings::Warnings;
 
 /// What a codec's error becomes, until the file's name is added to it.
 type Fault = Box<dyn std::error::Error + Send + Sync>;
-
-/// Sentences about what was dropped or changed.
-pub type Warnings = Vec<String>;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
@@ -96,21 +94,16 @@ pub fn read(path: &Path, warnings: &mut Warnings) -> Result<(Format, Vec<Picture
     let pages = without_panics(|| match format {
         Format::Png => png::read(&bytes, warnings).map(|picture| vec![picture]),
         Format::Jpeg => jpeg::read(&bytes, warnings).map(|picture| vec![picture]),
-        Format::Bmp => bmp::read(&bytes).map(|picture| vec![picture]),
-        _ if is_in_place => tiff_in::read(tiff_in::Source::File(path), warnings),
-        _ => tiff_in::read(tiff_in::Source::Bytes(&bytes), warnings),
+        Format::Bmp => bmp::read(&bytes, warnings).map(|picture| vec![picture]),
+        _ if is_in_place => tiff::read(Arc::new(FileSource::open(path)?), warnings),
+        _ => tiff::read(Arc::new(BytesSource::new(bytes)), warnings),
     });
     // Our own refusals name their cause. A codec's may mean several things.
     let explain = |fault: Fault| match fault.downcast::<Error>() {
         Ok(ours) => *ours,
         Err(theirs) => {
             let text = theirs.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
-            // Such as a fax of more than 65,535 rows.
-            let cause = match text.contains("limits exceeded") {
-                true => "it is larger than the decoder of its compression takes",
-                false => "the file is truncated or damaged",
-            };
-            Error::Input(format!("{cause} ({text})"))
+            Error::Input(format!("the file is truncated or damaged ({text})"))
         }
     };
     Ok((format, pages.map_err(explain).map_err(in_file())?))
@@ -119,7 +112,7 @@ pub fn read(path: &Path, warnings: &mut Warnings) -> Result<(Format, Vec<Picture
 /// Writes pictures that have been made to fit `format`.
 pub fn write(pages: &mut [Picture], format: Format, mut output: Output, path: &Path) -> Result<()> {
     let outcome = if format == Format::Tiff {
-        tiff_out::write(pages, &mut output)
+        tiff::write(pages, &mut output)
     } else {
         let (picture, mut writer) = (&mut pages[0], BufWriter::with_capacity(1 << 20, &mut output));
         match format {
@@ -137,19 +130,6 @@ pub fn write(pages: &mut [Picture], format: Format, mut output: Output, path: &P
 
 fn refusal<T>(cause: impl Into<String>) -> Result<T, Fault> {
     Err(Error::Input(cause.into()).into())
-}
-
-/// Turns the picture as its EXIF data says. The rest of that is not carried over: it describes the
-/// old picture, and may hold an unfiltered thumbnail of it.
-fn follow_exif(picture: &mut Picture, exif: Option<&[u8]>, warnings: &mut Warnings) -> Result<()> {
-    let Some(exif) = exif else {
-        return Ok(());
-    };
-    // With only an orientation in it, it has about 26 bytes.
-    if exif.len() > 40 {
-        warnings.push("its EXIF data, such as the camera and the date, is left out".into());
-    }
-    picture.orient(Orientation::from_exif_chunk(exif).map_or(1, Orientation::to_exif))
 }
 
 /// A decoder may panic on a damaged file, on this thread or on another. That is one more error.

@@ -6,9 +6,10 @@ use std::path::Path;
 use sdk_common::npy::{self, AnyArray, Dtype};
 use sdk_common::{Error, Result};
 
-use super::{Fault, Warnings};
-use crate::tool::picture::Picture;
+use super::Fault;
+use crate::tool::picture::{Origin, Picture};
 use crate::tool::samples::Type;
+use crate::tool::warnings::Warnings;
 
 pub fn read(path: &Path, warnings: &mut Warnings) -> Result<Picture> {
     let picture = decode(npy::open_any(path)?).map_err(Error::input(path.display()))?;
@@ -40,6 +41,8 @@ pub fn decode(AnyArray { dtype, shape, fortran_order, mut file, .. }: AnyArray) 
     let mut picture = Picture::new([width, height], bands, kind)?;
     // Nothing in an array marks a band as alpha.
     (picture.about.is_colour, picture.about.alpha) = (matches!(bands, 3 | 4), None);
+    picture.about.origin =
+        Origin::Array { has_band_axis: shape.len() == 3, is_boolean: name.contains('b') };
     file.read_exact(picture.samples.values_mut())
         .map_err(Error::input("it shrank as it was read"))?;
     picture.samples.swap_unless(name.starts_with('>'));
@@ -55,7 +58,8 @@ pub fn write(picture: &mut Picture, writer: &mut impl Write) -> Result<(), Fault
     let ([width, height], kind) = (picture.size, picture.samples.kind);
     let order = if kind.bytes() == 1 { '|' } else { '<' };
     let dtype = format!("{order}{}{}", kind.letter(), kind.bytes());
-    let dimensions = if picture.bands == 1 { 2 } else { 3 };
+    let had_band_axis = matches!(picture.about.origin, Origin::Array { has_band_axis: true, .. });
+    let dimensions = if picture.bands > 1 || had_band_axis { 3 } else { 2 };
     writer.write_all(&npy::header(&dtype, &[height, width, picture.bands][..dimensions]))?;
     picture.samples.swap_unless(false);
     Ok(writer.write_all(picture.samples.values())?)

@@ -98,6 +98,23 @@ impl Splitter {
         output.flush().map_err(Error::io("write the records"))
     }
 
+    /// Launches the kernel that splits `count` records once. Some drivers finish compiling only
+    /// then, which would count in the time of the first stream.
+    pub fn warm_up_split(&mut self, count: usize) -> Result<()> {
+        self.pieces(count)?.map_or(Ok(()), |Pieces { counts, records, columns }| {
+            memory::poison(&records)?;
+            Ok(self.enqueue_split(&records, &columns, counts.full)?.wait_for()?)
+        })
+    }
+
+    /// Does for joining what [`warm_up_split`](Self::warm_up_split) does for splitting.
+    pub fn warm_up_join(&mut self, count: usize) -> Result<()> {
+        self.pieces(count)?.map_or(Ok(()), |Pieces { counts, records, columns }| {
+            memory::poison(&columns)?;
+            Ok(self.enqueue_join(&columns, &records, counts.full)?.wait_for()?)
+        })
+    }
+
     /// Cuts `count` records into pieces, and makes the device's buffers for one piece. Returns
     /// `None` if there are no records.
     fn pieces(&self, count: usize) -> Result<Option<Pieces>> {

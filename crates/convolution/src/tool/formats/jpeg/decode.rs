@@ -1,0 +1,86 @@
+//! Decoding a JPEG's pixels so that damage shows. Left to itself, a decoder fills a gap with grey.
+
+use std::cell::Cell;
+use std::io::Cursor;
+
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::bytestream::{ZByteIoError, ZByteReaderTrait, ZSeekFrom};
+use zune_jpeg::zune_core::colorspace::ColorSpace;
+use zune_jpeg::zune_core::options::DecoderOptions;
+
+use super::segments::{END_OF_IMAGE, START_OF_IMAGE, Segment};
+use crate::tool::formats::Fault;
+
+pub const MAY_BE_DAMAGED: &str =
+    "the file may be damaged, since stray bytes lie before a JPEG marker";
+
+/// Decodes `segments` into `pixels`: as RGB if `wants_rgb`, and otherwise as the components are
+/// stored. Returns whether a scan had data left over, as it has after a sector of zeros.
+pub fn decode(segments: &[Segment], wants_rgb: bool, pixels: &mut [u8]) -> Result<bool, Fault> {
+    let mut bytes = vec![0xff, START_OF_IMAGE];
+    segments.iter().for_each(|segment| segment.append_to(&mut bytes));
+    bytes.extend([0xff, END_OF_IMAGE]);
+
+    // Cameras take liberties with the headers, so only the coded pixels are read strictly.
+    let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
+    let has_skipped = Cell::new(false);
+    let input = Watched { cursor: Cursor::new(&bytes), has_skipped: &has_skipped };
+    let mut decoder = JpegDecoder::new_with_options(input, options.set_strict_mode(false));
+    decoder.decode_headers()?;
+    let stored = decoder.input_colorspace().filter(|_| !wants_rgb);
+    let options = options.jpeg_set_out_colorspace(stored.unwrap_or(ColorSpace::RGB));
+    decoder.set_options(options.set_strict_mode(true));
+    decoder.decode_into(pixels)?;
+    Ok(has_skipped.get())
+}
+
+/// The decoder's input. The decoder asks `is_eof` before each byte that it passes over in search
+/// of a marker, and has no other way to tell of such bytes.
+struct Watched<'a> {
+    cursor: Cursor<&'a [u8]>,
+    has_skipped: &'a Cell<bool>,
+}
+
+type Io<T> = Result<T, ZByteIoError>;
+
+impl ZByteReaderTrait for Watched<'_> {
+    fn is_eof(&mut self) -> Io<bool> {
+        let next = self.cursor.get_ref().get(self.cursor.position() as usize..).unwrap_or_default();
+        if !matches!(next, [] | [0xff, 1..=0xff, ..]) {
+            self.has_skipped.set(true);
+        }
+        Ok(next.is_empty())
+    }
+
+    fn read_byte_no_error(&mut self) -> u8 {
+        self.cursor.read_byte_no_error()
+    }
+
+    fn read_exact_bytes(&mut self, bytes: &mut [u8]) -> Io<()> {
+        self.cursor.read_exact_bytes(bytes)
+    }
+
+    fn read_bytes(&mut self, bytes: &mut [u8]) -> Io<usize> {
+        self.cursor.read_bytes(bytes)
+    }
+
+    fn peek_bytes(&mut self, bytes: &mut [u8]) -> Io<usize> {
+        self.cursor.peek_bytes(bytes)
+    }
+
+    fn peek_exact_bytes(&mut self, bytes: &mut [u8]) -> Io<()> {
+        self.cursor.peek_exact_bytes(bytes)
+    }
+
+    fn z_seek(&mut self, from: ZSeekFrom) -> Io<u64> {
+        self.cursor.z_seek(from)
+    }
+
+    fn z_position(&mut self) -> Io<u64> {
+        self.cursor.z_position()
+    }
+
+    fn read_remaining(&mut self, sink: &mut Vec<u8>) -> Io<usize> {
+        self.cursor.read_remaining(sink)
+    }
+}

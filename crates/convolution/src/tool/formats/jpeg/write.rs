@@ -1,0 +1,91 @@
+//! Writing a JPEG, on all cores.
+
+use std::io::Write;
+
+use jpeg_encoder::{ChromaSubsamplingMethod, ColorType, Encoder, SamplingFactor};
+use rayon::prelude::*;
+
+use super::segments::{self, END_OF_IMAGE, FIRST_RESTART, START_OF_IMAGE, Segment};
+use super::{EXIF, JFIF, Kind, PHOTOSHOP, PROFILE, XMP, is_coding};
+use crate::tool::formats::{Fault, exif};
+use crate::tool::metadata::tags;
+use crate::tool::picture::{About, Origin, Picture};
+
+const QUALITY: u8 = 95;
+
+/// The rows that one thread encodes at a time. Even the widest strip is one restart interval.
+const STRIP_ROWS: usize = 48;
+
+/// How much of a profile, or of Photoshop's data, goes into one segment.
+const PIECE_BYTES: usize = 65_519;
+
+/// A restart marker makes what follows it independent of what came before. So the cores encode
+/// strips as images of their own, and those are joined under the first one's header.
+pub fn write(picture: &Picture, writer: &mut impl Write) -> Result<(), Fault> {
+    let strip_len = STRIP_ROWS * picture.size[0] * picture.bands;
+    let strips = picture.samples.values().par_chunks(strip_len);
+    let strips: Vec<_> =
+        strips.map(|rows| encode_strip(picture, rows)).collect::<Result<_, _>>()?;
+
+    let mut header = metadata(&picture.about);
+    for segment in segments::split(&strips[0]).list.into_iter().filter(is_coding) {
+        let mut body = segment.body.to_vec();
+        if segment.is_frame() {
+            body[1..3].copy_from_slice(&(picture.size[1] as u16).to_be_bytes());
+        }
+        Segment::new(segment.marker, &body).append_to(&mut header);
+    }
+    writer.write_all(&header)?;
+    for (index, strip) in strips.iter().enumerate() {
+        let scan = segments::split(strip).list.pop().ok_or("the encoder wrote no scan")?;
+        let is_last = index + 1 == strips.len();
+        let marker = if is_last { END_OF_IMAGE } else { FIRST_RESTART + (index % 8) as u8 };
+        writer.write_all(scan.coded)?;
+        writer.write_all(&[0xff, marker])?;
+    }
+    Ok(())
+}
+
+/// The start of the file, up to its tables.
+fn metadata(about: &About) -> Vec<u8> {
+    let mut bytes = vec![0xff, START_OF_IMAGE];
+    let mut add = |(marker, name): Kind, contents: &[&[u8]]| {
+        Segment::new(marker, &[name, &contents.concat()].concat()).append_to(&mut bytes);
+    };
+    // JFIF holds its version, whether the unit is the inch, the dots, and the size of a thumbnail.
+    let unit = about.resolution.is_some_and(|resolution| resolution.is_per_inch);
+    let [across, down] = about.resolution.map_or([1, 1], |resolution| resolution.whole_dots());
+    add(JFIF, &[&[1, 2, unit.into()], &across.to_be_bytes(), &down.to_be_bytes(), &[0, 0]]);
+    if let Some(exif) = exif::write(&about.tags, &[tags::XMP, tags::PHOTOSHOP]) {
+        add(EXIF, &[&exif]);
+    }
+    if let Some(xmp) = about.tags.bytes(tags::XMP) {
+        add(XMP, &[xmp]);
+    }
+    let pieces = about.profile.as_deref().unwrap_or_default().chunks(PIECE_BYTES);
+    for (piece, number) in pieces.clone().zip(1..=u8::MAX) {
+        add(PROFILE, &[&[number, pieces.len() as u8], piece]);
+    }
+    for piece in about.tags.bytes(tags::PHOTOSHOP).unwrap_or_default().chunks(PIECE_BYTES) {
+        add(PHOTOSHOP, &[piece]);
+    }
+    about.parts.iter().for_each(|part| add((part.code as u8, b""), &[&part.bytes]));
+    bytes
+}
+
+fn encode_strip(picture: &Picture, rows: &[u8]) -> Result<Vec<u8>, Fault> {
+    let (width, bands) = (picture.size[0], picture.bands);
+    // Colour keeps its full resolution, unless the input had given that up already.
+    let halves = bands == 3 && matches!(picture.about.origin, Origin::Jpeg { halves_colour: true });
+    let (sampling, block) =
+        if halves { (SamplingFactor::R_4_2_0, 16) } else { (SamplingFactor::R_4_4_4, 8) };
+
+    let mut bytes = Vec::with_capacity(rows.len() / 4);
+    let mut encoder = Encoder::new(&mut bytes, QUALITY);
+    encoder.set_sampling_factor(sampling);
+    encoder.set_chroma_subsampling_method(ChromaSubsamplingMethod::Average);
+    encoder.set_restart_interval((width.div_ceil(block) * (STRIP_ROWS / block)) as u16);
+    let colour = if bands == 1 { ColorType::Luma } else { ColorType::Rgb };
+    encoder.encode(rows, width as u16, (rows.len() / width / bands) as u16, colour)?;
+    Ok(bytes)
+}

@@ -1,0 +1,112 @@
+//! Edits to the tags that hold XML or JSON. Each function returns the bytes as they must be in the
+//! output, or `None` if they cannot be made true.
+
+use regex_lite::Regex;
+
+use super::Changes;
+use crate::tool::formats::Format;
+use crate::tool::warnings::Warnings;
+
+/// A file's text may be in any encoding. One character for each byte leaves every byte as it was.
+struct Text(String);
+
+impl Text {
+    fn new(bytes: &[u8]) -> Self {
+        Self(bytes.iter().copied().map(char::from).collect())
+    }
+
+    fn into_bytes(self) -> Vec<u8> {
+        self.0.chars().map(|character| character as u8).collect()
+    }
+
+    /// Removes every match of `pattern`, and returns whether there was one.
+    fn remove(&mut self, pattern: &str) -> bool {
+        let len = self.0.len();
+        self.0 = regex(pattern).replace_all(&self.0, "").into();
+        self.0.len() < len
+    }
+
+    /// Removes each XMP property that has this `prefix` and one of these `names`. A property may be
+    /// an attribute or an element.
+    fn remove_property(&mut self, prefix: &str, names: &str) -> bool {
+        let name = format!("{prefix}:(?:{names})");
+        let attribute = format!(r#"\s{name}\s*=\s*(?:"[^"]*"|'[^']*')"#);
+        let element = format!(r"<{name}(?:\s[^>]*)?/>|<{name}[\s>](?s:.*?)</{name}>");
+        self.0.contains(&format!("{prefix}:")) && self.remove(&format!("{attribute}|{element}"))
+    }
+}
+
+fn regex(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the patterns in this file are valid")
+}
+
+/// A description is a caption, unless a program has put the file's structure in it.
+pub fn description(bytes: &[u8], changes: Changes, _: &mut Warnings) -> Option<Vec<u8>> {
+    let mut text = Text::new(bytes);
+    let stays_a_tiff = changes.formats == [Format::Tiff; 2];
+    let is_ome = text.0.contains("openmicroscopy.org/Schemas");
+    // ImageJ's description does not repeat the size and the type, but JSON and XML ones do.
+    let has_shape = is_ome || text.0.starts_with(['{', '<']) || text.0.starts_with("shape=");
+    if has_shape && (changes.is_moved() || changes.is_retyped) {
+        return None;
+    }
+    if (has_shape || text.0.starts_with("ImageJ=")) && changes.formats[0] == Format::Tiff {
+        stays_a_tiff.then_some(())?;
+    }
+    if is_ome {
+        forget_file_names(&mut text)?;
+    }
+    Some(text.into_bytes())
+}
+
+/// OME-XML names the file that holds each plane. With no name, a reader looks in the file at hand.
+/// Returns `None` for a set of several files, whose other members are not ours to rename.
+fn forget_file_names(ome: &mut Text) -> Option<()> {
+    let identifier = regex(r#"UUID(?:="|\b[^>="]*(?:="[^"]*"\s*)?>)\s*(urn:uuid:[\w-]+)"#);
+    let mut files = Vec::from_iter(identifier.captures_iter(&ome.0).map(|one| one[1].to_owned()));
+    files.dedup();
+    (files.len() <= 1 && !ome.0.contains("BinaryOnly")).then_some(())?;
+    ome.remove(r#"<(?:\w+:)?UUID\b(?:[^>]*/>|[^>]*>[^<]*</(?:\w+:)?UUID>)|\sUUID="[^"]*""#);
+    Some(())
+}
+
+pub fn gdal_notes(bytes: &[u8], changes: Changes, warnings: &mut Warnings) -> Option<Vec<u8>> {
+    let mut text = Text::new(bytes);
+    let mut remove_items =
+        |mark: &str| text.remove(&format!("<Item [^>]*{mark}[^>]*>[^<]*</Item>"));
+    if remove_items(r#"name="STATISTICS_"#) {
+        warnings.leave_out("statistics");
+    }
+    if changes.is_rescaled && remove_items(r#"role="(?:scale|offset)""#) {
+        warnings.leave_out("scale and offset");
+    }
+    if remove_items(r#"domain="IMAGE_STRUCTURE""#) {
+        warnings.leave_out("notes on its compression");
+    }
+    Some(text.into_bytes())
+}
+
+pub fn xmp(bytes: &[u8], changes: Changes, warnings: &mut Warnings) -> Option<Vec<u8>> {
+    let mut text = Text::new(bytes);
+    if changes.is_turned {
+        text.remove_property("tiff", "Orientation");
+    }
+    if changes.is_moved() {
+        text.remove_property("tiff", "ImageWidth|ImageLength");
+        text.remove_property("exif", "PixelXDimension|PixelYDimension");
+    }
+    for (prefix, names, what) in [
+        ("xmp", "Thumbnails", "XMP thumbnail"),
+        ("xap", "Thumbnails", "XMP thumbnail"),
+        ("xmpNote", "HasExtendedXMP", "extended XMP data"),
+        ("Container", "Directory", "list of appended media"),
+        ("GCamera", r"MotionPhoto\w*|MicroVideo\w*", "list of appended media"),
+        ("Camera", r"MotionPhoto\w*", "list of appended media"),
+        ("hdrgm", "Version", "gain map"),
+    ] {
+        if text.remove_property(prefix, names) {
+            warnings.leave_out(what);
+        }
+    }
+    Some(text.into_bytes())
+}

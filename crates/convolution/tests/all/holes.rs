@@ -1,0 +1,64 @@
+//! GDAL's no-data value.
+
+use crate::build_file::{longs, short, text, tiff};
+use crate::tool::Folder;
+
+fn heights(values: &[i16], no_data: &str) -> Vec<u8> {
+    let tags = [short(258, 16), short(339, 2), text(42_113, no_data)];
+    tiff([values.len() as u32, 1], bytemuck::cast_slice(values), &tags)
+}
+
+impl Folder {
+    /// The values of `out.tif`, and its no-data value.
+    fn map<T: tiff_reader::TiffSample + Copy>(&self) -> (Vec<T>, String) {
+        let file = self.tiff("out.tif");
+        let no_data = file.ifd(0).unwrap().tag(42_113).unwrap().value.as_str().unwrap().into();
+        (file.read_image::<T>(0).unwrap().iter().copied().collect(), no_data)
+    }
+}
+
+#[test]
+fn an_output_that_weighs_a_hole_is_a_hole_in_any_type() {
+    let folder = Folder::new();
+    folder.write("in.tif", heights(&[120, 120, 120, -9999, 120, 120, 0, 0], "-9999"));
+    let expected = [120, 120, -9999, -9999, -9999, 80, 40, 0];
+    assert_eq!(folder.says("in.tif out.tif --filter box:3", 0), "");
+    assert_eq!(folder.map::<i16>(), (expected.into(), "-9999".into()));
+
+    folder.apply("in.tif out.tif --filter box:3 --depth f32").success();
+    assert_eq!(Vec::from_iter(folder.map::<f32>().0.iter().map(|v| v.round() as i16)), expected);
+
+    // Holes become 0, so the valid 0 gives way.
+    assert!(folder.says("in.tif out.tif --filter box:3 --depth 8", 0).contains("holes are 0"));
+    assert_eq!(folder.map::<u8>(), (vec![120, 120, 0, 0, 0, 80, 40, 1], "0".into()));
+
+    // A weight of zero does not weigh.
+    folder.write("skip", "1 0 0");
+    folder.apply("in.tif out.tif --filter skip").success();
+    assert_eq!(folder.map::<i16>().0, [120, 120, 120, 120, -9999, 120, 120, 0]);
+}
+
+#[test]
+fn a_valid_result_never_becomes_a_hole() {
+    let folder = Folder::new();
+    folder.write("in.tif", heights(&[10, 0, 7], "20"));
+    folder.write("double", "2");
+    assert!(folder.says("in.tif out.tif --filter double", 0).contains("1 results equal"));
+    assert_eq!(folder.map::<i16>().0, [21, 0, 14]);
+    folder.apply("in.tif out.tif --filter double --depth f32").success();
+    assert!((20.00001..20.0001).contains(&folder.map::<f32>().0[0]));
+}
+
+#[test]
+fn a_block_that_was_never_written_is_a_hole() {
+    let folder = Folder::new();
+    let strips = [short(278, 1), longs(273, &[8, 0, 10]), longs(279, &[2, 0, 2])];
+    folder.write(
+        "in.tif",
+        tiff([2, 3], &[1, 2, 3, 4], &[&strips[..], &[text(42_113, "255")]].concat()),
+    );
+    folder.apply("in.tif out.tif --filter box:1").success();
+    assert_eq!(folder.map::<u8>().0, [1, 2, 255, 255, 3, 4]);
+    folder.write("in.tif", tiff([2, 3], &[1, 2, 3, 4], &strips));
+    assert!(folder.says("in.tif out.tif --filter box:1", 0).contains("never written"));
+}
