@@ -18,7 +18,7 @@ pub(super) fn render(rows: &[Row]) -> Vec<String> {
         lines.push("  requests          cost  ideal  access".into());
         lines.extend(accesses.iter().take(SHOWN).map(describe));
         if accesses.len() > SHOWN {
-            lines.push(format!("  and {} that waste less", accesses.len() - SHOWN));
+            lines.push(format!("  and {} more, with less waste", accesses.len() - SHOWN));
         }
         lines.push(accesses::verdict(accesses));
     }

@@ -90,7 +90,7 @@ pub(crate) fn verdict(accesses: &[Access]) -> String {
         ),
         ("local", _) => (
             "has bank conflicts",
-            "pad the array's rows, so that neighbouring work-items use different banks",
+            "pad the array's rows, so that 32 neighbouring work-items, which may span rows, use different banks",
         ),
         _ => (
             "is uncoalesced",

@@ -25,7 +25,10 @@ pub(crate) fn relaunch(options: &Options) -> Result<ExitCode> {
     let folder = tempfile::tempdir().map_err(Error::io("make a temporary folder"))?;
     let mut command = simulator(options, &version.stdout, folder.path())?;
     command.arg(env::current_exe().map_err(Error::io("find this program"))?);
-    command.args(&invocation::args_with(if options.sanitize { &["-e"] } else { &[] })[1..]);
+    command.args(
+        &invocation::args_with(if options.sanitize && !options.verify { &["-e"] } else { &[] })
+            [1..],
+    );
     let log = fs::File::create(folder.path().join(findings::FILE));
     command.env(scratch::VARIABLE, folder.path());
     command.stderr(log.map_err(Error::io("make a temporary file"))?);

@@ -8,17 +8,28 @@ use zune_jpeg::zune_core::bytestream::{ZByteIoError, ZByteReaderTrait, ZSeekFrom
 use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use super::segments::{END_OF_IMAGE, START_OF_IMAGE, Segment};
+use super::segments::{END_OF_IMAGE, PROGRESSIVE_FRAME, START_OF_IMAGE, START_OF_SCAN, Segment};
 use crate::tool::formats::Fault;
 
 pub const MAY_BE_DAMAGED: &str =
     "the file may be damaged, since stray bytes lie before a JPEG marker";
 
+/// Even a strict decoder reads zeros past the end of a progressive scan. So each such scan is
+/// followed by a guard of one-bits, which are no valid code, and reading those is an error.
+const GUARD_BYTES: usize = 1024;
+const EIGHT_ONES: [u8; 2] = [0xff, 0];
+
 /// Decodes `segments` into `pixels`: as RGB if `wants_rgb`, and otherwise as the components are
 /// stored. Returns whether a scan had data left over, as it has after a sector of zeros.
 pub fn decode(segments: &[Segment], wants_rgb: bool, pixels: &mut [u8]) -> Result<bool, Fault> {
     let mut bytes = vec![0xff, START_OF_IMAGE];
-    segments.iter().for_each(|segment| segment.append_to(&mut bytes));
+    let is_progressive = segments.iter().any(|segment| segment.marker == PROGRESSIVE_FRAME);
+    for segment in segments {
+        segment.append_to(&mut bytes);
+        if is_progressive && segment.marker == START_OF_SCAN {
+            bytes.extend(EIGHT_ONES.repeat(GUARD_BYTES));
+        }
+    }
     bytes.extend([0xff, END_OF_IMAGE]);
 
     // Cameras take liberties with the headers, so only the coded pixels are read strictly.
@@ -46,7 +57,8 @@ type Io<T> = Result<T, ZByteIoError>;
 impl ZByteReaderTrait for Watched<'_> {
     fn is_eof(&mut self) -> Io<bool> {
         let next = self.cursor.get_ref().get(self.cursor.position() as usize..).unwrap_or_default();
-        if !matches!(next, [] | [0xff, 1..=0xff, ..]) {
+        // A marker starts with 0xff, and so does each pair of a guard.
+        if !matches!(next, [] | [0xff, ..]) {
             self.has_skipped.set(true);
         }
         Ok(next.is_empty())

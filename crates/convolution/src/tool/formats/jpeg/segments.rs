@@ -11,6 +11,7 @@ pub const START_OF_IMAGE: u8 = 0xd8;
 pub const END_OF_IMAGE: u8 = 0xd9;
 pub const START_OF_SCAN: u8 = 0xda;
 const RESTART_INTERVAL: u8 = 0xdd;
+pub const PROGRESSIVE_FRAME: u8 = 0xc2;
 pub const LOSSLESS_FRAME: u8 = 0xc3;
 
 #[derive(Clone, Copy)]

@@ -49,12 +49,10 @@ pub struct Blocks {
 
 /// The offset and the length of each block of a page.
 pub fn places(page: &Directory) -> Vec<[u64; 2]> {
-    let [offsets, counts] = place_tags(page).map(|code| page.numbers(code));
+    // Old files have the places of their tiles under the tags for strips.
+    let tags = if page.tags.contains_key(&TILES[0]) { TILES } else { STRIPS };
+    let [offsets, counts] = tags.map(|code| page.numbers(code));
     offsets.into_iter().zip(counts).map(Into::into).collect()
-}
-
-fn place_tags(page: &Directory) -> [u16; 2] {
-    if page.tags.contains_key(&TILES[0]) { TILES } else { STRIPS }
 }
 
 /// GDAL does not store a block that was never written.
@@ -140,7 +138,7 @@ impl Blocks {
             true => place[1],
             false => 0,
         };
-        let [offsets, counts] = place_tags(page);
+        let [offsets, counts] = if page.tags.contains_key(&TILE_SIZE[0]) { TILES } else { STRIPS };
         shown.set(offsets, LONG8, (1..=self.places.len() as u64).map(|n| n * BLOCK_SPACING));
         shown.set(counts, LONG8, self.places.iter().map(len));
         Ok(shown)
