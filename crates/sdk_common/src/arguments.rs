@@ -11,6 +11,7 @@ use ocl::core::{self, KernelArgAddressQualifier as Space};
 use ocl::enums::{KernelArgInfo, KernelArgInfoResult, KernelInfo, KernelInfoResult};
 use ocl::{Buffer, Image, Kernel, OclPrm, Program, Queue};
 
+use crate::simulator::scratch;
 use crate::{Error, Result};
 
 /// Each number type's name in OpenCL C, and in Rust.
@@ -257,9 +258,11 @@ fn has_size(kernel: &core::Kernel, index: u32, declared: &str, bytes: usize) -> 
         let value = unsafe { core::ArgVal::from_raw(bytes, zeros.as_ptr().cast(), false) };
         core::set_kernel_arg(kernel, index, value).is_ok()
     };
-    // PoCL takes any size at all, so there only its compiler can tell.
+    // PoCL takes any size at all, so there only its compiler can tell. Oclgrind is not tried with a
+    // wrong size, since it would report that as the program's own mistake.
+    let takes_any_size = || scratch::folder().is_none() && driver_takes(bytes + 1);
     driver_takes(bytes)
-        && !(driver_takes(bytes + 1) && size_differs(kernel, declared, bytes) == Some(true))
+        && !(takes_any_size() && size_differs(kernel, declared, bytes) == Some(true))
 }
 
 /// Compiles the kernel's source again, with a line that is an error unless the sizes agree.

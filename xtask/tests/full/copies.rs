@@ -54,13 +54,19 @@ fn lesson_projects_are_small_and_stand_alone() {
     let (_turn, scratch) = (take_turn(), Scratch::new());
     for sample in ["aes_encrypt", "convolution", "multi_device", "soa_aos"] {
         let make = format!("(cd \"$ROOT\"; xtask new {sample} $OLDPWD/my-{sample} --lesson)");
-        let script = "cargo run --locked -- -e -i 1; cargo test; cargo clippy --all-targets
+        let script = "cargo run --locked -- -e -i 1; cargo run -- --sanitize; cargo test; cargo clippy --all-targets
             for kernel in kernels/*; do $(ls /usr/bin/clang-[0-9]* | head -1) @compile_flags.txt -fsyntax-only $kernel; done
             test $(cat *.rs src/* kernels/* Cargo.toml | wc -l) -lt 900";
         let run = scratch.run(format!("{SHARE} {make}; cd my-{sample}; {script}"));
         let run = run.code(0).says("Passed.").says("1 passed");
         assert!(!run.stderr.contains("warning:"), "{}", run.stderr);
     }
+}
+
+#[test]
+fn a_struct_argument_passes_the_sanitizer() {
+    let line = "cd \"$ROOT\"; cargo run -p starter --example heat -- --sanitize";
+    Scratch::new().run(line).code(0).says("found no fault");
 }
 
 #[test]

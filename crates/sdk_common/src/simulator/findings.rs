@@ -51,6 +51,7 @@ impl Log {
                 other => log.other_lines.extend(other.iter().map(|line| line.to_string())),
             }
         }
+        log.findings.retain(|finding| !finding.is_about_an_image(folder));
         for place in log.findings.iter_mut().flat_map(|finding| &mut finding.places) {
             place.source = scratch::quote(folder, &place.file, place.line);
         }
@@ -63,6 +64,15 @@ fn is_oclgrinds(detail: &str) -> bool {
 }
 
 impl Finding {
+    /// Oclgrind takes whatever is read from an image for uninitialised, so that check means nothing
+    /// in a file that reads one.
+    fn is_about_an_image(&self, folder: &Path) -> bool {
+        let reads_image = |place: &Place| {
+            scratch::source(folder, &place.file).is_some_and(|text| text.contains("read_image"))
+        };
+        self.what.contains("uninitialized") && self.places.iter().any(reads_image)
+    }
+
     fn parse(title: &str, details: &[&str]) -> Self {
         let field =
             |name| details.iter().find_map(|line| Some(line.trim().strip_prefix(name)?.trim()));

@@ -29,10 +29,14 @@ pub(crate) fn keep_source(name: &str, text: &str) {
     }
 }
 
+/// The text of the kernel file `name`, if it was kept.
+pub(super) fn source(folder: &Path, name: &str) -> Option<String> {
+    fs::read_to_string(source_path(folder, name)).ok()
+}
+
 /// Line `number` of the kernel file `name`. Oclgrind's own quotes ignore our `#line` marks.
 pub(super) fn quote(folder: &Path, name: &str, number: usize) -> Option<String> {
-    let text = fs::read_to_string(source_path(folder, name)).ok()?;
-    Some(text.lines().nth(number.checked_sub(1)?)?.trim().into())
+    Some(source(folder, name)?.lines().nth(number.checked_sub(1)?)?.trim().into())
 }
 
 fn source_path(folder: &Path, name: &str) -> PathBuf {
