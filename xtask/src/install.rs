@@ -1,5 +1,6 @@
 //! `--install-deps`: the OpenCL loader and PoCL, through the system's package manager.
 
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
@@ -25,8 +26,9 @@ impl Install {
             missing.push(Part::CpuDriver);
         }
         // The tests of --explain and --sanitize need the simulator.
-        let lacks_simulator =
-            !setup::on_path("oclgrind") || setup::find_library("liboclgrind.so").is_none();
+        let lacks_simulator = !setup::on_path("oclgrind")
+            || setup::find_library("liboclgrind.so").is_none()
+            || !Path::new("/usr/include/CL/cl.h").exists();
         if wants_simulator
             && lacks_simulator
             && cfg!(target_os = "linux")

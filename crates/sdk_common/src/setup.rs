@@ -48,7 +48,7 @@ pub fn install_command(parts: &[Part]) -> Option<Vec<&'static str>> {
                 // Of these systems, only Debian's family is known to package Oclgrind.
                 _ if words[0] != "apt-get" => return None,
                 Part::Simulator => vec!["oclgrind"],
-                Part::SimulatorHeaders => vec!["liboclgrind-dev", "g++"],
+                Part::SimulatorHeaders => vec!["liboclgrind-dev", "opencl-c-headers", "g++"],
             });
         }
         on_path(words[0]).then_some(words)
