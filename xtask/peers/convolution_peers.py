@@ -1,12 +1,14 @@
-"""OpenCV and scipy on a CPU; NPP, cuDNN, CuPy and VkFFT on a GPU. All work in f32."""
+"""OpenCV, scipy and Halide on a CPU; NPP, cuDNN, CuPy and VkFFT on a GPU."""
 
 import ctypes
 import ctypes.util
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import halide_peer
 import numpy as np
-from harness import Harness, absent, load, load_torch, on_gpu, on_host
+from harness import Harness, absent, load, load_torch, on_gpu, on_host, send
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
@@ -18,6 +20,10 @@ TOLERANCE = 5e-5
 # Past these widths a direct peer takes seconds a run, and cannot be the fastest.
 MAX_DIRECT_ON_CPU = 11
 MAX_DIRECT_ON_GPU = 63
+
+# The widths at which `tensor` meets cuDNN's tensor cores, and the corner that gives their errors.
+TENSOR_WIDTHS = (11, 15)
+CORNER = 256
 
 
 def run(harness: Harness) -> None:
@@ -46,8 +52,15 @@ def run(harness: Harness) -> None:
         harness.report(name, times, bool(np.abs(valid - ours[:rows, :columns]).max() < TOLERANCE))
 
     factor = line.astype(np.float32) if harness.work["separable"] else None
-    for peer in (opencv, scipy) if harness.device == "cpu" else (cupy, cudnn, vkfft):
+    for peer in (opencv, scipy, halide) if harness.device == "cpu" else (cupy, cudnn, vkfft):
         peer(image, weights.astype(np.float32), factor, report)
+    if harness.device == "gpu" and factor is None and width in TENSOR_WIDTHS:
+        reduced_precision(harness, image, weights.astype(np.float32))
+
+
+def halide(image: Floats, weights: Floats, line: Floats | None, report: Report) -> None:
+    if line is None and (run := halide_peer.fastest(image, weights)):
+        report("Halide", *run)
 
 
 def opencv(image: Floats, weights: Floats, line: Floats | None, report: Report) -> None:
@@ -210,3 +223,29 @@ def cudnn(host_image: Floats, host_weights: Floats, line: Floats | None, report:
         return result
 
     report("cuDNN", on_gpu(torch.cuda, peer), peer()[0, 0].cpu().numpy())
+
+
+def reduced_precision(harness: Harness, host_image: Floats, host_weights: Floats) -> None:
+    """cuDNN when it may use TF32 or half precision, and the errors of those and of `tensor`."""
+    torch = load_torch()
+    if not torch or torch.cuda.get_device_capability() < (8, 0):
+        return
+    conv2d = torch.nn.functional.conv2d
+    image, weights = (torch.from_numpy(a).cuda()[None, None] for a in (host_image, host_weights))
+    needed = CORNER + len(host_weights) - 1
+    exact = conv2d(image[..., :needed, :needed].double(), weights.double())[0, 0].cpu().numpy()
+
+    def error(result: Any) -> float:
+        return float(np.abs(result[:CORNER, :CORNER] / exact - 1).max())
+
+    np.save(harness.folder / "corner.npy", host_image[:needed, :needed])
+    options = ["--filter=filter.npy", "--border=valid", "--kernel=tensor"]
+    harness.ours("convolution", "apply", "corner.npy", "out.npy", *options)
+    errors = {"tensor": error(np.load(harness.folder / "out.npy"))}
+    torch.backends.cudnn.allow_tf32 = True
+    for name, dtype in [("cuDNN, TF32", torch.float32), ("cuDNN, half", torch.float16)]:
+        peer = partial(conv2d, image.to(dtype), weights.to(dtype))
+        errors[name] = error(peer()[0, 0, :CORNER, :CORNER].cpu().numpy())
+        harness.report(name, on_gpu(torch.cuda, peer), errors[name] < 1e-2)
+    listed = "; ".join(f"{name} {value:.1e}" for name, value in errors.items())
+    send("errors", f"width {len(host_weights)}: {listed}")

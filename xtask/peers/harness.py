@@ -46,7 +46,7 @@ class Harness:
         equal: bool,
         operation: str = "",
         role: str = "peer",
-        **sizes: int,
+        **extras: int,
     ) -> None:
         """A time counts only if the output was equal to ours."""
         if not equal:
@@ -54,7 +54,7 @@ class Harness:
             return
         entry = {"work": self.work, "operation": operation, "name": name, "role": role}
         seconds = {"seconds": statistics.median(times), "min_seconds": min(times)}
-        send("entry", {**entry, **seconds, "bytes": self.work.get("bytes", 0), **sizes})
+        send("entry", {**entry, **seconds, "bytes": self.work.get("bytes", 0), **extras})
 
 
 def send(kind: str, value: object) -> None:

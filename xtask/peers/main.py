@@ -1,7 +1,7 @@
 """Times other libraries on the benchmark's work. `cargo xtask bench --peers` runs this.
 
-The one argument is the job as JSON. Each line of output is a JSON message: an entry, a peer that
-is absent, or a failure.
+The one argument is the job as JSON. Each line of output is a JSON message: an entry, a list of
+errors, a peer that is absent, or a failure.
 """
 
 import json
@@ -16,6 +16,7 @@ def main() -> None:
         print(json.dumps({"absent": "the peers: Python has no numpy"}))
         return
     import aes_peers
+    import call_peers
     import convolution_peers
     import layout_peers
     import whole_job_peers
@@ -25,7 +26,7 @@ def main() -> None:
         "aes": aes_peers.in_memory,
         "aes_file": aes_peers.file_to_file,
         "convolution": convolution_peers.run,
-        "convolution_call": whole_job_peers.call,
+        "convolution_call": call_peers.run,
         "convolution_files": whole_job_peers.files,
         "layout": layout_peers.run,
         "records": layout_peers.records,

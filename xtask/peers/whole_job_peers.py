@@ -1,4 +1,4 @@
-"""Convolution as a user waits for it: a call on host memory, and a process on files."""
+"""Convolution as a user waits for it: a whole process, on files."""
 
 import subprocess
 import sys
@@ -34,33 +34,12 @@ LIBVIPS = (
 )
 
 
-def make_array(harness: Harness, size: list[int], width: int) -> tuple[Any, Any]:
+def make_array(harness: Harness, size: list[int], width: int) -> None:
     random = np.random.default_rng(1)
     image, weights = random.random(size[::-1], np.float32), random.random((width, width))
     weights = (weights / weights.sum()).astype(np.float32)
     np.save(harness.folder / "0.npy", image)
     np.save(harness.folder / "filter.npy", weights)
-    return image, weights
-
-
-def call(harness: Harness) -> None:
-    side = harness.work["side"]
-    image, weights = make_array(harness, [side, side], harness.work["width"])
-    harness.ours("convolution", "apply", "0.npy", "out.npy", "--filter=filter.npy")
-    ours, result = np.load(harness.folder / "out.npy"), np.empty_like(image)
-
-    def report(name: str, times: list[float]) -> None:
-        harness.report(name, times, bool(np.abs(result - ours).max() < 5e-5))
-
-    if cv2 := load("cv2"):
-        border = cv2.BORDER_REFLECT
-        report(
-            "OpenCV", on_host(lambda: cv2.filter2D(image, -1, weights, result, borderType=border))
-        )
-    if harness.device == "gpu" and (cp := load("cupy")):
-        correlate, on_device = load("cupyx.scipy.ndimage").correlate, cp.asarray(weights)
-        result.fill(0)
-        report("CuPy", on_host(lambda: correlate(cp.asarray(image), on_device).get(out=result)))
 
 
 def make_photo(cv2: Any, size: list[int]) -> Any:

@@ -60,6 +60,8 @@ pub const KERNELS: sdk_common::Sources = sdk_common::embed![
     "tuned/block.h",
     "tuned/blocked.cl",
     "tuned/paired.cl",
+    "tuned/mma.h",
+    "tuned/tensor.cl",
     "tuned/separable.cl",
     "tuned/vectors.h",
     "tuned/rows.cl",
@@ -70,6 +72,6 @@ pub const KERNELS: sdk_common::Sources = sdk_common::embed![
     "tuned/fft16.h",
     "tuned/fft.cl",
     "tuned/fft_cpu.cl",
-    "tuned/inexact_cells.cl",
+    "tuned/sparse.cl",
     "tuned/convert.cl",
 ];

@@ -10,5 +10,5 @@ fn every_ceiling_is_measured_and_verified() {
     let rows = report["results"].as_array().unwrap().iter();
     let verified: Vec<_> =
         rows.filter(|row| row["verified"] == true).map(|row| &row["name"]).collect();
-    assert_eq!(verified, ["copy", "fma", "upload", "download", "both-ways"]);
+    assert_eq!(verified, ["copy", "fma", "upload", "download", "both-ways", "round-trip"]);
 }

@@ -1,7 +1,6 @@
 // The rung that takes anything: any filter, on any device, with sums that do not drift.
 //
-// `auto` falls back on this kernel. The kernel also redoes the outputs for which the FFT may be too
-// inexact, and stands in where a teaching rung cannot take the filter.
+// `auto` falls back on this kernel. It also stands in where a teaching rung cannot take the filter.
 //
 // A work-item makes one cell of CELL_WIDTH x CELL_HEIGHT outputs. It slides a window of pixels
 // along each input row, so one load feeds the whole cell. It needs no local memory.
@@ -17,15 +16,15 @@
 #error "a row of a cell is a float8"
 #endif
 
-// Work-item i makes cell `cells[i]`, or cell i if `cells` is null. Cells are numbered along the
-// rows. A launch adds only the filter's rows from `filter_rows.x` up to `filter_rows.y`, so that a
-// huge filter can be spread over several launches.
+// Work-item i makes cell i of `count`, which are numbered along the rows. A launch adds only the
+// filter's rows from `filter_rows.x` up to `filter_rows.y`, so that a huge filter can be spread over
+// several launches.
 kernel void convolve(IMAGES, PLACE, uint filter_width, int2 filter_rows,
-                     global const float *restrict filter, global const uint *cells, uint count)
+                     global const float *restrict filter, uint count)
 {
-    if (get_global_id(0) >= count)
+    uint cell = get_global_id(0);
+    if (cell >= count)
         return;
-    uint cell = cells ? cells[get_global_id(0)] : get_global_id(0);
     uint across = (width + CELL_WIDTH - 1) / CELL_WIDTH;
     int left = cell % across * CELL_WIDTH, top = cell / across * CELL_HEIGHT;
 

@@ -5,23 +5,25 @@
 // is one work-item, whose loop the compiler turns into vectors.
 //
 // The host defines GROUP, RUN, the types Input and Output, and TOP for an integer Output.
-// INPUT_STEP and OUTPUT_STEP are the stored values between two neighbours in a row of the plane.
+// Neighbours in a row of the plane lie `stored_step` stored values apart. The host defines STEP as
+// that parameter, or as its value where that is the same for every image.
 
 kernel void unpack(global const Input *restrict stored, uint stored_start, uint stored_pitch,
-                   global float *restrict plane, uint plane_start, uint plane_pitch, uint width)
+                   uint stored_step, global float *restrict plane, uint plane_start,
+                   uint plane_pitch, uint width)
 {
     stored += stored_start + get_global_id(1) * stored_pitch;
     plane += plane_start + get_global_id(1) * plane_pitch;
     size_t left = get_group_id(0) * GROUP * RUN, end = min(left + GROUP * RUN, (size_t)width);
     for (size_t x = left + get_local_id(0); x < end; x += GROUP)
-        plane[x] = stored[x * INPUT_STEP];
+        plane[x] = stored[x * STEP];
 }
 
 // Copies a plane into one channel of the stored pixels. Each value is divided by `divisor`, and
 // `clipped` counts the values that an integer Output cannot hold.
 kernel void pack(global Output *restrict stored, uint stored_start, uint stored_pitch,
-                 global const float *restrict plane, uint plane_start, uint plane_pitch, uint width,
-                 float divisor, global uint *clipped)
+                 uint stored_step, global const float *restrict plane, uint plane_start,
+                 uint plane_pitch, uint width, float divisor, global uint *clipped)
 {
     stored += stored_start + get_global_id(1) * stored_pitch;
     plane += plane_start + get_global_id(1) * plane_pitch;
@@ -36,9 +38,9 @@ kernel void pack(global Output *restrict stored, uint stored_start, uint stored_
         value = value < TOP ? value : TOP;
         // Floats from 2^23 up are whole numbers. So this sum rounds to the nearest, ties to even,
         // and leaves the result in its low bits.
-        stored[x * OUTPUT_STEP] = (Output)as_uint(value + 0x1p23f);
+        stored[x * STEP] = (Output)as_uint(value + 0x1p23f);
 #else
-        stored[x * OUTPUT_STEP] = value;
+        stored[x * STEP] = value;
 #endif
     }
     if (count > 0)

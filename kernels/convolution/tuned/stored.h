@@ -1,8 +1,9 @@
 // What rows.cl and separable_cpu.cl share. These CPU kernels read and write pixels as they are
 // stored, with no planes of floats in between.
 //
-// Besides what vectors.h asks for, the host defines DIVISOR, TOP for an integer Output, and a
-// work-item's share: a RUN of outputs in each of ROWS rows, DEPTH vectors at a time.
+// Besides what vectors.h asks for, the host defines DIVISOR, TOP for an integer Output,
+// CACHED_VALUES, and a work-item's share: a RUN of outputs in each of ROWS rows, DEPTH vectors at a
+// time.
 
 #include "vectors.h"
 
@@ -13,11 +14,6 @@
     global const Input *restrict input, uint input_pitch, global Output *restrict output, \
         uint output_pitch, uint width, uint height
 
-// The number of input rows that a work-item reads.
-#define INPUT_ROWS (ROWS + FILTER_HEIGHT - 1)
-// The distance from the filter's first column to its last, counted in stored values.
-#define REACH ((FILTER_WIDTH - 1) * CHANNELS)
-
 // A span is the outputs of one row that are summed together. The sums of ROWS spans, which are
 // ROWS x DEPTH vectors, stay in registers.
 #define SPAN (DEPTH * LANES)
@@ -25,14 +21,29 @@
     _Pragma("unroll") for (int k = 0; k < ROWS; k++) \
         _Pragma("unroll") for (int v = 0; v < DEPTH; v++)
 
+// An ordinary store first reads the cache line that it overwrites. STREAM is x86's non-temporal
+// store, which writes a whole line past the cache, and FINISH_STREAMING shows such stores to other
+// cores. That pays where an output IS_LARGE, and would not have stayed in the cache anyway.
+#if defined(__x86_64__) && defined(__clang__)
+#define STREAM(place, value) __builtin_nontemporal_store(value, place)
+#define FINISH_STREAMING() __builtin_ia32_sfence()
+#define FETCH_SOON(place) __builtin_prefetch((const void *)(size_t)(place), 0, 2)
+#else
+#define STREAM(place, value) (*(place) = (value))
+#define FINISH_STREAMING()
+#define FETCH_SOON(place)
+#endif
+#define IS_LARGE ((ulong)width * height > CACHED_VALUES)
+#define CACHE_LINE 64
+
 // Adds `values`, from input row j, to each row k of the sums that needs that input row. The weight
-// for row k is in row j - k of one column of the filter, whose weights lie `step` apart.
+// for row k is in row j - k of a filter column, whose `height` weights lie `step` apart.
 INLINE void add_to_rows(Vector sums[ROWS][DEPTH], const Vector values[DEPTH],
-                        FILTER_SPACE float *column, int step, int j)
+                        FILTER_SPACE float *column, int step, int j, int height)
 {
 #pragma unroll
     for (int k = 0; k < ROWS; k++) {
-        if (j - k < 0 || j - k >= FILTER_HEIGHT)
+        if (j - k < 0 || j - k >= height)
             continue;
 #pragma unroll
         for (int v = 0; v < DEPTH; v++)
@@ -69,8 +80,16 @@ INLINE void store_sums(global Output *place, Vector sums, int room, Counts *clip
 
 // Stores the part of a span that lies within `room`, across and down.
 INLINE void store_span(global Output *place, uint pitch, Vector results[ROWS][DEPTH], int2 room,
-                       Counts *clipped)
+                       bool is_large, Counts *clipped)
 {
+#ifndef TOP
+    bool has_whole_lines = ((size_t)place | (pitch | SPAN) * sizeof(float)) % CACHE_LINE == 0;
+    if (is_large && has_whole_lines && room.x >= SPAN && room.y == ROWS) {
+        FOR_EACH_SUM(k, v)
+            STREAM((global Vector *)(place + (size_t)k * pitch) + v, results[k][v] / DIVISOR);
+        return;
+    }
+#endif
 #pragma unroll 1
     for (int k = 0; k < room.y; k++, place += pitch)
 #pragma unroll
@@ -78,9 +97,10 @@ INLINE void store_span(global Output *place, uint pitch, Vector results[ROWS][DE
             store_sums(place + v * LANES, results[k][v], room.x - v * LANES, clipped);
 }
 
-// Adds a work-item's counts to the total.
-INLINE void add_clipped(global uint *total, Counts clipped)
+// Ends a work-item, and adds its counts to the total.
+INLINE void finish(global uint *total, Counts clipped)
 {
+    FINISH_STREAMING();
 #ifdef TOP
     int count = 0;
     for (int i = 0; i < LANES; i++)

@@ -1,11 +1,12 @@
-//! The two SVG charts.
+//! The SVG charts: the headline's bars, and the sweep's curves.
 
 use super::plan::Work;
 use super::results::{Entry, Results, Role};
 use crate::markup::escape;
 
 pub const OURS: &str = "#0b6bcb";
-const PEER_COLOURS: [&str; 6] = ["#d9730d", "#2f9e44", "#c2255c", "#7048e8", "#8d6e00", "#0c8599"];
+const PEER_COLOURS: [&str; 8] =
+    ["#d9730d", "#2f9e44", "#c2255c", "#7048e8", "#8d6e00", "#0c8599", "#e599f7", "#343a40"];
 
 fn svg(width: f64, height: f64, body: &str) -> String {
     format!(
@@ -29,7 +30,9 @@ fn line(from: (f64, f64), to: (f64, f64), colour: &str) -> String {
 pub fn headline(results: &Results) -> String {
     let is_shown = |entry: &&Entry| match entry.work {
         Work::Convolution { width, .. } => [3, 7, 31, 127].contains(&width),
-        Work::ConvolutionCall { width, .. } => [3, 31].contains(&width),
+        Work::ConvolutionCall { side, width, ref data, .. } => {
+            side == 4096 && [3, 31].contains(&width) && data.is_none()
+        }
         Work::Layout { fields, .. } => [3, 1024].contains(&fields),
         Work::Records { ref sizes, .. } => sizes.iter().sum::<usize>() == 23,
         _ => true,
@@ -72,63 +75,90 @@ pub fn headline(results: &Results) -> String {
     svg(860.0, bottom + 24.0, &body)
 }
 
-/// Time against filter width, both on logarithmic scales: `auto`, the floor and each peer.
-pub fn convolution(results: &Results) -> Option<String> {
-    let mut curves: Vec<(String, Vec<(f64, f64)>)> = Vec::new();
-    let mut add = |name: &str, width: usize, seconds: f64| match curves
-        .iter_mut()
-        .find(|curve| curve.0 == name)
-    {
-        Some(curve) => curve.1.push((width as f64, seconds)),
-        None => curves.push((name.into(), vec![(width as f64, seconds)])),
-    };
-    for entry in results.entries.iter().filter(|entry| entry.operation.is_empty()) {
-        match (&entry.work, entry.role) {
-            (&Work::Convolution { width, separable: false, .. }, Role::Auto) => {
-                add("ours, auto", width, entry.seconds);
-                add(
-                    "floor of a direct sum",
-                    width,
-                    entry.seconds * entry.share_of_ceiling.unwrap_or(1.0),
-                );
-            }
-            (&Work::Convolution { width, separable: false, .. }, Role::Peer) => {
-                add(&entry.name, width, entry.seconds)
-            }
-            _ => {}
-        }
-    }
-    let points = || curves.iter().flat_map(|curve| &curve.1);
-    let lowest = points().map(|point| point.1).reduce(f64::min)?.log10().floor();
-    let highest = points().map(|point| point.1).reduce(f64::max)?.log10().floor() + 1.0;
-    let widest = points().fold(4.0, |most, point| point.0.max(most));
-    let x = |width: f64| 80.0 + 560.0 * (width / 3.0).ln() / (widest / 3.0).ln();
-    let y = |seconds: f64| 340.0 - 320.0 * (seconds.log10() - lowest) / (highest - lowest);
+/// One chart of times, with both axes on logarithmic scales.
+pub struct Curves {
+    title: &'static str,
+    /// Each curve's name, and its points as x and seconds.
+    curves: Vec<(String, Vec<(f64, f64)>)>,
+    /// The label of each x.
+    labels: Vec<(f64, String)>,
+}
 
-    let mut body = text(360.0, 380.0, "middle", "#222", "filter width");
-    for power in lowest as i32..=highest as i32 {
-        let level = y(10_f64.powi(power));
-        body += &line((80.0, level), (640.0, level), "#ddd");
-        body += &text(72.0, level + 4.0, "end", "#222", &format!("{} ms", 10_f64.powi(power + 3)));
+impl Curves {
+    pub const FLOOR: &str = "floor";
+    const SIZE: (f64, f64) = (500.0, 290.0);
+
+    pub fn new(title: &'static str) -> Self {
+        Self { title, curves: Vec::new(), labels: Vec::new() }
     }
-    for width in [3.0, 5.0, 7.0, 11.0, 17.0, 31.0, 63.0, 127.0, 255.0, 1023.0]
-        .into_iter()
-        .filter(|&width| width <= widest)
-    {
-        body += &line((x(width), 20.0), (x(width), 340.0), "#eee");
-        body += &text(x(width), 358.0, "middle", "#222", &width.to_string());
+
+    pub fn is_empty(&self) -> bool {
+        self.curves.is_empty()
     }
-    let colours = [OURS, "#888"].into_iter().chain(PEER_COLOURS.into_iter().cycle());
-    for (index, ((name, points), colour)) in curves.iter().zip(colours).enumerate() {
-        let path: String = points
-            .iter()
-            .map(|&(width, seconds)| format!("{:.1},{:.1} ", x(width), y(seconds)))
-            .collect();
-        let style = ["stroke-width='3'", "stroke-dasharray='4'"]
-            .get(index)
-            .unwrap_or(&"stroke-width='1.5'");
-        body += &format!("<polyline points='{path}' fill='none' stroke='{colour}' {style}/>\n");
-        body += &text(656.0, 32.0 + 20.0 * index as f64, "start", colour, name);
+
+    pub fn add(&mut self, name: &str, x: f64, label: &str, seconds: f64) {
+        if self.curves.iter().all(|curve| curve.0 != name) {
+            self.curves.push((name.into(), Vec::new()));
+        }
+        for (_, points) in self.curves.iter_mut().filter(|curve| curve.0 == name) {
+            points.insert(points.partition_point(|point| point.0 < x), (x, seconds));
+        }
+        self.labels.insert(self.labels.partition_point(|label| label.0 < x), (x, label.into()));
     }
-    Some(svg(860.0, 390.0, &body))
+
+    fn draw(&self) -> String {
+        let ((left, right), (top, bottom)) = ((70.0, 370.0), (36.0, 256.0));
+        let powers = || self.curves.iter().flat_map(|curve| &curve.1).map(|point| point.1.log10());
+        let lowest = powers().fold(f64::MAX, f64::min).floor();
+        let highest = powers().fold(f64::MIN, f64::max).floor() + 1.0;
+        let (first, last) = (self.labels[0].0, self.labels[self.labels.len() - 1].0);
+        let x = |value: f64| {
+            left + (right - left) * (value / first).ln() / (last / first).max(2.0).ln()
+        };
+        let y = |seconds: f64| {
+            bottom - (bottom - top) * (seconds.log10() - lowest) / (highest - lowest)
+        };
+
+        let mut body = text(left, 22.0, "start", "#222", self.title);
+        for power in lowest as i32..=highest as i32 {
+            let (level, ms) = (y(10_f64.powi(power)), 10_f64.powi(power + 3));
+            body += &line((left, level), (right, level), "#ddd");
+            body += &text(left - 6.0, level + 4.0, "end", "#222", &format!("{} ms", ms as f32));
+        }
+        // A label is left out if it would touch the one before it.
+        let mut free_from = 0.0;
+        for (value, label) in &self.labels {
+            let half_width = 3.7 * label.len() as f64 + 1.0;
+            if x(*value) - half_width >= free_from {
+                body += &line((x(*value), top), (x(*value), bottom), "#eee");
+                body += &text(x(*value), bottom + 18.0, "middle", "#222", label);
+                free_from = x(*value) + half_width;
+            }
+        }
+        let mut others = PEER_COLOURS.into_iter().cycle();
+        for (index, (name, points)) in self.curves.iter().enumerate() {
+            let (colour, style) = match (index, &**name) {
+                (0, _) => (OURS, "stroke-width='3'"),
+                (_, Self::FLOOR) => ("#888", "stroke-dasharray='4'"),
+                _ => (others.next().unwrap_or(OURS), "stroke-width='1.5'"),
+            };
+            let point =
+                |&(value, seconds): &(f64, f64)| format!("{:.1},{:.1} ", x(value), y(seconds));
+            let path: String = points.iter().map(point).collect();
+            body += &format!("<polyline points='{path}' fill='none' stroke='{colour}' {style}/>\n");
+            body += &text(right + 10.0, top + 10.0 + 18.0 * index as f64, "start", colour, name);
+        }
+        body
+    }
+}
+
+/// The charts in two columns.
+pub fn side_by_side(charts: &[Curves]) -> String {
+    let (width, height) = Curves::SIZE;
+    let place = |(index, chart): (usize, &Curves)| {
+        let (x, y) = (width * (index % 2) as f64, height * (index / 2) as f64);
+        format!("<g transform='translate({x} {y})'>\n{}</g>\n", chart.draw())
+    };
+    let body: String = charts.iter().enumerate().map(place).collect();
+    svg(2.0 * width, height * charts.len().div_ceil(2) as f64, &body)
 }

@@ -5,6 +5,7 @@ mod page;
 mod peers;
 mod plan;
 mod results;
+mod sweep;
 
 use std::fs;
 use std::path::PathBuf;
@@ -28,7 +29,7 @@ pub struct Bench {
     /// Also time the other libraries that are installed; needs Python with numpy
     #[structopt(long)]
     peers: bool,
-    /// Where to write bench.json, bench.html and headline.svg
+    /// Where to write bench.json, bench.html, headline.svg and sweep.svg
     #[structopt(long, value_name = "DIR", default_value = "target/bench", parse(from_os_str))]
     out: PathBuf,
     /// Mark what has changed since this bench.json
@@ -41,7 +42,7 @@ pub struct Bench {
     #[structopt(long, value_name = "KIND", possible_values = &["cpu", "gpu"])]
     device: Option<String>,
     /// Run one part only
-    #[structopt(long, value_name = "PART", possible_values = &["ceilings", "aes", "convolution", "whole-job", "layout"])]
+    #[structopt(long, value_name = "PART", possible_values = &["ceilings", "aes", "convolution", "whole-job", "layout", "sweep"])]
     only: Option<String>,
     /// Use tiny sizes: a check that the benchmark works, not a measurement
     #[structopt(long)]
@@ -71,11 +72,15 @@ impl Bench {
             entries: Vec::new(),
             absent: Vec::new(),
             failures: Vec::new(),
+            cliffs: Vec::new(),
+            errors: Vec::new(),
         };
 
         let scale = Scale { is_gpu: kind == "gpu", quick: self.quick };
         let is_wanted = |work: &Work| {
-            self.only.as_ref().is_none_or(|only| [only, "ceilings"].contains(&work.family()))
+            self.only.as_deref().is_none_or(|only| {
+                [only, "ceilings"].contains(&work.family()) || (only == "sweep" && work.is_swept())
+            })
         };
         let mut works = Vec::new();
         for case in
@@ -123,6 +128,9 @@ impl Bench {
     fn save(&self, results: &mut Results) -> Result<()> {
         results.add_convolution_shares();
         results.add_sharing_shares();
+        results.add_call_shares();
+        results.cliffs = sweep::cliffs(results);
+        fs::write(self.out.join("sweep.svg"), chart::side_by_side(&sweep::curves(results)))?;
         fs::write(self.out.join("bench.json"), serde_json::to_string_pretty(results)?)?;
         fs::write(self.out.join("bench.html"), page::render(results))?;
         Ok(fs::write(self.out.join("headline.svg"), chart::headline(results))?)
@@ -146,9 +154,10 @@ fn list_devices(programs: &Programs) -> Result<Vec<Value>> {
 
 fn measure(programs: &Programs, kind: &str, case: &Case, results: &mut Results) -> Result<()> {
     let Case { work, program, args } = case;
-    // Where `auto` has already run a named rung, there is no need to run it again.
-    let named = args.rsplit_once("--kernel ").map(|(_, name)| name);
-    if results.entries.iter().any(|entry| entry.work == *work && Some(&*entry.name) == named) {
+    // A ladder includes the rung that `auto` chooses, so that need not run again.
+    let is_done = |entry: &Entry| entry.work == *work && entry.operation.is_empty();
+    if args.ends_with("--kernel auto") && !args.contains("--border") && results.autos().any(is_done)
+    {
         return Ok(());
     }
     let line = format!("{program} {}", args.split_whitespace().collect::<Vec<_>>().join(" "));
@@ -190,6 +199,10 @@ fn entry(Case { work, args, .. }: &Case, kind: &str, row: &Value) -> Option<Entr
             let (operation, rung) = name.rsplit_once('-')?;
             (operation, rung.into(), rung == kind)
         }
+        Work::AesCall { .. } | Work::LayoutCall { .. } => match name {
+            "host-copy" => (name, name.into(), false),
+            _ => (name, "slices".into(), true),
+        },
         Work::ConvolutionCall { .. } if last_word == "cpu" => {
             ("", format!("{name}, CPU device"), false)
         }
@@ -208,6 +221,7 @@ fn entry(Case { work, args, .. }: &Case, kind: &str, row: &Value) -> Option<Entr
         operation: operation.into(),
         name,
         role: if is_auto { Role::Auto } else { Role::Rung },
+        on_host: false,
         seconds: row["seconds"].as_f64()?,
         min_seconds: row["min_seconds"].as_f64()?,
         bytes: row["bytes"].as_f64()?,
@@ -240,5 +254,7 @@ fn print_summary(results: &Results) {
         line.extend(entry.change.map(|ratio| format!("  [{}]", describe_change(ratio))));
         say(line);
     }
+    results.cliffs.iter().for_each(|cliff| say(format!("Flagged: {cliff}")));
+    results.errors.iter().for_each(|errors| say(format!("Largest relative errors: {errors}")));
     results.absent.iter().for_each(|note| say(format!("Not run: {note}")));
 }

@@ -1,7 +1,7 @@
 //! `bench.html`: one page that needs no other file.
 
-use super::chart;
 use super::results::{Entry, Results, Role, describe_change};
+use super::{chart, sweep};
 use crate::markup::escape;
 
 const STYLE: &str = "
@@ -33,10 +33,9 @@ pub fn render(results: &Results) -> String {
     if results.entries.iter().any(|entry| entry.role == Role::Peer) {
         page += &format!("<h2>Against other libraries</h2>\n{}", chart::headline(results));
     }
-    page.extend(
-        chart::convolution(results)
-            .map(|svg| format!("<h2>Convolution: time against filter width</h2>\n{svg}")),
-    );
+    page += &format!("<h2>The sweep</h2>\n{}", chart::side_by_side(&sweep::curves(results)));
+    page += &list("Points behind a peer, or over twice their floor", &results.cliffs);
+    page += &list("Largest relative errors", &results.errors);
 
     page += "<h2>Share of the ceiling</h2>\n<p>The least time that the measured copy and multiply-add rates \
              allow, over ours. Reading alone is faster than a copy, and the FFT does fewer operations than \
@@ -119,6 +118,8 @@ mod tests {
             entries: Vec::new(),
             absent: vec![name()],
             failures: vec![name()],
+            cliffs: vec![name()],
+            errors: vec![name()],
         };
         for text in [render(&results), chart::headline(&results)] {
             assert!(text.contains("&lt;script&gt;&amp;") && !text.contains("<script"));

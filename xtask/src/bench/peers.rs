@@ -12,11 +12,13 @@ use super::plan::Work;
 use super::results::{Entry, Results};
 use crate::workspace::Programs;
 
-const SCRIPTS: [(&str, &str); 6] = [
+const SCRIPTS: [(&str, &str); 8] = [
     ("main.py", include_str!("../../peers/main.py")),
     ("harness.py", include_str!("../../peers/harness.py")),
     ("aes_peers.py", include_str!("../../peers/aes_peers.py")),
     ("convolution_peers.py", include_str!("../../peers/convolution_peers.py")),
+    ("halide_peer.py", include_str!("../../peers/halide_peer.py")),
+    ("call_peers.py", include_str!("../../peers/call_peers.py")),
     ("whole_job_peers.py", include_str!("../../peers/whole_job_peers.py")),
     ("layout_peers.py", include_str!("../../peers/layout_peers.py")),
 ];
@@ -28,6 +30,7 @@ enum Message {
     Entry(Entry),
     Absent(String),
     Failure(String),
+    Errors(String),
 }
 
 pub fn measure(
@@ -74,6 +77,7 @@ pub fn measure(
             }
             Message::Absent(note) if results.absent.contains(&note) => {}
             Message::Absent(note) => results.absent.push(note),
+            Message::Errors(note) => results.errors.push(note),
             Message::Failure(note) => results.failures.push(note),
         }
         save(results)?;

@@ -26,6 +26,10 @@ pub enum Work {
     AesFromHost {
         bytes: usize,
     },
+    /// `process_with`, from a slice to a new vector.
+    AesCall {
+        bytes: usize,
+    },
     /// File to file, as whole processes. Only the peer script runs it, ours included.
     AesFile {
         bytes: usize,
@@ -39,6 +43,12 @@ pub enum Work {
     ConvolutionCall {
         side: usize,
         width: usize,
+        /// The image's height, if it is not square.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        rows: Option<usize>,
+        /// A value of the lesson's `--data`, or `u8`. Without one, the image is random floats.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        data: Option<String>,
     },
     /// Files to files, as whole processes. Only the peer script runs it, ours included.
     ConvolutionFiles {
@@ -49,6 +59,10 @@ pub enum Work {
     Layout {
         records: usize,
         fields: usize,
+    },
+    /// `sum`, `transpose`, `split` and `join` on slices of records with four fields.
+    LayoutCall {
+        bytes: usize,
     },
     /// Splitting and joining records with fields of these sizes.
     Records {
@@ -76,24 +90,35 @@ impl Work {
             Self::Convolution { .. } => "convolution",
             Self::ConvolutionCall { .. } | Self::ConvolutionFiles { .. } => "whole-job",
             Self::Layout { .. } | Self::Records { .. } | Self::LayoutFiles { .. } => "layout",
+            Self::LayoutCall { .. } => "layout",
             _ => "aes",
         }
+    }
+
+    /// Whether it is a point of the sweep, which `--only sweep` selects.
+    pub fn is_swept(&self) -> bool {
+        matches!(
+            self,
+            Self::Convolution { separable: false, .. }
+                | Self::ConvolutionCall { .. }
+                | Self::AesCall { .. }
+                | Self::LayoutCall { .. }
+        )
     }
 
     /// Peers take long to set up, so they run on a selection.
     pub fn is_for_peers(&self) -> bool {
         match self {
-            Self::Convolution { width, .. } => [3, 7, 11, 31, 127, 1023].contains(width),
+            Self::Convolution { width, .. } => [3, 7, 11, 15, 31, 127, 1023].contains(width),
+            // A peer that uses the FFT gets the other kinds of data wrong.
+            Self::ConvolutionCall { data, .. } => data.as_deref().is_none_or(|data| data == "u8"),
             Self::Layout { fields, .. } => [3, 1024].contains(fields),
             _ => true,
         }
     }
 
     pub fn title(&self) -> String {
-        let size = |bytes: &usize| match bytes >> 20 {
-            mib @ ..1024 => format!("{mib} MiB"),
-            mib => format!("{} GiB", mib >> 10),
-        };
+        let size = |bytes: &usize| size_name(*bytes);
         match self {
             Self::Ceilings { .. } => "Ceilings".into(),
             Self::Aes { bytes, mode, key_bits, decrypt } => {
@@ -106,9 +131,15 @@ impl Work {
                 let kind = if *separable { "Separable Gaussian" } else { "Convolution" };
                 format!("{kind} {width} x {width}, on {side} x {side}")
             }
-            Self::ConvolutionCall { side, width } => {
-                format!("Slice to slice {width} x {width}, on {side} x {side}")
+            Self::ConvolutionCall { side, width, rows, data } => {
+                let data = data.as_ref().map(|data| format!(", {data}")).unwrap_or_default();
+                format!(
+                    "Slice to slice {width} x {width}, on {side} x {}{data}",
+                    rows.unwrap_or(*side)
+                )
             }
+            Self::AesCall { bytes } => format!("AES-128-CTR on a slice, {}", size(bytes)),
+            Self::LayoutCall { bytes } => format!("Layout on a slice, {}", size(bytes)),
             Self::ConvolutionFiles { format, count, size: [width, height] } => {
                 let files = if *count == 1 { "One file".into() } else { format!("{count} files") };
                 format!("{files}, .{format} of {width} x {height}")
@@ -126,8 +157,14 @@ impl Work {
     }
 }
 
+/// `bytes` in the largest unit that it fills, rounded down.
+pub fn size_name(bytes: usize) -> String {
+    let power = (bytes.max(1).ilog2() as usize / 10).clamp(1, 3);
+    format!("{} {}", bytes >> (10 * power), ["KiB", "MiB", "GiB"][power - 1])
+}
+
 impl Scale {
-    fn pick<T>(self, gpu: T, cpu: T, quick: T) -> T {
+    pub fn pick<T>(self, gpu: T, cpu: T, quick: T) -> T {
         match self {
             Self { quick: true, .. } => quick,
             Self { is_gpu: true, .. } => gpu,
@@ -192,21 +229,9 @@ impl Scale {
         }
 
         let side = self.pick(8192, 2048, 64);
-        let gpu_widths: Vec<_> = (3..=17).chain([31, 63, 127, 255, 1023]).collect();
-        for &width in self.pick(&gpu_widths[..], &[3, 5, 7, 11, 17, 31, 63], &[3, 7]) {
-            // The slow rungs would take minutes at every width. The rest of the time, `auto` meets
-            // the rungs that could beat it.
-            let kernels: &[_] = match (width, self.is_gpu) {
-                (7, _) if !self.quick => &["all"],
-                (16, true) => &["auto", "fft"],
-                (11..=31, false) => &["auto", "rows", "fft-cpu"],
-                _ => &["auto"],
-            };
-            for kernel in kernels {
-                let args = format!("-x {side} -y {side} -f {width} --kernel {kernel}");
-                add(&Work::Convolution { side, width, separable: false }, "convolution", args);
-            }
-        }
+        let ladder = self.pick("all", "all", "auto");
+        let args = format!("-x {side} -y {side} -f 7 --kernel {ladder}");
+        add(&Work::Convolution { side, width: 7, separable: false }, "convolution", args);
         for &width in self.pick(&[3, 11][..], &[3, 11], &[3]) {
             let args = format!("-x {side} -y {side} -f {width} --border reflect --kernel auto");
             add(&Work::Convolution { side, width, separable: false }, "convolution", args);
@@ -214,15 +239,6 @@ impl Scale {
         for &width in self.pick(&[5, 31][..], &[5, 31], &[31]) {
             let args = format!("-x {side} -y {side} -f {width} --separable --kernel auto");
             add(&Work::Convolution { side, width, separable: true }, "convolution", args);
-        }
-
-        let side = self.pick(8192, 4096, 64);
-        for &width in self.pick(&[3, 11, 31, 63][..], &[3, 11, 31], &[3]) {
-            let args = format!("-x {side} -y {side} -f {width} -i 9 --border reflect --from-host");
-            add(&Work::ConvolutionCall { side, width }, "convolution", args.clone());
-            if self.is_gpu && has_cpu_too && width <= 31 {
-                add(&Work::ConvolutionCall { side, width }, "convolution", args + " --device cpu");
-            }
         }
 
         let words = self.pick(1 << 28, 1 << 24, 1 << 12);
@@ -249,6 +265,7 @@ impl Scale {
             let args = format!("-n {count} --record {list} --kernel {rung}");
             add(&Work::Records { count, sizes: sizes.into() }, "soa_aos", args);
         }
+        cases.extend(super::sweep::cases(self, has_cpu_too));
         cases
     }
 }

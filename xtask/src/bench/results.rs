@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::plan::Work;
+use super::sweep;
 
 /// Two runs on a quiet machine differ by up to this much.
 const LEAST_NOISE: f64 = 0.05;
@@ -17,6 +18,12 @@ pub struct Results {
     pub absent: Vec<String>,
     /// Runs that failed, and peers whose output was not ours.
     pub failures: Vec<String>,
+    /// The points of the sweep that are behind a peer, or far from their floor.
+    #[serde(default)]
+    pub cliffs: Vec<String>,
+    /// How far from the exact answer the kernels and peers of reduced precision are.
+    #[serde(default)]
+    pub errors: Vec<String>,
 }
 
 /// One verified timing.
@@ -28,6 +35,9 @@ pub struct Entry {
     pub operation: String,
     pub name: String,
     pub role: Role,
+    /// Whether this is a peer on the host's cores, in a run on a GPU.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub on_host: bool,
     pub seconds: f64,
     pub min_seconds: f64,
     pub bytes: f64,
@@ -86,12 +96,23 @@ impl Results {
         rivals.min_by(|a, b| a.seconds.total_cmp(&b.seconds))
     }
 
+    pub fn ceiling(&self, name: &str) -> Option<&Entry> {
+        self.entries.iter().find(|entry| entry.work.family() == "ceilings" && entry.name == name)
+    }
+
+    pub fn add_call_shares(&mut self) {
+        let floors =
+            Vec::from_iter(self.entries.iter().map(|entry| sweep::call_floor(self, entry)));
+        for (entry, floor) in self.entries.iter_mut().zip(floors) {
+            if let (Role::Auto, Some(floor)) = (entry.role, floor) {
+                entry.share_of_ceiling = Some(floor / entry.seconds);
+            }
+        }
+    }
+
     /// The floor of a convolution is the longer of its copy and its direct multiply-adds.
     pub fn add_convolution_shares(&mut self) {
-        let ceiling = |name: &str| {
-            self.entries.iter().find(|e| e.work.family() == "ceilings" && e.name == name)
-        };
-        let (Some(copy), Some(fma)) = (ceiling("copy"), ceiling("fma")) else {
+        let (Some(copy), Some(fma)) = (self.ceiling("copy"), self.ceiling("fma")) else {
             return;
         };
         let (per_byte, per_flop) =
@@ -104,8 +125,7 @@ impl Results {
 
     /// Sharing between devices has the joint ceiling, at the size that it was measured with.
     pub fn add_sharing_shares(&mut self) {
-        let joint =
-            self.entries.iter().find(|e| e.work.family() == "ceilings" && e.name == "joint");
+        let joint = self.ceiling("joint");
         let Some((&Work::Ceilings { mib }, rate)) = joint.map(|e| (&e.work, e.bytes / e.seconds))
         else {
             return;

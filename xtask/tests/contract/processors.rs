@@ -66,6 +66,7 @@ fn ptx_goes_only_to_gpus_that_can_run_it() {
     let scratch = Scratch::new();
     for (capability, line, needed) in [
         (60, "aes_encrypt --kernel nvidia", "compute capability 6.1"),
+        (75, "convolution --kernel tensor", "compute capability 8.0"),
         (37, "static_cpp --route ptx", "compute capability 5.0"),
     ] {
         let posing = scratch.fault(&format!("nvidia-{capability}"));

@@ -1,8 +1,9 @@
-//! The slow tests of `cargo xtask test --full`. They use bash, git, openssl and qemu-user.
+//! The slow tests of `cargo xtask test --full`. They use bash, git, openssl, qemu-user, clang and pip.
 #![cfg(target_os = "linux")]
 
 mod copies;
 mod growth;
+mod ptx;
 mod readers;
 #[path = "../support/mod.rs"]
 mod support;

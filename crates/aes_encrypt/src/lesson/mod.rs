@@ -1,10 +1,11 @@
 //! The lesson: the kernel alone, and then three ways to spread one job over devices.
 
+mod from_host;
 mod job;
 mod scenarios;
 mod sharing;
 
-use aes_encrypt::{AesProgram, Cipher, Rung};
+use aes_encrypt::{AesProgram, BLOCK, Cipher, Rung};
 use ocl::{Context, Queue};
 use sdk_common::{Compiler, DeviceInfo, Error, Kind, Options, Pick, Report, Result};
 use sdk_common::{count_up_to, default_size, tune};
@@ -35,6 +36,9 @@ pub struct Lesson {
     /// Decrypt the random bytes
     #[structopt(long)]
     decrypt: bool,
+    /// Time whole calls of the library on a slice, in place of the scenarios
+    #[structopt(long, conflicts_with = "tune")]
+    from_host: bool,
     /// Time every rung on each device, and keep the fastest for `auto`
     #[structopt(long)]
     tune: bool,
@@ -60,6 +64,11 @@ impl Lesson {
         let cipher = Job::cipher(self, options)?;
         if self.tune {
             return self.tune(&devices, &cipher, options, compiler, report);
+        }
+
+        if self.from_host {
+            let size = self.size.next_multiple_of(BLOCK);
+            return from_host::run(size, &devices, &cipher, options, compiler, report);
         }
 
         // A named rung may suit only some of the devices, and then only those take part.

@@ -1,5 +1,5 @@
 //! The `careful` rung, which takes any filter. It computes the output in small rectangles called
-//! cells, and can be given a list of cells so that it computes only those.
+//! cells.
 
 use ocl::{Buffer, Event, Kernel};
 use sdk_common::{Result, memory};
@@ -36,8 +36,7 @@ impl Careful {
         launch::declare_images(&mut builder);
         launch::declare_place(&mut builder);
         builder.arg(filter_width as u32).arg_named("filter_rows", int2([0; 2])).arg(&weights);
-        let kernel =
-            builder.arg_named("cells", None::<&Buffer<u32>>).arg_named("count", 0_u32).build()?;
+        let kernel = builder.arg_named("count", 0_u32).build()?;
 
         let [group, _] = shape.recipe.group;
         let rows_per_launch = (CAREFUL_WEIGHTS / filter_width).min(filter_height);
@@ -54,19 +53,10 @@ impl Careful {
         })
     }
 
-    /// Starts computing cells of `region`. `list` is a buffer of cell numbers, and how many of them
-    /// to compute. With no list, every cell of the region is computed.
-    pub fn enqueue(
-        &mut self,
-        input: &Plane,
-        output: &Plane,
-        region: Region,
-        list: Option<(&Buffer<u32>, usize)>,
-    ) -> Result<Vec<Event>> {
-        let count = list.map_or(cells_in(region.size), |(_, count)| count);
+    pub fn enqueue(&mut self, input: &Plane, output: &Plane, region: Region) -> Result<Vec<Event>> {
+        let count = cells_in(region.size);
         launch::set_images(&self.kernel, input.into(), output.into(), region.size)?;
         launch::set_place(&self.kernel, input.size(), region)?;
-        self.kernel.set_arg("cells", list.map(|(cells, _)| cells))?;
         self.kernel.set_arg("count", count as u32)?;
 
         let mut events = Vec::new();

@@ -1,22 +1,28 @@
-//! The FFT as `auto` runs it: checked tile by tile, and redone with direct sums wherever it is not
+//! The FFT as `auto` runs it: checked tile by tile, and mended with direct sums wherever it is not
 //! accurate enough.
 //!
 //! The FFT's error is proportional to the largest pixel of a tile. That error swamps an output
 //! whose own pixels are far fainter, and one NaN spoils the whole tile. So the kernels record the
 //! extremes of each pair of tiles: the largest input, the faintest input and the faintest output.
-//! The extremes alone show most tiles to be accurate, and the other tiles are checked cell by cell.
+//! The extremes alone show most images to be accurate.
+//!
+//! Any other image is split in two, as a correlation is linear. Its outliers, such as stars and
+//! NaNs, are summed directly, and only the rest goes through the FFT.
 
-use ocl::{Buffer, Event, Kernel};
-use sdk_common::{Result, memory, timeline};
+use ocl::Event;
+use sdk_common::{Result, timeline};
 
 use crate::Plane;
-use crate::engine::careful::{self, Careful};
 use crate::engine::executor::Executor;
 use crate::engine::fft::{Extras, Fft};
 use crate::engine::filter::Matrix;
-use crate::engine::launch::{self, Region, int2};
+use crate::engine::launch::Region;
 use crate::engine::scratch::Scratch;
-use crate::engine::tuning::{self, Task};
+use crate::engine::sparse::{Faults, Sparse};
+use crate::engine::tuning::Task;
+
+/// With pixels or outputs outside this range, the transform's sums could overflow or underflow.
+const MODERATE: std::ops::RangeInclusive<f64> = 1e-18..=1e18;
 
 /// The bound on the FFT's error, as a fraction of a tile's largest pixel times the filter's gain.
 const FFT_ERROR: f64 = 64.0 * f32::EPSILON as f64 / 2.0;
@@ -46,18 +52,13 @@ impl ErrorBound {
 
 pub(crate) struct CheckedFft {
     pub fft: Fft,
-    careful: Careful,
-    /// The kernel `list_inexact_cells`, which lists the cells that `careful` must redo.
-    lister: Kernel,
-    lister_group: usize,
+    sparse: Sparse,
     gain: f64,
+    has_negative_weights: bool,
     bound: ErrorBound,
     extremes: Scratch<u32>,
-    limits: Scratch<f32>,
     doubted: Scratch<u32>,
     magnitudes: Scratch<f32>,
-    cells: Scratch<u32>,
-    count: Scratch<u32>,
 }
 
 impl CheckedFft {
@@ -68,107 +69,94 @@ impl CheckedFft {
         bound: ErrorBound,
     ) -> Result<Self> {
         let fft = Fft::build(executor, matrix, executor.is_cpu(), task.tuning)?;
-        let (program, recipe) = executor.build(|limits| Ok(tuning::inexact_cells(limits)))?;
-        let mut builder = executor.kernel(&program, "list_inexact_cells");
-        builder.arg_named("values", None::<&Buffer<f32>>);
-        for name in ["start", "pitch", "width", "height"] {
-            builder.arg_named(name, 0_u32);
-        }
-        builder.arg(int2(fft.tiling.step())).arg_named("limits", None::<&Buffer<f32>>);
-        builder.arg_named("cells", None::<&Buffer<u32>>).arg_named("count", None::<&Buffer<u32>>);
         Ok(Self {
+            sparse: Sparse::build(executor, matrix, task.tuning.border, fft.tiling.step())?,
             fft,
-            careful: Careful::build(executor, task, matrix)?,
-            lister: builder.build()?,
-            lister_group: recipe.group[0],
             gain: matrix.gain(),
+            has_negative_weights: matrix.weights.iter().any(|&weight| weight < 0.0),
             bound,
             extremes: Scratch::new(executor),
-            limits: Scratch::new(executor),
             doubted: Scratch::new(executor),
             magnitudes: Scratch::new(executor),
-            cells: Scratch::new(executor),
-            count: Scratch::new(executor),
         })
     }
 
-    /// Runs the FFT, and starts redoing the inexact cells. This call waits for the FFT, since the
-    /// extremes that the FFT records decide what runs next.
+    /// Runs the FFT, and starts mending its result. This call waits for the FFT, since the extremes
+    /// that the FFT records decide what runs next.
     pub fn enqueue(&mut self, input: &Plane, output: &Plane, region: Region) -> Result<Vec<Event>> {
-        // 1. Run the FFT, and read back the extremes of each pair of tiles.
-        let mut extremes = [0, u32::MAX, u32::MAX].repeat(self.fft.tiling.pairs(region.size));
-        let on_device = self.extremes.holding(&extremes)?;
-        let extras = Extras { extremes: Some(&on_device), ..Extras::default() };
-        let mut events = self.fft.enqueue(input, output, region, extras)?;
-        let mut event = Event::empty();
-        on_device.read(&mut extremes).enew(&mut event).enq()?;
-        timeline::transfer("extremes", &event);
-        events.push(event);
-
-        // 2. Stop if the extremes show that every tile is accurate, as they nearly always do.
-        let limits: Vec<f32> =
-            extremes.as_chunks().0.iter().map(|&extremes| self.limit(extremes)).collect();
+        // 1. Run the FFT, and stop if every tile is accurate, as it nearly always is.
+        let mut events = Vec::new();
+        let mut limits = self.transform(input, output, region, None, &mut events)?;
         if limits.iter().all(|&limit| limit == 0.0) {
             return Ok(events);
         }
 
-        // 3. An output may be small only because its terms cancel, and a relative bound goes by the
-        //    sum of the terms' magnitudes. That sum is a correlation too, so a second FFT computes
-        //    it for the pairs of tiles that are in doubt.
-        let (mut to_compare, mut first_output) = (output.clone(), region.first_output);
-        let is_doubted = |pair: &u32| limits[*pair as usize].is_normal();
-        let doubted: Vec<u32> = (0..limits.len() as u32).filter(is_doubted).collect();
-        if self.bound == ErrorBound::Relative && !doubted.is_empty() {
-            (to_compare, first_output) = (self.magnitudes.plane(region.size)?, 0);
-            let list = self.doubted.holding(&doubted)?;
-            let extras =
-                Extras { only: Some((&list, doubted.len())), of_magnitudes: true, extremes: None };
-            events.extend(self.fft.enqueue(
-                input,
-                &to_compare,
-                Region { first_output, ..region },
-                extras,
-            )?);
+        // 2. Find the outliers, and run the FFT again without them. If every pixel is an outlier or
+        //    zero, the direct sums do all the work.
+        let survey = self.sparse.survey(input, region, &mut events)?;
+        let most = 0.5 * MODERATE.end() / self.gain.max(1.0);
+        let ceiling = survey.ceiling(most as f32, self.sparse.affordable_blocks(region.size));
+        if ceiling == 0 {
+            limits.fill(f32::INFINITY);
+        } else if survey.has_any_above(ceiling) {
+            limits = self.transform(input, output, region, Some(ceiling), &mut events)?;
         }
 
-        // 4. List the cells that are too faint for the FFT, and redo them with direct sums.
-        let all_cells = careful::cells_in(region.size);
-        let (cells, counter) = (self.cells.buffer(all_cells)?, self.count.holding(&[0])?);
-        self.lister.set_arg("values", to_compare.buffer())?;
-        self.lister.set_arg("start", first_output as u32)?;
-        self.lister.set_arg("pitch", to_compare.pitch() as u32)?;
-        self.lister.set_arg("width", region.size[0] as u32)?;
-        self.lister.set_arg("height", region.size[1] as u32)?;
-        self.lister.set_arg("limits", &self.limits.holding(&limits)?)?;
-        self.lister.set_arg("cells", &cells)?;
-        self.lister.set_arg("count", &counter)?;
-        // SAFETY: there is a limit for each pair of tiles, and room to list every cell.
-        events.push(unsafe {
-            launch::start(
-                "list_inexact_cells",
-                &self.lister,
-                [0],
-                [all_cells],
-                [self.lister_group],
-            )?
-        });
-        let count = memory::download(&counter)?[0] as usize;
-        events.extend(self.careful.enqueue(input, output, region, Some((&cells, count)))?);
+        // 3. An output may be small only because its terms cancel, and a relative bound goes by the
+        //    sum of the terms' magnitudes. That sum is a correlation too, so another FFT computes
+        //    it for the pairs of tiles that are in doubt.
+        let is_doubted = |pair: &u32| limits[*pair as usize].is_normal();
+        let doubted: Vec<u32> = (0..limits.len() as u32).filter(is_doubted).collect();
+        let may_cancel = self.has_negative_weights || survey.has_negatives();
+        let mut magnitudes = None;
+        if self.bound == ErrorBound::Relative && may_cancel && !doubted.is_empty() {
+            let plane = magnitudes.insert(self.magnitudes.plane(region.size)?);
+            let list = self.doubted.holding(&doubted)?;
+            let (only, ceiling) = (Some((&list, doubted.len())), Some(ceiling));
+            let extras = Extras { only, ceiling, of_magnitudes: true, extremes: None };
+            let whole_plane = Region { first_output: 0, ..region };
+            events.extend(self.fft.enqueue(input, plane, whole_plane, extras)?);
+        }
+
+        // 4. Add the outliers, and redo the cells that are too faint for the FFT.
+        let faults = Faults { survey: &survey, ceiling, limits: &limits, magnitudes };
+        events.extend(self.sparse.mend(input, output, region, faults)?);
         Ok(events)
     }
 
+    /// Runs the FFT on the pixels up to `ceiling`, and returns the [`limit`](Self::limit) of each
+    /// pair of tiles.
+    fn transform(
+        &mut self,
+        input: &Plane,
+        output: &Plane,
+        region: Region,
+        ceiling: Option<u32>,
+        events: &mut Vec<Event>,
+    ) -> Result<Vec<f32>> {
+        let mut extremes = [0, u32::MAX, u32::MAX].repeat(self.fft.tiling.pairs(region.size));
+        let on_device = self.extremes.holding(&extremes)?;
+        let extras = Extras { extremes: Some(&on_device), ceiling, ..Extras::default() };
+        events.extend(self.fft.enqueue(input, output, region, extras)?);
+        let mut event = Event::empty();
+        on_device.read(&mut extremes).enew(&mut event).enq()?;
+        timeline::transfer("extremes", &event);
+        events.push(event);
+        let limit = |&extremes: &[u32; 3]| self.limit(extremes, ceiling.is_none());
+        Ok(extremes.as_chunks().0.iter().map(limit).collect())
+    }
+
     /// The faintest value that can be trusted in a pair of tiles with these `extremes`. The limit
-    /// is 0 if every value can be trusted, and infinity if none can.
-    fn limit(&self, extremes: [u32; 3]) -> f32 {
+    /// is 0 if every value can be trusted, and infinity if none can. `is_whole` says that the FFT
+    /// has left no pixel out.
+    fn limit(&self, extremes: [u32; 3], is_whole: bool) -> f32 {
         let [largest, faintest_input, faintest_output] =
             extremes.map(|bits| f64::from(f32::from_bits(bits)));
         if largest == 0.0 {
             return 0.0;
         }
-        // No output is trusted if the pair holds a NaN or an infinity, or if its values are so far
-        // from 1 that the transform's sums could overflow or underflow.
-        let is_moderate = |value: f64| (1e-18..1e18).contains(&value);
-        if !is_moderate(largest) || !is_moderate(largest * self.gain) {
+        // A NaN or an infinity is not moderate either.
+        if !MODERATE.contains(&largest) || !MODERATE.contains(&(largest * self.gain)) {
             return f32::INFINITY;
         }
         let error = FFT_ERROR * largest * self.gain;
@@ -176,7 +164,9 @@ impl CheckedFft {
             ErrorBound::Relative if faintest_input * self.gain >= 1000.0 * error => 0.0,
             ErrorBound::Relative => 1000.0 * error + error,
             ErrorBound::Absolute { error: allowed, .. } if error <= allowed => 0.0,
-            ErrorBound::Absolute { ceiling, .. } => ceiling + error,
+            ErrorBound::Absolute { ceiling, .. } if is_whole => ceiling + error,
+            // The outliers could bring an output that seems clipped back into range.
+            ErrorBound::Absolute { .. } => f64::INFINITY,
         };
         if faintest_output >= limit { 0.0 } else { limit as f32 }
     }

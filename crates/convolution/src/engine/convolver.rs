@@ -7,7 +7,6 @@ use sdk_common::verify::Check;
 use sdk_common::{Compiler, DeviceInfo, Result};
 
 use crate::engine::auto::Allowed;
-use crate::engine::checked_fft::ErrorBound;
 use crate::engine::executor::Executor;
 use crate::engine::pixels::pipeline::Pipeline;
 use crate::engine::pixels::reach::{self, Steps};
@@ -69,7 +68,7 @@ impl Convolver {
     }
 
     /// Replaces the filters with this one, and keeps the buffers. Other weights of the same shape
-    /// need no new build.
+    /// need no new build, and on slices Gaussians of every sigma up to 8 share three builds at most.
     pub fn set_filter(&mut self, filter: Filter) {
         (self.steps.filters, self.pipeline, self.plans) = (vec![filter], None, None);
     }
@@ -174,18 +173,11 @@ impl Convolver {
                         Tuning { values, border: self.steps.border, size, ..Tuning::default() };
                     plans.push(match self.rung {
                         Some(rung) => Plan::named(&self.executor, filter, rung, tuning)?,
-                        None => Plan::best(
-                            &self.executor,
-                            filter,
-                            tuning,
-                            allowed,
-                            ErrorBound::Relative,
-                        )?,
+                        None => Plan::best(&self.executor, filter, tuning, allowed)?,
                     });
                     // `values` describes the caller's image. A filter's result may have outliers,
-                    // whose error `paired` would spread, so only the first filter may use that
-                    // rung.
-                    allowed.paired = false;
+                    // so only the first filter may use the rungs that nothing checks.
+                    (allowed.paired, allowed.largest_pixel) = (false, None);
                 }
             }
         }

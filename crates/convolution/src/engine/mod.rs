@@ -2,7 +2,8 @@
 //!
 //! From the outside in: a `convolver` takes slices through the device (`pixels`), and runs a `plan`
 //! for each filter. `auto` picks the plan's rung, and `tuning` gives the rung its launch shape.
-//! `direct`, `careful`, `fft` and `checked_fft` launch the kernels.
+//! `direct`, `careful`, `fft` and `sparse` launch the kernels, and `checked_fft` decides from a
+//! `survey` how the last two share an image.
 
 mod auto;
 pub mod border;
@@ -20,6 +21,8 @@ pub mod plan;
 pub mod plane;
 pub mod rung;
 mod scratch;
+mod sparse;
+mod survey;
 mod tiling;
 pub mod tuning;
 pub mod values;

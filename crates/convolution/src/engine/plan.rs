@@ -64,7 +64,7 @@ impl Plan {
     ) -> Result<Self> {
         let (executor, allowed) =
             (Executor::new(compiler, device, queue), Allowed::by(tuning.values));
-        Self::best(&executor, filter, Tuning { size, ..tuning }, allowed, ErrorBound::Relative)
+        Self::best(&executor, filter, Tuning { size, ..tuning }, allowed)
     }
 
     /// The candidates that `--tune` tries for filters like `filter`, with outputs of about
@@ -88,14 +88,13 @@ impl Plan {
         filter: &Filter,
         tuning: Tuning,
         allowed: Allowed,
-        bound: ErrorBound,
     ) -> Result<Self> {
         let mut outcome = Err(Error::Unavailable("no rung suits the device".into()));
         for (rung, tuning) in auto::candidates(executor, filter, tuning, allowed) {
             // The next rung is tried only if the device's limits bar this one. Any other failure,
             // such as a failed build, is returned as an error.
             if let Err(Error::Unavailable(_)) = outcome {
-                outcome = Self::on_rung(executor, filter, rung, tuning, Some(bound));
+                outcome = Self::on_rung(executor, filter, rung, tuning, Some(allowed.bound));
             }
         }
         outcome
@@ -208,6 +207,7 @@ impl Pass {
             }
             (Kind::Blocked, _) => direct(direct::blocked::build(executor, task, matrix)),
             (Kind::Paired, _) => direct(direct::blocked::build_paired(executor, task, matrix)),
+            (Kind::Tensor, _) => direct(direct::tensor::build(executor, task, matrix)),
             (Kind::Rows, _) => direct(direct::rows::build(executor, task, matrix)),
             (Kind::Careful, _) => Ok(Self::Careful(Careful::build(executor, task, matrix)?.into())),
             (Kind::Fft | Kind::FftCpu, Some(bound)) => {
@@ -240,7 +240,7 @@ impl Pass {
         match self {
             Self::Direct(direct) => direct.enqueue(input, output, region),
             Self::Careful(careful) | Self::StandIn(careful, _) => {
-                careful.enqueue(input, output, region, None)
+                careful.enqueue(input, output, region)
             }
             Self::Fft(fft) => fft.enqueue(input, output, region, Extras::default()),
             Self::CheckedFft(checked) => checked.enqueue(input, output, region),

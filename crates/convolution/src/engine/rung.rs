@@ -25,6 +25,7 @@ pub(crate) enum Kind {
     Registers,
     Blocked,
     Paired,
+    Tensor,
     Rows,
     Careful,
     Fft,
@@ -48,6 +49,8 @@ impl Rung {
     pub const BLOCKED: Self = Self { name: "blocked", kind: Kind::Blocked };
     /// `blocked` with three multiplications for every four, by pairing rows.
     pub const PAIRED: Self = Self { name: "paired", kind: Kind::Paired };
+    /// Matrix products on the tensor cores of an NVIDIA GPU, from compute capability 8.0.
+    pub const TENSOR: Self = Self { name: "tensor", kind: Kind::Tensor };
     /// Long rows in wide vectors, for CPUs.
     pub const ROWS: Self = Self { name: "rows", kind: Kind::Rows };
     /// Sums that do not drift, for any filter on any device.
@@ -74,6 +77,7 @@ impl Rung {
         Self::REGISTERS,
         Self::BLOCKED,
         Self::PAIRED,
+        Self::TENSOR,
         Self::ROWS,
         Self::CAREFUL,
         Self::FFT,
@@ -85,10 +89,10 @@ impl Rung {
         matches!(self.kind, Kind::Fft | Kind::FftCpu)
     }
 
-    /// Whether the rung needs finite values. Such a rung relies on terms that cancel, and NaN and
-    /// infinity never cancel.
+    /// Whether the rung needs finite values. Such a rung relies on terms that cancel or are
+    /// multiplied by zero, and neither removes a NaN or an infinity.
     pub(crate) fn needs_finite_values(self) -> bool {
-        self.is_fft() || self == Self::PAIRED
+        self.is_fft() || matches!(self.kind, Kind::Paired | Kind::Tensor)
     }
 
     pub(crate) fn require_values(self, values: Values) -> Result<()> {
@@ -108,7 +112,7 @@ impl Rung {
     /// Whether the rung's kernel reads quads (`float4`s), and so needs buffers that start at a
     /// multiple of 16 bytes.
     pub(crate) fn reads_quads(self) -> bool {
-        matches!(self.kind, Kind::Blocked | Kind::Paired)
+        matches!(self.kind, Kind::Blocked | Kind::Paired | Kind::Tensor)
     }
 }
 

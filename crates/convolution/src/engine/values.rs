@@ -9,15 +9,18 @@ pub enum Values {
     /// Every value is finite, and none is more than about 4,096 times the median non-zero
     /// magnitude.
     Ordinary,
-    /// Every value is finite, but their magnitudes may differ greatly. The FFT and `paired` are not
-    /// chosen.
+    /// Every value is finite, but their magnitudes may differ greatly. The FFT, `paired` and
+    /// `tensor` are not chosen.
     Finite,
-    /// Some values may be NaN or infinite. The FFT and `paired` are refused, and a weight of at
-    /// most 2^-52 does not pass such a value on.
+    /// Some values may be NaN or infinite. The FFT, `paired` and `tensor` are refused, and a weight
+    /// of at most 2^-52 does not pass such a value on.
     Any,
 }
 
 impl Values {
+    /// Every magnitude in an ordinary image is below this, which is 2^61.
+    pub(crate) const LARGEST_ORDINARY: f64 = (1_u64 << 61) as f64;
+
     /// Classifies `image` by looking at every value.
     pub fn of(image: &[f32]) -> Self {
         const ONE: usize = 127;

@@ -1,23 +1,23 @@
 //! `--from-host`: whole calls from a slice to a slice, transfers included.
 
-use convolution::{Applied, Convolver, Filter, Layout, Rung};
-use rand::RngExt;
+use convolution::{Applied, Convolver, Filter, Layout, Rung, Sample};
 use sdk_common::verify::Memo;
 use sdk_common::{Compiler, Error, Options, Pick, Report, Result, memory};
 
-use super::Lesson;
+use super::{Data, Lesson};
 
-struct Caller {
+struct Caller<T> {
     convolver: Convolver,
-    output: Vec<f32>,
+    output: Vec<T>,
     last: Option<Applied>,
 }
 
 impl Lesson {
-    /// What a program waits for: one call, and then one that brings new weights too.
-    pub(super) fn run_from_host(
+    /// What a program waits for: one call, and then one that brings new weights too. `store` turns
+    /// a value from 0 to 1 into a pixel.
+    pub(super) fn run_from_host<T: Sample>(
         &self,
-        convolver: Convolver,
+        (convolver, store): (Convolver, fn(f32) -> T),
         filter: &Filter,
         device: &str,
         options: &Options,
@@ -30,21 +30,22 @@ impl Lesson {
         }
         let (mut convolver, layout) =
             (convolver.with_rung(pick.named()), Layout::new(self.input_size(), 1));
-        convolver.prepare_for::<f32, f32>(layout)?;
+        convolver.prepare_for::<T, T>(layout)?;
         if compiler.dump(report)? {
             return Ok(());
         }
-        let random = sdk_common::seeded(!options.seed()).random_iter();
-        let image: Vec<f32> = random.take(layout.size[0] * layout.size[1]).collect();
+        let random = &mut sdk_common::seeded(!options.seed());
+        let values = self.data.unwrap_or(Data::Random).image(layout.size, random);
+        let image: Vec<T> = values.into_iter().map(store).collect();
         let mut caller =
             Caller { convolver, output: memory::zeros(self.width * self.height)?, last: None };
 
         for (name, has_new_weights) in [("slices", false), ("new-weights", true)] {
-            let poison = |caller: &mut Caller| {
-                caller.output.fill(f32::NAN);
+            let poison = |caller: &mut Caller<T>| {
+                bytemuck::cast_slice_mut(&mut caller.output).fill(0xff_u8);
                 Ok(())
             };
-            let call = |Caller { convolver, output, last }: &mut Caller| {
+            let call = |Caller { convolver, output, last }: &mut Caller<T>| {
                 if has_new_weights {
                     convolver.set_filter(filter.clone().flipped());
                 }
@@ -52,7 +53,7 @@ impl Lesson {
                 Ok(())
             };
             let mut memo = Memo::default();
-            let compare = |Caller { convolver, output, last }: &Caller| {
+            let compare = |Caller { convolver, output, last }: &Caller<T>| {
                 let applied = last.expect("a call comes before each check");
                 memo.check(output, || convolver.verify(&image, layout, output, applied))
             };

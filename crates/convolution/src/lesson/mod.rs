@@ -1,5 +1,6 @@
 //! The lesson: one random image through every rung of the ladder.
 
+mod data;
 mod exact;
 mod from_host;
 mod trial;
@@ -12,6 +13,7 @@ use sdk_common::{
 };
 use structopt::StructOpt;
 
+use data::Data;
 use trial::Trial;
 
 /// The most pixels in the input, apron included.
@@ -40,6 +42,12 @@ pub struct Lesson {
     /// Time whole calls from a slice to a slice, transfers included, in place of the kernels
     #[structopt(long, conflicts_with = "local")]
     from_host: bool,
+    /// With --from-host, what the image shows [default: random]
+    #[structopt(long, value_name = "KIND", requires = "from-host", possible_values = Data::NAMES)]
+    data: Option<Data>,
+    /// With --from-host, filter 8-bit pixels in place of floats
+    #[structopt(long, requires = "from-host")]
+    bytes: bool,
     /// Work-group of the direct rungs, such as 16x16
     #[structopt(long, value_name = "WxH", parse(try_from_str = group))]
     local: Option<Size>,
@@ -92,7 +100,13 @@ impl Lesson {
         let filter = self.filter(&mut random)?;
         if self.from_host {
             let convolver = Convolver::new(compiler, &device, &queue, filter.clone(), self.border);
-            return self.run_from_host(convolver, &filter, &device.name, options, compiler, report);
+            let name = &device.name;
+            return if self.bytes {
+                let to_byte = |value: f32| (256.0 * value) as u8;
+                self.run_from_host((convolver, to_byte), &filter, name, options, compiler, report)
+            } else {
+                self.run_from_host((convolver, f32::from), &filter, name, options, compiler, report)
+            };
         }
         let mut tuning = Tuning::default();
         (tuning.values, tuning.group, tuning.border) = (Values::Ordinary, self.local, self.border);
@@ -156,7 +170,7 @@ impl Lesson {
             }
             report.add(row.headline(Some(rung) == auto));
         }
-        report.note_gpu_rungs("image, tiled, registers, blocked, paired and fft");
+        report.note_gpu_rungs("image, tiled, registers, blocked, paired, tensor and fft");
         if let Some(why) = plans.iter().find_map(Plan::stand_in) {
             let replaced = plans.iter().filter(|plan| plan.stand_in().is_some());
             let names = Vec::from_iter(replaced.map(|plan| plan.rung().to_string())).join(", ");
@@ -206,7 +220,8 @@ impl Lesson {
     fn row(&self, name: impl ToString, device: &str, timing: Timing, filter: &Filter) -> Row {
         let outputs = (self.width * self.height) as u64;
         let inputs: usize = self.input_size().iter().product();
-        Row::new(name, device, timing, 4 * (inputs as u64 + outputs))
+        let pixel_bytes = if self.bytes { 1 } else { 4 };
+        Row::new(name, device, timing, pixel_bytes * (inputs as u64 + outputs))
             .flops(2 * outputs * filter.multiply_adds() as u64)
             .param("width", self.width)
             .param("height", self.height)

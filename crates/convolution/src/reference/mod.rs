@@ -12,7 +12,8 @@ use sdk_common::Result;
 use sdk_common::verify::{self, Check};
 
 use crate::engine::filter::Matrix;
-use crate::{Border, Filter, Layout, Rung, Sample, Size};
+use crate::engine::tuning::tensor::Band;
+use crate::{Border, Filter, Layout, Rung, Sample, Size, Values};
 use sums::Problem;
 
 /// The most that one `f32` operation is off by, relative to its result.
@@ -41,6 +42,8 @@ pub struct Expected {
     filters: f64,
     terms: f64,
     largest_possible: f64,
+    /// The most error of the `tensor` rung, as a fraction of the sum of the products' magnitudes.
+    tensor_error: f64,
 }
 
 /// The right answer for the whole of `image`.
@@ -108,7 +111,8 @@ impl Expected {
     /// A direct sum of n products, added in any order, is off by at most n roundings of the sum of
     /// the products' magnitudes. The FFT's error is spread evenly, so its tolerance goes by the
     /// largest possible output. The tolerance of `paired` also goes by the largest possible output,
-    /// and allows for terms that are three times as large before they cancel.
+    /// and allows for terms that are three times as large before they cancel. `tensor` keeps only 16
+    /// bits of each factor.
     pub fn check(&self, actual: &[f32], rung: Rung) -> Check {
         self.check_floats(actual, rung, false)
     }
@@ -136,6 +140,7 @@ impl Expected {
             // redone.
             _ if rung.is_fft() && is_auto => spread + direct * self.magnitude(i),
             _ if rung.is_fft() => spread,
+            Rung::TENSOR => self.tensor_error * self.magnitude(i),
             Rung::PAIRED => 3.0 * direct * self.largest_possible,
             _ => direct * self.magnitude(i),
         };
@@ -209,7 +214,10 @@ impl<'a, T: Sample> Channel<'a, T> {
         let solve = |of_magnitudes| {
             Problem { filters, border, of_magnitudes }.solve(size, pixel, rows.clone())
         };
+        let passes = filters.iter().flat_map(|filter| filter.passes_for(Values::Finite));
+        let bands = passes.filter_map(|matrix| Band::for_filter(matrix.size).ok());
         Ok(Expected {
+            tensor_error: bands.map(Band::error).sum(),
             values: solve(false)?,
             magnitudes: has_negatives.then(|| solve(true)).transpose()?,
             filters: filters.len() as f64,

@@ -52,6 +52,37 @@ fn cancelling_terms_nan_and_extreme_scales() {
     }
 }
 
+/// The outliers are summed directly and the rest by the FFT, and the faint half needs redoing too.
+#[test]
+fn stars_a_large_hole_and_black_on_a_noisy_sky() {
+    let size = [700, 450];
+    let mut pixels = image(size, 1);
+    for (index, pixel) in pixels.iter_mut().enumerate() {
+        *pixel = match [index % 700, index / 700] {
+            [100..300, 100..250] => f32::NAN,
+            [500..700, 300..450] => 0.0,
+            _ if index % 4099 == 0 => -1e7,
+            _ if index == 300 * 700 + 400 => f32::MIN,
+            _ => *pixel,
+        };
+    }
+    for bench in [Bench::new(), Bench::as_gpu()] {
+        let result = by_auto(&bench, &disc(15, 1.0 / 709.0), &pixels, size);
+        assert!(result[85 * 700 + 200].is_nan() && result[86 * 700 + 86].is_finite());
+        assert_eq!(result[400 * 700 + 600], 0.0);
+    }
+}
+
+/// Each window takes several launches of the direct sums.
+#[test]
+fn a_huge_filter_on_stars() {
+    let mut sky = vec![0.0; 100 * 90];
+    (sky[10 * 100 + 10], sky[80 * 100 + 70]) = (1e30, 1.0);
+    for bench in [Bench::new(), Bench::as_gpu()] {
+        assert!(by_auto(&bench, &disc(300, 1.0), &sky, [100, 90]).iter().all(|&sum| sum >= 1e30));
+    }
+}
+
 #[test]
 fn a_long_sum_does_not_drift() {
     let (bench, flat) = (Bench::new(), vec![60_000.0; 128 * 4]);

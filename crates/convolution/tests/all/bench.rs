@@ -5,7 +5,8 @@ use convolution::{
 };
 use ocl::Queue;
 use rand::RngExt;
-use sdk_common::{Compiler, DeviceInfo, memory};
+use sdk_common::{Compiler, DeviceInfo, Options, memory};
+use structopt::StructOpt;
 
 const BORDERS: [Border; 6] = [
     Border::Reflect,
@@ -22,6 +23,11 @@ pub fn borders(turn: usize) -> Vec<Border> {
     let takes_all = std::env::var_os("ALL_COMBINATIONS").is_some();
     let is_taken = |index: &usize| takes_all || index % 3 == turn % 3;
     (0..BORDERS.len()).filter(is_taken).map(|index| BORDERS[index]).collect()
+}
+
+/// The rungs that need no special hardware.
+pub fn portable_rungs() -> impl Iterator<Item = Rung> {
+    Rung::ALL.iter().copied().filter(|&rung| rung != Rung::TENSOR)
 }
 
 pub struct Bench {
@@ -43,6 +49,13 @@ impl Bench {
         let limits = &mut bench.device.limits;
         (limits.local_bytes, limits.parameter_bytes) = (48 << 10, 4096);
         bench
+    }
+
+    /// The same GPU, with tensor cores that are emulated.
+    pub fn with_tensor_cores() -> Self {
+        let flags = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/emulate.txt");
+        let options = Options::from_iter(["test", "--tuning", "none", "--flags", flags]);
+        Self { compiler: Compiler::with_options(KERNELS, &options).unwrap(), ..Self::as_gpu() }
     }
 
     pub fn plan(&self, filter: &Filter, rung: Rung) -> sdk_common::Result<Plan> {

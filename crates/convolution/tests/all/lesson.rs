@@ -15,7 +15,7 @@ fn rows(args: &str) -> Vec<Value> {
 #[test]
 fn the_default_is_the_whole_ladder() {
     let rows = rows("-x 33 -y 31");
-    assert_eq!(rows.len(), 19);
+    assert_eq!(rows.iter().filter(|row| row["name"] != "tensor").count(), 19);
     assert!(rows.iter().all(|row| row["verified"] == true && row["flops"] == 2 * 33 * 31 * 49));
     assert_eq!(rows[0]["metrics"]["speed_up"], 1.0);
 }
@@ -44,4 +44,12 @@ fn careful_stands_in_for_a_teaching_rung_and_says_so() {
     let run = command.args("-e -i 1 -x 9 -y 9 -f 23 --kernel plain".split(' ')).assert().success();
     let table = String::from_utf8_lossy(&run.get_output().stdout);
     assert!(table.contains("careful stands in for plain") && table.contains("drift"), "{table}");
+}
+
+#[test]
+fn every_kind_of_data_from_the_host() {
+    for data in ["stars", "sky", "mask", "holes"] {
+        let rows = rows(&format!("-x 450 -y 440 -f 33 --border reflect --from-host --data {data}"));
+        assert!(rows[0]["params"]["kernel"].as_str().unwrap().starts_with("fft"), "{data}");
+    }
 }

@@ -1,6 +1,6 @@
 //! The library on a real driver, against scipy's answers and the `f64` reference.
 
-use crate::bench::{Bench, borders, filter, image};
+use crate::bench::{Bench, borders, filter, image, portable_rungs};
 use convolution::{Border, Convolver, Filter, Plan, Plane, Rung, Size, Tuning, Values, reference};
 use sdk_common::{Error, memory};
 use serde_json::Value;
@@ -19,7 +19,7 @@ fn assert_right_at_awkward_sizes(is_chosen: fn(Rung) -> bool) {
     let bench = Bench::new();
     for filter_size @ [across, down] in [[1, 1], [7, 4], [6, 9]] {
         let filter = filter(filter_size, 1);
-        for &rung in Rung::ALL.iter().filter(|&&rung| is_chosen(rung)) {
+        for rung in portable_rungs().filter(|&rung| is_chosen(rung)) {
             let mut plan = bench.plan(&filter, rung).unwrap();
             for [width, height] in [[1, 1], [15, 17], [33, 31], [301, 263]] {
                 let size = [width + across - 1, height + down - 1];
@@ -35,7 +35,7 @@ fn assert_right_at_awkward_sizes(is_chosen: fn(Rung) -> bool) {
 #[test]
 fn every_rung_takes_a_filter_of_127() {
     let (bench, filter, size) = (Bench::new(), filter([127, 127], 1), [127 + 99, 127 + 2]);
-    for &rung in Rung::ALL.iter().filter(|rung| !rung.to_string().contains("-if-fixed")) {
+    for rung in portable_rungs().filter(|rung| !rung.to_string().contains("-if-fixed")) {
         match bench.plan(&filter, rung) {
             Err(Error::Unavailable(why)) => assert!(why.contains("local memory"), "{rung}: {why}"),
             plan => bench.assert_right(&mut plan.unwrap(), &filter, &image(size, 2), size),

@@ -15,5 +15,6 @@ mod metadata;
 mod pixels;
 #[cfg(feature = "tool")]
 mod real_files;
+mod tensor;
 #[cfg(feature = "tool")]
 mod tool;

@@ -4,7 +4,7 @@ use convolution::{Border, Convolver, Filter, Layout, Rung, Sample, Size};
 use rand::RngExt;
 use rand::distr::{Distribution, StandardUniform};
 
-use crate::bench::{Bench, borders, filter};
+use crate::bench::{Bench, borders, filter, portable_rungs};
 
 fn random<T>(layout: Layout) -> Vec<T>
 where
@@ -17,7 +17,7 @@ where
 }
 
 #[track_caller]
-fn assert_right<I: Sample, O: Sample>(convolver: &mut Convolver, layout: Layout) -> Rung
+pub fn assert_right<I: Sample, O: Sample>(convolver: &mut Convolver, layout: Layout) -> Rung
 where
     StandardUniform: Distribution<I>,
 {
@@ -30,7 +30,7 @@ where
     applied.rung
 }
 
-fn blur(size: Size) -> Filter {
+pub fn blur(size: Size) -> Filter {
     let weights: Vec<f64> = random(Layout::new(size, 1));
     let sum: f64 = weights.iter().sum();
     Filter::new(size[0], size[1], &Vec::from_iter(weights.iter().map(|weight| weight / sum)))
@@ -90,7 +90,7 @@ fn every_border_through_two_filters_with_alpha_whole_and_in_pieces() {
     for (turn, bench) in [Bench::new(), cramped, cramped_gpu].into_iter().enumerate() {
         for border in borders(turn) {
             let mut convolver = bench.convolver(&blur([6, 3]), border).then(second.clone());
-            for size in [[331, 47], [9, 700], [8, 6]] {
+            for size in [[331, 47], [9, 1100], [8, 6]] {
                 let mut layout = Layout::new(size, 3);
                 (layout.alpha, layout.divisor) = (Some(1), 257.0);
                 assert_right::<u16, u8>(&mut convolver, layout);
@@ -99,7 +99,7 @@ fn every_border_through_two_filters_with_alpha_whole_and_in_pieces() {
     }
 }
 
-/// These are several bands, and on a GPU enough chunks for the transfer threads.
+/// These are several bands, and on a GPU several chunks.
 #[test]
 fn large_images_on_both_kinds_of_device() {
     for (bench, other) in [(Bench::new(), Border::Valid), (Bench::as_gpu(), Border::Reflect)] {
@@ -109,7 +109,7 @@ fn large_images_on_both_kinds_of_device() {
             convolver.set_filter(Filter::gaussian(1.0).unwrap());
             assert_right::<u8, u8>(&mut convolver, Layout::new([1203, 1900], 3));
         }
-        let mut wide = bench.convolver(&blur([21, 20]), Border::Mirror);
+        let mut wide = bench.convolver(&blur([31, 30]), Border::Mirror);
         assert!(assert_right::<u8, f32>(&mut wide, Layout::new([1500, 1400], 1)).is_fft());
     }
 }
@@ -127,8 +127,18 @@ fn a_long_filter_on_a_single_row_or_column() {
 #[test]
 fn every_rung_takes_stored_pixels_with_a_border() {
     let (bench, filter) = (Bench::new(), Filter::gaussian(0.6).unwrap());
-    for &rung in Rung::ALL.iter().filter(|rung| !rung.to_string().contains("-if")) {
+    for rung in portable_rungs().filter(|rung| !rung.to_string().contains("-if")) {
         let mut convolver = bench.convolver(&filter, Border::Constant).with_rung(Some(rung));
         assert_eq!(assert_right::<f32, f32>(&mut convolver, Layout::new([301, 35], 1)), rung);
     }
+}
+
+/// A GPU pads a separable filter with zeros, which must not pass a NaN on.
+#[test]
+fn a_shared_build_spreads_a_nan_no_further() {
+    let mut image = vec![1.0; 64 * 64];
+    image[30 * 64 + 30] = f32::NAN;
+    let mut convolver = Bench::as_gpu().convolver(&Filter::gaussian(0.5).unwrap(), Border::Reflect);
+    let result = convolver.apply(&image, [64, 64]).unwrap();
+    assert_eq!(result.iter().filter(|value| value.is_nan()).count(), 5 * 5);
 }

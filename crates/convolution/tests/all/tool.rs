@@ -175,3 +175,22 @@ fn bad_input_is_named_and_loses_nothing() {
         assert_eq!(folder.read("out.png"), b"old");
     }
 }
+
+/// Each build of a kernel file has one line in the build log.
+#[test]
+fn small_images_of_many_sizes_share_a_build() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_convolution"));
+    command
+        .current_dir(&folder)
+        .args("--build-log apply --filter gaussian:2 --into out".split(' '));
+    for side in 1..=40 {
+        let (name, pixels) = (format!("{side}.png"), vec![7; side * (100 - side)]);
+        let file = std::fs::File::create(folder.path().join(&name)).unwrap();
+        let encoder = png::Encoder::new(file, side as u32, 100 - side as u32);
+        encoder.write_header().unwrap().write_image_data(&pixels).unwrap();
+        command.arg(name);
+    }
+    let run = command.assert().success();
+    assert_eq!(String::from_utf8_lossy(&run.get_output().stderr).matches("Build log").count(), 1);
+}

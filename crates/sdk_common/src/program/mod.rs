@@ -174,6 +174,11 @@ impl Compiler {
         source::expand(self.sources, self.folder.as_deref(), file)
     }
 
+    /// The build options from `--flags`, which every program gets.
+    pub fn flags(&self) -> &str {
+        &self.flags
+    }
+
     /// A short digest of every kernel file and of the user's flags.
     pub(crate) fn fingerprint(&self) -> String {
         // A `--kernel-dir` may lack the files that its run does not build.

@@ -2,10 +2,11 @@
 //! at build time.
 
 use ocl::{Buffer, Event, Kernel, OclPrm, Queue};
-use sdk_common::{Compiler, DeviceInfo, Error, Limits, Result, memory, timeline};
+use sdk_common::memory::Borrowed;
+use sdk_common::{Compiler, DeviceInfo, Error, Kind, Limits, Result, memory, timeline};
 
-use crate::Shape;
 use crate::engine::tuning::{self, Grid};
+use crate::{Rung, Shape};
 
 /// The most elements in a matrix, since the kernels count rows, columns and groups in 32 bits.
 const MAX_ELEMENTS: usize = 1 << 31;
@@ -16,6 +17,9 @@ pub(crate) struct Launch<T: OclPrm> {
     grid: Grid,
     queue: Queue,
     lengths: [usize; 2],
+    /// Whether the kernel can work on the caller's slices themselves. That takes a CPU device, and
+    /// the `cpu` rung, whose vectors may lie at any address.
+    works_in_place: bool,
     /// The device's input and output for [`round_trip`](Self::round_trip), made at its first call.
     buffers: Option<[Buffer<T>; 2]>,
 }
@@ -32,19 +36,19 @@ impl<T: OclPrm + bytemuck::Pod> Launch<T> {
         compiler: &Compiler,
         device: &DeviceInfo,
         queue: &Queue,
-        lengths: [usize; 2],
+        (rung, lengths): (Rung, [usize; 2]),
         grid: impl Fn(&Limits) -> Grid,
     ) -> Result<Self> {
         let (program, grid) =
             compiler.build_to_fit(&queue.context(), device, |limits| Ok(grid(limits)))?;
-        let kernel = Kernel::builder()
-            .program(&program)
-            .name(grid.recipe.kernels[0])
-            .queue(queue.clone())
-            .arg_named("input", None::<&Buffer<T>>)
-            .arg_named("output", None::<&Buffer<T>>)
-            .build()?;
-        Ok(Self { kernel, grid, queue: queue.clone(), lengths, buffers: None })
+        let mut builder = Kernel::builder();
+        builder.program(&program).name(grid.recipe.kernels[0]).queue(queue.clone());
+        builder.arg_named("input", None::<&Buffer<T>>).arg_named("output", None::<&Buffer<T>>);
+        // SAFETY: each launch sets both arguments. The kernel's own clone of a `Borrowed` buffer
+        // would outlive the caller's slice.
+        let kernel = unsafe { builder.disable_mem_arg_retention() }.build()?;
+        let works_in_place = device.kind == Kind::Cpu && rung == Rung::Cpu;
+        Ok(Self { kernel, grid, queue: queue.clone(), lengths, works_in_place, buffers: None })
     }
 
     pub fn enqueue(&mut self, input: &Buffer<T>, output: &Buffer<T>) -> Result<Event> {
@@ -68,8 +72,10 @@ impl<T: OclPrm + bytemuck::Pod> Launch<T> {
     }
 
     pub fn run_on_slice(&mut self, values: &[T]) -> Result<Vec<T>> {
-        let mut results = memory::zeros(self.lengths[1])?;
-        self.round_trip(values, &mut results, true)?;
+        // The operating system supplies the pages of this vector only when they are first written.
+        let mut results = bytemuck::try_zeroed_vec(self.lengths[1])
+            .map_err(|()| Error::Input("there is not enough memory for the result".into()))?;
+        self.round_trip(values, &mut results, !self.works_in_place)?;
         Ok(results)
     }
 
@@ -83,6 +89,15 @@ impl<T: OclPrm + bytemuck::Pod> Launch<T> {
                 self.lengths[0]
             )));
         }
+        if self.works_in_place {
+            let queue = &self.queue;
+            // SAFETY: the kernel runs on `queue`, only reads its input, and keeps no clone of either.
+            let (input, output) =
+                unsafe { (Borrowed::input(queue, values)?, Borrowed::output(queue, results)?) };
+            poison.then(|| memory::poison(&output)).transpose()?;
+            self.enqueue(&input, &output)?.wait_for()?;
+            return output.finish();
+        }
         let [input, output] = self.take_buffers()?;
         memory::write(&input, values)?;
         poison.then(|| memory::poison(&output)).transpose()?;
@@ -95,7 +110,7 @@ impl<T: OclPrm + bytemuck::Pod> Launch<T> {
         let [input, output] = self.take_buffers()?;
         memory::poison(&input)?;
         self.enqueue(&input, &output)?.wait_for()?;
-        self.buffers = Some([input, output]);
+        self.buffers = (!self.works_in_place).then_some([input, output]);
         Ok(())
     }
 
@@ -122,7 +137,7 @@ impl Copier {
     ) -> Result<Self> {
         elements([1, count])?;
         let grid = |limits: &Limits| tuning::copy(count, limits);
-        Launch::build(compiler, device, queue, [count; 2], grid).map(Self)
+        Launch::build(compiler, device, queue, (Rung::Plain, [count; 2]), grid).map(Self)
     }
 
     /// Starts the copy.

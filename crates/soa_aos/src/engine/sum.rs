@@ -50,7 +50,7 @@ impl Summer {
         let setting = Setting::choose(compiler, device, &sum.problem(), rung);
         let grid = |limits: &Limits| sum.grid(&setting, limits);
         Ok(Self {
-            launch: Launch::build(compiler, device, queue, lengths, grid)?,
+            launch: Launch::build(compiler, device, queue, (setting.rung, lengths), grid)?,
             rung: setting.rung,
         })
     }

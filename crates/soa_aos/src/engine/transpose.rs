@@ -51,7 +51,7 @@ impl<T: Element> Transposer<T> {
         let setting = Setting::choose(compiler, device, &Self::problem(shape), rung.into());
         let grid = |limits: &Limits| transpose::grid::<T>(shape, &setting, device, limits);
         Ok(Self {
-            launch: Launch::build(compiler, device, queue, lengths, grid)?,
+            launch: Launch::build(compiler, device, queue, (setting.rung, lengths), grid)?,
             rung: setting.rung,
         })
     }

@@ -1,5 +1,6 @@
 //! The lesson: one random orchard in both layouts, summed and converted, against a plain copy.
 
+mod from_host;
 pub mod records;
 pub mod trial;
 pub mod verdict;
@@ -26,6 +27,9 @@ pub struct Lesson {
     #[structopt(long, value_name = "SIZES", conflicts_with_all = &["size", "touch"])]
     #[structopt(parse(try_from_str = packed))]
     record: Option<Record>,
+    /// Time whole calls on slices, transfers included, in place of the kernels
+    #[structopt(long, conflicts_with_all = &["touch", "record", "tune"])]
+    from_host: bool,
     /// Time the rungs and their tiles at this size, and keep the fastest for `auto`
     #[structopt(long)]
     tune: bool,
@@ -57,6 +61,9 @@ impl Lesson {
         }
 
         let device = options.device(report)?;
+        if self.from_host {
+            return from_host::run(Orchard { trees, apples }, &device, options, compiler, report);
+        }
         let mut trial = Trial::new(compiler, &device, &device.open()?, Orchard { trees, apples })?;
         if self.tune {
             return trial.tune(

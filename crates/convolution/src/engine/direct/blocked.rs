@@ -4,9 +4,10 @@
 use sdk_common::Result;
 
 use super::{Direct, ExtraParameters};
+use crate::Values;
 use crate::engine::executor::Executor;
 use crate::engine::filter::Matrix;
-use crate::engine::tuning::{self, Task};
+use crate::engine::tuning::{self, SHARED_SIDES, Task};
 
 pub fn build(executor: &Executor, task: &Task, matrix: &Matrix) -> Result<Direct> {
     let weights: Vec<f32> = matrix.rows().flat_map(in_whole_quads).collect();
@@ -33,7 +34,16 @@ pub fn build_separable(
     row: &Matrix,
     column: &Matrix,
 ) -> Result<Direct> {
-    let weights = [in_whole_quads(&row.weights), in_whole_quads(&column.weights)].concat();
+    // The kernel has the filter's size built in. Zeros after the weights change no result, and let
+    // filters of many sizes share a kernel.
+    let (mut task, mut lines) = (*task, [row.weights.clone(), column.weights.clone()]);
+    let shared_side = SHARED_SIDES.into_iter().find(|&side| task.filter.iter().all(|&n| n <= side));
+    if let Some(side) = shared_side.filter(|_| task.tuning.shares_builds) {
+        lines.iter_mut().for_each(|line| line.resize(side, 0.0));
+        (task.filter, task.terms) = ([side; 2], 2 * side);
+        task.has_tiny_weights = task.tuning.values == Values::Any;
+    }
+    let (task, weights) = (&task, lines.map(|line| in_whole_quads(&line)).concat());
     Direct::build(executor, task, &weights, ExtraParameters::Place, |limits| {
         tuning::separable(task, weights.len() / 4, limits)
     })
@@ -43,4 +53,31 @@ fn in_whole_quads(weights: &[f32]) -> Vec<f32> {
     let mut padded = weights.to_vec();
     padded.resize(weights.len().next_multiple_of(4), 0.0);
     padded
+}
+
+#[cfg(test)]
+mod tests {
+    use sdk_common::{Compiler, Kind};
+
+    use super::*;
+    use crate::engine::direct::rows;
+    use crate::{Filter, KERNELS, Tuning};
+
+    #[test]
+    fn gaussians_up_to_a_sigma_of_8_share_three_builds_or_one_on_a_cpu() {
+        let mut device = sdk_common::default_device().unwrap();
+        device.kind = Kind::Gpu;
+        let executor = Executor::new(&Compiler::new(KERNELS), &device, &device.open().unwrap());
+        let tuning = Tuning { shares_builds: true, ..Tuning::default() };
+        let builds = [build_separable, rows::build_separable].map(|build| {
+            let options = (1..=16).map(|step| {
+                let filter = Filter::gaussian(0.5 * f64::from(step)).unwrap();
+                let [row, column] = filter.passes_for(Values::Any) else { panic!("not separable") };
+                let task = Task::new(&device, &[row, column], tuning);
+                build(&executor, &task, row, column).unwrap().shape.recipe.options
+            });
+            std::collections::BTreeSet::from_iter(options).len()
+        });
+        assert_eq!(builds, [3, 1]);
+    }
 }

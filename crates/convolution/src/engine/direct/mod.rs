@@ -1,11 +1,12 @@
-//! The rungs that sum products directly. `teaching`, `blocked` and `rows` each lay out the weights
-//! for their kernels, and this module builds and launches the kernel.
+//! The rungs that sum products directly. `teaching`, `blocked`, `tensor` and `rows` each lay out the
+//! weights for their kernels, and this module builds and launches the kernel.
 
 pub mod blocked;
 mod image;
 mod pad;
 pub mod rows;
 pub mod teaching;
+pub mod tensor;
 
 use ocl::enums::ArgVal;
 use ocl::{Buffer, Event, Image, Kernel, OclPrm};
@@ -29,6 +30,8 @@ enum ExtraParameters {
     Place,
     /// The `PLACE` parameters, and a counter for the values that an integer output cannot hold.
     PlaceAndClipped,
+    /// The parameters of `PlaceAndClipped`, and the filter's size.
+    PlaceClippedAndSize,
 }
 
 /// One direct kernel, built for one filter.
@@ -59,23 +62,26 @@ impl Direct {
             Some(_) => launch::declare_output(builder.arg_named("input", None::<&Image<f32>>)),
             None => launch::declare_images(&mut builder),
         }
-        match extra {
-            ExtraParameters::Nothing | ExtraParameters::ImageInput => {}
-            ExtraParameters::FilterSize => {
-                _ = builder.arg(task.filter[0] as u32).arg(task.filter[1] as u32)
-            }
-            ExtraParameters::Place => launch::declare_place(&mut builder),
-            ExtraParameters::PlaceAndClipped => {
-                launch::declare_place(&mut builder);
-                builder.arg_named("clipped", None::<&Buffer<u32>>);
-            }
+        let has_clipped = matches!(
+            extra,
+            ExtraParameters::PlaceAndClipped | ExtraParameters::PlaceClippedAndSize
+        );
+        let has_place = has_clipped || extra == ExtraParameters::Place;
+        if has_place {
+            launch::declare_place(&mut builder);
+        }
+        if has_clipped {
+            builder.arg_named("clipped", None::<&Buffer<u32>>);
+        }
+        if matches!(extra, ExtraParameters::FilterSize | ExtraParameters::PlaceClippedAndSize) {
+            builder.arg(task.filter[0] as u32).arg(task.filter[1] as u32);
         }
         // SAFETY: `ocl` cannot check the weights' type, which a typedef hides, but the weights are
         // always floats. The images are declared here as floats, but `enqueue_images` may be given
         // the other types that the kernel was built for.
         unsafe { builder.disable_arg_type_check() };
         let kernel = builder.arg((!shape.weights_by_value).then_some(&buffer)).build()?;
-        if extra == ExtraParameters::PlaceAndClipped {
+        if has_clipped {
             // A float output needs no counter. Even so, the argument must be set to null here,
             // because `ocl` leaves a named argument unset when it builds the kernel.
             kernel.set_arg("clipped", None::<&Buffer<u32>>)?;
@@ -88,7 +94,6 @@ impl Direct {
             }
         }
 
-        let has_place = matches!(extra, ExtraParameters::Place | ExtraParameters::PlaceAndClipped);
         let needs_pad = !has_place && task.tuning.border != Border::Valid;
         let pad = needs_pad.then(|| Pad::build(executor, task)).transpose()?;
         let group_cost = shape.outputs[0] * shape.outputs[1] * task.terms;

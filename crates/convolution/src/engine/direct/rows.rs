@@ -20,7 +20,7 @@ pub fn build_separable(
     column: &Matrix,
 ) -> Result<Direct> {
     let weights = [&row.weights[..], &column.weights].concat();
-    Direct::build(executor, task, &weights, ExtraParameters::PlaceAndClipped, |limits| {
+    Direct::build(executor, task, &weights, ExtraParameters::PlaceClippedAndSize, |limits| {
         tuning::separable_cpu(task, limits)
     })
 }

@@ -27,21 +27,17 @@ pub(crate) struct Convert {
 }
 
 impl Convert {
-    /// Builds the `unpack` and `pack` kernels. With `is_turned`, the widths are built into them, so
-    /// every input must be as wide as `layout` says and every output `output_width` wide. `pack`
-    /// counts the values that the output cannot hold in `clipped`.
+    /// Builds the `unpack` and `pack` kernels. `pack` counts the values that the output cannot hold
+    /// in `clipped`.
     pub fn build<I: Sample, O: Sample>(
         executor: &Executor,
         layout: Layout,
-        output_width: usize,
         is_turned: bool,
         clipped: &Buffer<u32>,
     ) -> Result<Self> {
-        let pixels_apart = if is_turned { [layout.size[0], output_width] } else { [1, 1] };
-        let steps = pixels_apart.map(|pixels| pixels * layout.channels);
         let (program, recipe) = executor.build(|limits| {
             let shape = tuning::convert_shape(executor.is_cpu(), limits);
-            Ok(tuning::convert(shape, Storage::of::<I, O>(layout), steps))
+            Ok(tuning::convert(shape, Storage::of::<I, O>(layout), is_turned))
         })?;
         let [_, run] = tuning::convert_shape(executor.is_cpu(), &executor.device.limits);
 
@@ -51,6 +47,7 @@ impl Convert {
         pack.arg_named("stored", None::<&Buffer<O>>);
         for builder in [&mut unpack, &mut pack] {
             builder.arg_named("stored_start", 0_u32).arg_named("stored_pitch", 0_u32);
+            builder.arg_named("stored_step", 0_u32);
             builder.arg_named("plane", None::<&Buffer<f32>>).arg_named("plane_start", 0_u32);
             builder.arg_named("plane_pitch", 0_u32).arg_named("width", 0_u32);
         }
@@ -95,9 +92,10 @@ impl Convert {
         rect: &Rect,
         plane: &Plane,
     ) -> Result<Vec<Event>> {
-        let [_, stored_pitch] = self.turn([self.channels, self.channels * image.size[0]]);
+        let [stored_step, stored_pitch] = self.turn([self.channels, self.channels * image.size[0]]);
         kernel.set_arg("stored", image.buffer)?;
         kernel.set_arg("stored_pitch", stored_pitch as u32)?;
+        kernel.set_arg("stored_step", stored_step as u32)?;
         kernel.set_arg("plane", plane.buffer())?;
         kernel.set_arg("plane_pitch", plane.pitch() as u32)?;
 

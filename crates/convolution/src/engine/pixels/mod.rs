@@ -4,7 +4,7 @@
 //! slice -> transfers -> the kernels of a route -> transfers -> slice
 //! ```
 //!
-//! The kernels take a band of rows at a time, so that transfers can run beside them.
+//! The kernels take a band of rows at a time, so that the planes between them stay small.
 
 mod convert;
 pub(crate) mod pieces;

@@ -8,10 +8,10 @@ use super::convert::Stored;
 use super::reach::{self, Rect, Steps};
 use super::request::Request;
 use super::route::Route;
-use super::transfers::{Progress, Transfers};
+use super::transfers::Transfers;
 use super::{Layout, Sample, zeroed};
 use crate::engine::executor::Executor;
-use crate::engine::tuning::{BAND_PIXELS_PER_CORE, MOST_BAND_PIXELS, NARROW};
+use crate::engine::tuning::{BAND_PIXELS_PER_CORE, MOST_BAND_PIXELS};
 use crate::{Rung, Size};
 
 pub(crate) struct Pipeline {
@@ -58,12 +58,10 @@ impl Pipeline {
         }
         let Layout { size, channels, .. } = self.request.layout;
         let output_size = self.steps.output_size(size)?;
-        // A narrow image keeps its width, which is built into the `unpack` and `pack` kernels.
-        let kept_size = [if size[0] < NARROW { output_size[0] } else { 1 }, 1];
-        let least = [0, 1].map(|axis| size[axis] - output_size[axis] + kept_size[axis]);
+        let least = [0, 1].map(|axis| size[axis] - output_size[axis] + 1);
         let input = zeroed::<I>(least[0] * least[1] * channels)?;
-        let mut output = zeroed::<O>(kept_size[0] * channels)?;
-        let (mut transfers, kept) = (Transfers::new(&self.executor), reach::whole(kept_size));
+        let mut output = zeroed::<O>(channels)?;
+        let (mut transfers, kept) = (Transfers::new(&self.executor), reach::whole([1, 1]));
         self.run(&mut transfers, (&input, least), (&mut output, &kept))?;
         self.is_warm = true;
         Ok(())
@@ -78,30 +76,14 @@ impl Pipeline {
         (output, kept): (&mut [O], &Rect),
     ) -> Result<usize> {
         let bands = self.bands(size, kept)?;
-        let channels = self.request.layout.channels;
-        let mut progress = Vec::new();
-        for band in &bands {
-            let rows = &self.steps.rects(size, band)?[0][1];
-            let rows_needed = if rows.start < 0 { size[1] } else { size[1].min(rows.end as usize) };
-            let ends_its_rows = band[0].end == kept[0].end;
-            let rows_done = if ends_its_rows { band[1].end } else { band[1].start } - kept[1].start;
-            progress.push(Progress {
-                input_needed: rows_needed * size[0] * channels,
-                output_done: rows_done as usize * kept[0].len() * channels,
-            });
-        }
-
-        let outcome = transfers.run(input, output, &progress, |index, input, output| {
+        let outcome = transfers.run(input, output, |input, output| {
             let input = Stored { buffer: input, size };
             let output = Stored { buffer: output, size: reach::size_of(kept) };
-            self.route.enqueue_band(
-                &self.steps,
-                self.request.layout,
-                &input,
-                &output,
-                kept,
-                &bands[index],
-            )
+            let (steps, layout, mut events) = (&self.steps, self.request.layout, Vec::new());
+            for band in &bands {
+                events.extend(self.route.enqueue_band(steps, layout, &input, &output, kept, band)?);
+            }
+            Ok(events)
         });
         let clipped = if O::TOP.is_some() { self.take_clipped() } else { Ok(0) };
         outcome.and(clipped)
@@ -119,10 +101,10 @@ impl Pipeline {
         let wanted = (BAND_PIXELS_PER_CORE * limits.compute_units).min(MOST_BAND_PIXELS);
         let step = self.route.row_step();
         if !self.route.makes_planes() {
-            // This route has no intermediate planes that must fit a cache. So a band is as wide as
-            // the image, and on a CPU it is also taller.
-            let wanted = if self.executor.is_cpu() { 2 * MOST_BAND_PIXELS } else { wanted };
-            let rows = (wanted / size[0]).max(3 * self.steps.apron()[1]).next_multiple_of(step);
+            // This route has no intermediate planes that must fit a cache, so a band is as wide as
+            // the image, and taller.
+            let rows = (2 * MOST_BAND_PIXELS / size[0]).max(3 * self.steps.apron()[1]);
+            let rows = rows.next_multiple_of(step);
             let band = |top: isize| [kept[0].clone(), top..kept[1].end.min(top + rows as isize)];
             return Ok(kept[1].clone().step_by(rows).map(band).collect());
         }

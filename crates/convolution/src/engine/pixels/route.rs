@@ -16,7 +16,7 @@ use crate::engine::direct::{self, Direct};
 use crate::engine::executor::Executor;
 use crate::engine::launch::{Region, View};
 use crate::engine::scratch::Scratch;
-use crate::engine::tuning::{NARROW, Task};
+use crate::engine::tuning::{NARROW, TALL, Task};
 use crate::{Filter, Plan, Plane, Rung, Tuning, Values};
 
 pub(crate) enum Route {
@@ -48,26 +48,30 @@ impl Route {
     ) -> Result<Self> {
         let layout @ Layout { size: [width, height], .. } = request.layout;
         let output_size = steps.output_size(layout.size)?;
-        let is_turned = width < NARROW && height > NARROW;
+        let is_turned = width < NARROW && height >= TALL;
         let values = match request.rung {
             // The convolver refuses an image with NaN or infinity before such a rung sees it.
             Some(rung) if rung.needs_finite_values() => Values::Finite,
             _ if I::TOP.is_some() => Values::Finite,
             _ => Values::Any,
         };
+        // On slices, the transfers take far longer than a shared kernel loses.
+        let (border, shares_builds) = (steps.border, request.rung.is_none());
         let tuning =
-            Tuning { values, border: steps.border, size: output_size, ..Tuning::default() };
+            Tuning { values, border, size: output_size, shares_builds, ..Tuning::default() };
         let storage = Storage::of::<I, O>(layout);
+        let allowed = allowed::<I>(steps, request, storage);
 
         let is_one_step = steps.filters.len() == 1 && layout.alpha.is_none() && !is_turned;
         if is_one_step
-            && let Some(rows) = build_rows(executor, &steps.filters[0], request, tuning, storage)?
+            && let Some(rows) =
+                build_rows(executor, &steps.filters[0], request, tuning, storage, allowed)?
         {
             rows.count_clipped_in(clipped)?;
             return Ok(Self::Rows(rows.into()));
         }
 
-        let mut plans = build_plans(executor, steps, request, tuning, storage, is_turned)?;
+        let mut plans = build_plans(executor, steps, request, tuning, allowed, is_turned)?;
         // A CPU device uses the caller's slice in place, and the slice may lack the 16-byte
         // alignment that reading quads (`float4`s) needs.
         let rung = plans[0].rung();
@@ -75,7 +79,7 @@ impl Route {
         if is_one_step && storage == Storage::PLANES && suits_slices {
             return Ok(Self::Plane(plans.remove(0).into()));
         }
-        let convert = Convert::build::<I, O>(executor, layout, output_size[0], is_turned, clipped)?;
+        let convert = Convert::build::<I, O>(executor, layout, is_turned, clipped)?;
         let planes = [Scratch::new(executor), Scratch::new(executor)];
         Ok(Self::Converted(Converted { convert, plans, planes }.into()))
     }
@@ -180,10 +184,16 @@ impl Converted {
     }
 }
 
-/// The rungs that `auto` may choose for slices. `paired` is never among them: the transfers would
-/// hide the time that it saves, and nothing checks its accuracy.
-fn allowed(request: Request) -> Allowed {
-    Allowed { fft: request.allows_fft, paired: false }
+/// What `auto` may choose for the last filter of a slice. Nothing checks the accuracy of `paired` or
+/// `tensor` as they run, and only integer pixels are known to be fit for `tensor` without a look.
+fn allowed<I: Sample>(steps: &Steps, request: Request, storage: Storage) -> Allowed {
+    let level = f64::from(storage.divisor);
+    let bound = match storage.top.map(f64::from) {
+        Some(top) => ErrorBound::Absolute { error: 0.5 * level, ceiling: (top + 1.0) * level },
+        None => ErrorBound::Relative,
+    };
+    let largest_pixel = I::TOP.filter(|_| steps.filters.len() == 1).map(f64::from);
+    Allowed { fft: request.allows_fft, paired: false, largest_pixel, bound }
 }
 
 /// Builds the one kernel of [`Route::Rows`]. Returns `None` unless `rows` is the rung for this
@@ -194,10 +204,11 @@ fn build_rows(
     request: Request,
     tuning: Tuning,
     storage: Storage,
+    allowed: Allowed,
 ) -> Result<Option<Direct>> {
     let (rung, tuning) = match request.rung {
         Some(rung) => (rung, tuning),
-        None => auto::candidates(executor, filter, tuning, allowed(request))[0],
+        None => auto::candidates(executor, filter, tuning, allowed)[0],
     };
     if rung != Rung::ROWS {
         return Ok(None);
@@ -220,18 +231,11 @@ fn build_plans(
     steps: &Steps,
     request: Request,
     tuning: Tuning,
-    storage: Storage,
+    mut allowed: Allowed,
     is_turned: bool,
 ) -> Result<Vec<Plan>> {
     // The plans are built from the last filter back to the first, since each filter's error bound
     // follows from the bound of the filter after it.
-    let mut bound = match storage.top.map(f64::from) {
-        Some(top) => {
-            let level = f64::from(storage.divisor);
-            ErrorBound::Absolute { error: 0.5 * level, ceiling: (top + 1.0) * level }
-        }
-        None => ErrorBound::Relative,
-    };
     let (sizes, mut plans) = (steps.sizes(request.layout.size)?, Vec::new());
     for (filter, &[across, down]) in steps.filters.iter().zip(&sizes[1..]).rev() {
         let (filter, size) = match is_turned {
@@ -241,10 +245,10 @@ fn build_plans(
         let tuning = Tuning { size, ..tuning };
         let plan = match request.rung {
             Some(rung) => Plan::named(executor, &filter, rung, tuning)?,
-            None => Plan::best(executor, &filter, tuning, allowed(request), bound)?,
+            None => Plan::best(executor, &filter, tuning, allowed)?,
         };
         plans.insert(0, plan);
-        bound = bound.before(filter.gain());
+        allowed.bound = allowed.bound.before(filter.gain());
     }
     Ok(plans)
 }

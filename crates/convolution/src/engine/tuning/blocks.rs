@@ -48,7 +48,8 @@ pub(crate) fn blocked(
     limits.require_group(&group, tile_bytes(group, rows))?;
 
     let file = if is_paired { "paired.cl" } else { "blocked.cl" };
-    let shape = task.tuned_shape(file, group, [4, rows], limits).with_group();
+    let shape =
+        task.tuned_shape(file, group, [4, rows], limits).with_filter_size(task).with_group();
     Ok(shape.with(&format!("-D ROWS={rows}")).with_quads(task, quads, limits))
 }
 
@@ -68,7 +69,7 @@ pub(crate) fn separable(task: &Task, quads: usize, limits: &Limits) -> Result<Sh
     let rows = task.tuning.rows.unwrap_or(if height <= 5 { 8 } else { tallest });
     limits.require_group(&group, 4 * (rows * items + rows + height))?;
 
-    let shape = task.tuned_shape("separable.cl", group, [1, rows], limits);
+    let shape = task.tuned_shape("separable.cl", group, [1, rows], limits).with_filter_size(task);
     let options = format!("-D GROUP={items} -D GROUP_OUTPUTS={outputs} -D ROWS={rows}");
     Ok(Shape { outputs: [outputs, rows], ..shape }.with(&options).with_quads(task, quads, limits))
 }

@@ -24,9 +24,11 @@ pub(crate) fn problem(device: &DeviceInfo, filter: &Filter, tuning: Tuning) -> P
         |width: usize, height: usize| if is_separable { width + height } else { width * height };
     let (fewest, most) = (terms(narrowest, lowest), terms(widest, tallest));
 
+    let has_tensor_cores = device.nvidia_capability() >= Some([8, 0]);
     let is_worth_trying = |&&rung: &&Rung| match rung {
         _ if rung.is_fft() => most >= FEWEST_TERMS_FFT,
         Rung::PAIRED => !is_separable && tallest <= 20,
+        Rung::TENSOR => has_tensor_cores && !is_separable && widest.max(tallest) <= 32,
         Rung::REGISTERS => most <= SHORT_SUM,
         // The winner is used for later jobs too, and those may exceed the device's largest image.
         Rung::IMAGE => false,
@@ -44,6 +46,7 @@ pub(crate) fn problem(device: &DeviceInfo, filter: &Filter, tuning: Tuning) -> P
             Rung::BLOCKED | Rung::PAIRED => {
                 &[[32, 4, 4], [32, 4, 8], [16, 8, 8], [32, 8, 6], [16, 16, 8]]
             }
+            Rung::TENSOR => &[[64, 1, 4], [128, 1, 2], [64, 1, 8]],
             _ => &[],
         };
         let choice =

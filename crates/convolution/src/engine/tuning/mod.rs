@@ -5,6 +5,7 @@ mod blocks;
 mod candidates;
 mod rows;
 pub(crate) mod teaching;
+pub(crate) mod tensor;
 
 use sdk_common::{DeviceInfo, Error, Limits, Recipe, Result};
 
@@ -29,6 +30,8 @@ pub struct Tuning {
     pub size: Size,
     /// The rows of a work-item's block, where a measurement has chosen them.
     pub(crate) rows: Option<usize>,
+    /// Whether separable filters of several sizes should share one kernel, at some cost in speed.
+    pub(crate) shares_builds: bool,
 }
 
 impl Default for Tuning {
@@ -39,6 +42,7 @@ impl Default for Tuning {
             border: Border::Valid,
             size: [2048; 2],
             rows: None,
+            shares_builds: false,
         }
     }
 }
@@ -48,6 +52,9 @@ pub(crate) const FFT_COSTS_ON_GPU: &[(usize, f64)] =
     &[(256, 235.0), (512, 245.0), (1024, 270.0), (2048, 330.0)];
 pub(crate) const FFT_COSTS_ON_CPU: &[(usize, f64)] = &[(256, 145.0), (512, 240.0), (1024, 430.0)];
 
+/// A multiply-add of `rows.cl` costs this, divided by the floats in the CPU's vectors.
+pub(crate) const LANES_AT_UNIT_COST: f64 = 6.0;
+
 /// The cost of one multiply-add of `careful.cl` on a GPU, counted in multiply-adds of `blocked.cl`.
 pub(crate) const CAREFUL_COST: f64 = 6.0;
 
@@ -55,28 +62,33 @@ pub(crate) const CAREFUL_COST: f64 = 6.0;
 pub(crate) const FFT_SCRATCH_BYTES_ON_GPU: usize = 320 << 20;
 pub(crate) const FFT_SCRATCH_BYTES_ON_CPU: usize = 64 << 20;
 
-/// The size of a cell: the outputs of one work-item of `careful.cl`. That kernel holds a row of a
-/// cell in a `float8`, so the width must be 8.
+/// The size of a cell: the outputs of one work-item of `careful.cl` or `sparse.cl`. Those kernels
+/// hold a row of a cell in a `float8`, so the width must be 8.
 pub(crate) const CELL: Size = [8, 4];
 
-/// The most weights that one launch of `careful.cl` takes, so that no work-item runs for long.
+/// The most weights that one launch of `careful.cl` or `sparse.cl` takes, so that no work-item runs
+/// for long.
 pub(crate) const CAREFUL_WEIGHTS: usize = 1 << 18;
 
-/// The pixels in a band for each compute unit. A band is the part of an image that the kernels work
-/// on between transfers. On a CPU, its planes should stay in the cache, but give every core a
-/// share.
+/// How many windows of scattered pixels `sparse.cl` can add to each output in the time of one FFT.
+pub(crate) const SPARSE_WINDOWS: usize = 8;
+
+/// The pixels in a band for each compute unit. A band is the part of an image that goes through all
+/// the kernels at once. On a CPU, its planes should stay in the cache, but give every core a share.
 pub(crate) const BAND_PIXELS_PER_CORE: usize = 1 << 19;
-/// The most pixels that a band aims for, however many compute units there are. On a CPU, a route
-/// with no intermediate planes aims for twice as many.
+/// The most pixels that a band aims for, however many compute units there are. A route with no
+/// intermediate planes aims for twice as many.
 pub(crate) const MOST_BAND_PIXELS: usize = 1 << 22;
 
-/// The bytes that one thread uploads to a GPU, or downloads from it, at a time.
-pub(crate) const CHUNK_BYTES: usize = 4 << 20;
-/// The most upload threads, and also the most download threads.
-pub(crate) const MOST_TRANSFER_THREADS: usize = 7;
+/// The fewest and the most bytes that go to a GPU, or come back from it, in one transfer.
+pub(crate) const CHUNK_BYTES: [usize; 2] = [2 << 20, 16 << 20];
+/// The bytes of a chunk that one thread copies at a time.
+pub(crate) const COPY_BYTES: usize = 64 << 10;
 
 /// An image narrower than this is transposed, so that its rows are long enough to fill a vector.
 pub(crate) const NARROW: usize = 32;
+/// A narrow image with fewer rows than this is not transposed. It is too small to repay the builds.
+pub(crate) const TALL: usize = 1024;
 
 /// The longest that a launch is planned to last. A desktop resets its GPU if a launch takes two
 /// seconds.
@@ -95,6 +107,8 @@ const SHORT_SUM: usize = 512;
 const MAX_UNROLLED_HEIGHT: usize = 255;
 /// The longest side of a separable filter that one kernel applies in both directions.
 const MAX_ONE_PASS_SIDE: usize = 65;
+/// The sides that a GPU's separable filters are padded to, where they share builds.
+pub(crate) const SHARED_SIDES: [usize; 3] = [17, 33, MAX_ONE_PASS_SIDE];
 
 /// The bytes to leave for a kernel's other arguments when its weights are passed by value.
 const OTHER_ARGUMENT_BYTES: usize = 128;
@@ -167,10 +181,10 @@ impl Task {
         Shape { recipe, outputs, rate: SLOW_RATE, weights_by_value: false }
     }
 
-    /// A shape for a tuned kernel, which also gets the filter's size and the border as defines, and
-    /// reads past the edge by itself.
+    /// A shape for a tuned kernel, which also gets the border as a define, and reads past the edge by
+    /// itself.
     fn tuned_shape(&self, file: &'static str, group: Size, block: Size, limits: &Limits) -> Shape {
-        let shape = self.shape(file, group, block, limits).with_filter_size(self);
+        let shape = self.shape(file, group, block, limits);
         Shape { rate: TUNED_RATE, ..shape }.with(&border_option(self.tuning.border))
     }
 
@@ -238,9 +252,10 @@ pub(crate) fn careful(task: &Task, is_cpu: bool, limits: &Limits) -> Shape {
     shape.with(&cell_options()).with(&border_option(task.tuning.border))
 }
 
-pub(crate) fn inexact_cells(limits: &Limits) -> Recipe {
-    let (options, group) = (cell_options(), limits.fit_group([64, 1]));
-    Recipe { file: "inexact_cells.cl", kernels: &["list_inexact_cells"], options, group }
+pub(crate) fn sparse(border: Border, is_cpu: bool, limits: &Limits) -> Recipe {
+    let options = format!("{} {}", cell_options(), border_option(border));
+    let group = limits.fit_group([if is_cpu { 1 } else { 64 }, 1]);
+    Recipe { file: "sparse.cl", kernels: &["survey", "mend"], options, group }
 }
 
 fn cell_options() -> String {
@@ -257,10 +272,11 @@ pub(crate) fn convert_shape(is_cpu: bool, limits: &Limits) -> [usize; 2] {
     if is_cpu { [1, 8192] } else { [limits.fit_group([128])[0], 8] }
 }
 
-/// `steps` tells how far apart two neighbours lie in the stored input, and in the output.
-pub(crate) fn convert([group, run]: [usize; 2], storage: Storage, steps: [usize; 2]) -> Recipe {
-    let mut options = format!("-D GROUP={group} -D RUN={run} {}", type_options(storage));
-    options += &format!(" -D INPUT_STEP={} -D OUTPUT_STEP={}", steps[0], steps[1]);
+/// With `is_turned`, the distance between a plane's neighbours depends on the image's width, and so
+/// is an argument. Otherwise it is a constant, which lets a CPU's compiler use vectors.
+pub(crate) fn convert([group, run]: [usize; 2], storage: Storage, is_turned: bool) -> Recipe {
+    let step = if is_turned { "stored_step".into() } else { storage.channels.to_string() };
+    let options = format!("-D GROUP={group} -D RUN={run} {} -D STEP={step}", type_options(storage));
     Recipe { file: "convert.cl", kernels: &["unpack", "pack"], options, group: [group, 1] }
 }
 

@@ -2,7 +2,7 @@
 
 use sdk_common::{Limits, Result};
 
-use super::{Shape, Task, refuse, type_options};
+use super::{MAX_ONE_PASS_SIDE, Shape, Task, refuse, type_options};
 
 /// The most values that a row of the filter may span in an image of several channels. There is a
 /// limit because a work-item keeps the input under that row in private memory.
@@ -12,18 +12,33 @@ const MOST_REACH: usize = 512;
 /// a whole group on one thread's stack, which has 8 MiB.
 const MOST_LINE_BYTES_IN_GROUP: usize = 4 << 20;
 
+/// The most filter rows that `rows.cl` unrolls, and the most floats of input that they should cover.
+const MOST_SLAB: usize = 16;
+const CACHED_LINE_FLOATS: usize = 4096;
+
+/// An output with more values than this would not stay in the cache, and so is written past it.
+const CACHED_VALUES: usize = 1 << 22;
+
 pub(crate) fn rows(task: &Task, limits: &Limits) -> Result<Shape> {
-    // The sums, a row of input and a weight take 21 of AVX-512's 32 registers, or all 16 of AVX2's.
-    // With larger blocks, compilers spill.
-    let [rows, depth] = if has_many_registers(limits) { [4, 4] } else { [2, 5] };
-    // The sums of a whole group may end up on the stack too, so in a huge group each work-item gets
-    // only one row of sums.
-    let rows = if task.tuning.group.is_some_and(|[x, y]| x * y > 1024) { 1 } else { rows };
+    // The sums, a row of input and the rows' weights take 26 of AVX-512's 32 registers, or 14 of
+    // AVX2's 16. With larger blocks, compilers spill.
+    let [rows, depth] = if has_many_registers(limits) { [8, 2] } else { [4, 2] };
     // Long runs suit the prefetcher, but with a large filter a work-item would take too long over
     // one.
     let (run, group) = if task.terms <= 1 << 14 { (8192, [1, 2]) } else { (192, [1, 1]) };
-    require_stack(task, group, depth * lanes(limits), 1, limits)?;
-    on_stored_pixels(task, "rows.cl", group, [run, rows, depth], limits)
+    // Wide filters get lower slabs, so that the lines under a slab fit the first-level cache.
+    let ([width, height], span) = (task.filter, depth * lanes(limits));
+    let line = width.saturating_mul(task.storage.channels).saturating_add(span);
+    let most_slab = (CACHED_LINE_FLOATS / line).clamp(1, MOST_SLAB);
+    // The lines and sums of a whole group may end up on the stack, and twice over, so in a huge
+    // group each work-item takes only one row of each.
+    let is_roomy =
+        require_stack(task, group, line.saturating_mul(2 * (rows + most_slab)), limits).is_ok();
+    let [rows, most_slab] = if is_roomy { [rows, most_slab] } else { [1, 1] };
+    require_stack(task, group, line, limits)?;
+    let slab = height.div_ceil(height.div_ceil(most_slab));
+    let shape = on_stored_pixels(task, "rows.cl", group, [run, rows, depth], limits)?;
+    Ok(shape.with_filter_size(task).with(&format!("-D SLAB={slab}")))
 }
 
 pub(crate) fn separable_cpu(task: &Task, limits: &Limits) -> Result<Shape> {
@@ -34,22 +49,16 @@ pub(crate) fn separable_cpu(task: &Task, limits: &Limits) -> Result<Shape> {
     // Eight lines of this run take 33 to 48 KiB, which is about a first-level cache.
     let (run, rows_in_group) = (960, 32);
     let group = [1, rows_in_group / rows];
-    require_stack(task, group, run, rows, limits)?;
-    on_stored_pixels(task, "separable_cpu.cl", group, [run, rows, depth], limits)
+    let reach = MAX_ONE_PASS_SIDE.saturating_mul(task.storage.channels).min(MOST_REACH);
+    require_stack(task, group, rows * (run + reach), limits)?;
+    let shape = on_stored_pixels(task, "separable_cpu.cl", group, [run, rows, depth], limits)?;
+    Ok(shape.with(&format!("-D MOST_HEIGHT={MAX_ONE_PASS_SIDE} -D MOST_REACH={reach}")))
 }
 
-/// Refuses a work-group whose private memory would not fit a thread's stack. Each work-item holds
-/// `lines` lines of floats, and each line holds the input that `outputs` output values need.
-fn require_stack(
-    task: &Task,
-    group: [usize; 2],
-    outputs: usize,
-    lines: usize,
-    limits: &Limits,
-) -> Result<()> {
+/// Refuses a work-group that would not fit a thread's stack, if each work-item holds `floats` floats.
+fn require_stack(task: &Task, group: [usize; 2], floats: usize, limits: &Limits) -> Result<()> {
     let [x, y] = task.group(group, limits);
-    let line = task.filter[0].saturating_mul(task.storage.channels).saturating_add(outputs);
-    match line.saturating_mul(size_of::<f32>() * lines * x * y) <= MOST_LINE_BYTES_IN_GROUP {
+    match floats.saturating_mul(size_of::<f32>() * x * y) <= MOST_LINE_BYTES_IN_GROUP {
         true => Ok(()),
         false => refuse(format!("a group of {x} x {y} needs too much private memory")),
     }
@@ -79,5 +88,6 @@ fn on_stored_pixels(
         .tuned_shape(file, task.group(group, limits), [run, rows], limits)
         .with(&format!("-D RUN={run} -D ROWS={rows} -D DEPTH={depth} -D LANES={}", lanes(limits)))
         .with(&type_options(task.storage))
+        .with(&format!("-D CACHED_VALUES={CACHED_VALUES}"))
         .with(&format!("-D CHANNELS={channels} -D DIVISOR={divisor:e}f")))
 }

@@ -1,4 +1,5 @@
-//! Measures what no kernel on a device can beat: a copy, multiply-adds, and the host link.
+//! Measures what no kernel on a device can beat: a copy, multiply-adds, the host link, and the time
+//! of a round trip.
 
 mod link;
 
@@ -53,6 +54,7 @@ fn run(Cli { mib, shared: options }: &Cli, report: &mut Report) -> Result<()> {
     report.add(bench.multiply_add(lanes)?);
     let rows = link::rows(&bench.device, &bench.queue, bytes, bench.seed, &bench.meter)?;
     rows.into_iter().for_each(|row| report.add(row));
+    report.add(bench.round_trip()?);
     Ok(())
 }
 
@@ -103,6 +105,28 @@ impl Bench {
         let compare = |actual: &[u32]| verify::exact(actual, &words);
         let (timing, check) = self.measure("copy", &kernel, bytes / 16, &output, compare)?;
         Ok(Row::new("copy", &self.device.name, timing, 2 * bytes as u64).checked(check))
+    }
+
+    /// The least that any call on a slice takes: an upload, a launch and a download of 16 bytes.
+    fn round_trip(&self) -> Result<Row> {
+        let words: [u32; 4] = sdk_common::seeded(self.seed).random();
+        let (input, output) = (memory::buffer(&self.queue, 4)?, memory::buffer(&self.queue, 4)?);
+        let mut builder = Kernel::builder();
+        builder.program(&self.program).name("copy").queue(self.queue.clone());
+        let kernel = builder.global_work_size(1).arg(&input).arg(&output).build()?;
+        let poison = |copy: &mut [u32; 4]| {
+            copy.fill(0);
+            memory::poison(&output)
+        };
+        let trip = |copy: &mut [u32; 4]| {
+            memory::write(&input, &words)?;
+            // SAFETY: the one work-item copies the four words that each buffer has.
+            unsafe { kernel.enq()? };
+            memory::read(&output, copy)
+        };
+        let compare = |copy: &[u32; 4]| Ok(verify::exact(copy, &words));
+        let (timing, check) = self.meter.on_host(&mut [0; 4], poison, trip, compare)?;
+        Ok(Row::new("round-trip", &self.device.name, timing, 32).checked(check))
     }
 
     fn multiply_add(&self, lanes: usize) -> Result<Row> {
