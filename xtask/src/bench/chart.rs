@@ -121,9 +121,11 @@ impl Curves {
 
         let mut body = text(left, 22.0, "start", "#222", self.title);
         for power in lowest as i32..=highest as i32 {
-            let (level, ms) = (y(10_f64.powi(power)), 10_f64.powi(power + 3));
+            let level = y(10_f64.powi(power));
+            let (shift, unit) = if power < 0 { (3, "ms") } else { (0, "s") };
+            let label = format!("{} {unit}", 10_f64.powi(power + shift) as f32);
             body += &line((left, level), (right, level), "#ddd");
-            body += &text(left - 6.0, level + 4.0, "end", "#222", &format!("{} ms", ms as f32));
+            body += &text(left - 6.0, level + 4.0, "end", "#222", &label);
         }
         // A label is left out if it would touch the one before it.
         let mut free_from = 0.0;

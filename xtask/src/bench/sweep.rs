@@ -149,7 +149,9 @@ pub fn curves(results: &Results) -> Vec<Curves> {
         };
         let plot = |chart: &mut Curves, x: usize, label: String| {
             chart.add(name, x as f64, &label, entry.seconds);
-            if let ("ours" | "transpose", Some(share)) = (name, entry.share_of_ceiling) {
+            // The direct sum is no floor for the FFT, so the floor's curve ends where it is far above.
+            let share = entry.share_of_ceiling.filter(|&share| share < MOST_TIMES_FLOOR);
+            if let ("ours" | "transpose", Some(share)) = (name, share) {
                 chart.add(Curves::FLOOR, x as f64, &label, entry.seconds * share);
             }
         };

@@ -11,7 +11,7 @@ for width in 15 17 21; do
   options=$(convolution --kernel tensor -f $width --border reflect --flags "$emulate" --dump dump \
     --build-log 2>&1 | sed -n 's/^Build log of tensor.cl.* (\(.*\)-D EMULATE_MMA):$/\1/p')
   for order in '' '-D ORDERED_METADATA'; do
-    $clang -x cl -cl-std=CL1.2 -target nvptx64-nvidia-nvcl -march=sm_80 -O2 -S $options $order \
+    $clang -x cl -cl-std=CL1.2 -target nvptx64-nvidia-cuda -march=sm_80 -O2 -S $options $order \
       "$ROOT/kernels/convolution/tuned/tensor.cl" -o tensor.ptx
     sed -i 's/^\.version .*/.version 8.5/' tensor.ptx
     grep -q mma.sp tensor.ptx

@@ -10,6 +10,8 @@ use crate::{Border, Filter, Size};
 
 /// The outputs that are summed at a time: few enough to stay in the first-level cache.
 const STRETCH: usize = 1024;
+/// The outputs that are summed again together, if the transform left any of them too faint.
+const SHORT_STRETCH: usize = 64;
 
 /// An image narrower than this is transposed, so that the inner loops are long.
 const NARROW: usize = 32;
@@ -154,6 +156,9 @@ impl Problem<'_> {
                     &gathered
                 }
             };
+            if pixels.iter().all(|&pixel| pixel == 0.0) {
+                return;
+            }
             add_products(sums, pixels, &pass.terms[j]);
             for &(x, weight) in &pass.tiny_terms[j] {
                 let finite =
@@ -189,14 +194,15 @@ impl Problem<'_> {
             trusted_from = 1e-9 * largest * terms().map(|(_, _, weight)| weight.abs()).sum::<f64>();
         }
 
+        let stretch = if trusted_from.is_finite() { SHORT_STRETCH } else { STRETCH };
         output.par_chunks_mut(output_width).zip(numbers).for_each(|(sums, &y)| {
             let rows: Vec<_> =
                 (0..pass.size[1]).filter_map(|j| Some((j, find_row(y + j)?))).collect();
-            sums.par_chunks_mut(STRETCH).enumerate().for_each(|(index, sums)| {
+            sums.par_chunks_mut(stretch).enumerate().for_each(|(index, sums)| {
                 if sums.iter().any(|sum| sum.abs() < trusted_from) {
                     sums.fill(0.0);
                     for &(j, row) in &rows {
-                        add_row(sums, index * STRETCH, &input.values[row * width..][..width], j);
+                        add_row(sums, index * stretch, &input.values[row * width..][..width], j);
                     }
                 }
             });

@@ -190,8 +190,11 @@ impl Compiler {
     /// mentions any warnings. `subject` starts with the file's name.
     pub fn show_log(&self, subject: &str, log: &str) {
         // Clang, which every driver builds on, writes its warnings about the source in lower case.
-        // NVIDIA's later stages add a harmless "Warning:" for every kernel.
-        if !self.show_logs && log.contains("warning:") {
+        // NVIDIA's later stages add a harmless "Warning:" for every kernel, and Intel's add one
+        // for each kernel that they leave unvectorised.
+        let is_warning =
+            |line: &str| line.contains("warning:") && !line.starts_with("warning: kernel");
+        if !self.show_logs && log.lines().any(is_warning) {
             warned().extend(subject.split(' ').next().map(String::from));
         } else if self.show_logs {
             let log = if log.is_empty() { "(empty)" } else { log };

@@ -31,6 +31,12 @@ pub(crate) fn elements([rows, columns]: Shape) -> Result<usize> {
     )
 }
 
+/// A vector of `len` zeros, whose pages the operating system supplies only once they are written.
+pub(crate) fn zeroed<T: bytemuck::Pod>(len: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(len)
+        .map_err(|()| Error::Input(format!("there is not enough memory for {len} values")))
+}
+
 impl<T: OclPrm + bytemuck::Pod> Launch<T> {
     pub fn build(
         compiler: &Compiler,
@@ -72,9 +78,7 @@ impl<T: OclPrm + bytemuck::Pod> Launch<T> {
     }
 
     pub fn run_on_slice(&mut self, values: &[T]) -> Result<Vec<T>> {
-        // The operating system supplies the pages of this vector only when they are first written.
-        let mut results = bytemuck::try_zeroed_vec(self.lengths[1])
-            .map_err(|()| Error::Input("there is not enough memory for the result".into()))?;
+        let mut results = zeroed(self.lengths[1])?;
         self.round_trip(values, &mut results, !self.works_in_place)?;
         Ok(results)
     }

@@ -10,7 +10,7 @@ use std::thread;
 
 use ocl::Queue;
 use sdk_common::Result;
-use sdk_common::memory::{self, Pinned};
+use sdk_common::memory::Pinned;
 
 /// Takes pieces 0 to `pieces - 1` through `read`, `work` and `write`, in order. `staging_bytes` has
 /// two lengths: that of the input buffer, which `read` fills, and that of the output buffer, which
@@ -23,17 +23,6 @@ pub fn run(
     mut work: impl FnMut(usize, &[u8], &mut [u8]) -> Result<()>,
     mut write: impl FnMut(usize, &[u8]) -> Result<()> + Send,
 ) -> Result<()> {
-    if pieces == 1 {
-        // One piece has nothing to overlap with, and would not repay threads or pinned memory. The
-        // buffers are made of words, so that they are aligned for any element.
-        let [input, output] = staging_bytes.map(|bytes| memory::zeros::<u64>(bytes.div_ceil(8)));
-        let (mut input, mut output) = (input?, output?);
-        let input = &mut bytemuck::cast_slice_mut(&mut input)[..staging_bytes[0]];
-        let output = &mut bytemuck::cast_slice_mut(&mut output)[..staging_bytes[1]];
-        read(0, input)?;
-        work(0, input, output)?;
-        return write(0, output);
-    }
     let buffers = |bytes| (0..pieces.min(2)).map(|_| Pinned::new(queue, bytes)).collect();
     let [inputs, outputs]: [Result<Vec<Pinned>>; 2] = staging_bytes.map(buffers);
     let (mut inputs, mut outputs) = (inputs?, outputs?);

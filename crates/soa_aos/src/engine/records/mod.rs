@@ -1,5 +1,7 @@
 //! Records whose fields differ in size: splitting them into columns, and joining those again.
 
+mod pieces;
+mod slices;
 mod splitter;
 mod stream;
 

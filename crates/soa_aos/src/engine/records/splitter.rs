@@ -1,11 +1,12 @@
-//! The `split` and `join` kernels for one kind of record, on device buffers and on slices.
+//! The `split` and `join` kernels for one kind of record, on device buffers.
 
 use std::ops::Range;
 
 use ocl::{Buffer, Event, Kernel, Queue};
 use sdk_common::tune::Problem;
-use sdk_common::{Compiler, DeviceInfo, Error, Limits, Result, memory, timeline};
+use sdk_common::{Compiler, DeviceInfo, Error, Limits, Result, timeline};
 
+use super::pieces::Pieces;
 use crate::engine::tuning::Setting;
 use crate::engine::tuning::records::{self, Tiling};
 use crate::{Record, Rung};
@@ -34,6 +35,8 @@ pub struct Splitter {
     tiling: Tiling,
     split: Kernel,
     join: Kernel,
+    /// The buffers of the latest call on slices, for the next call to use again.
+    pub(super) kept: Option<Pieces>,
 }
 
 impl Splitter {
@@ -58,7 +61,7 @@ impl Splitter {
         };
         let (split, join) = (kernel("split")?, kernel("join")?);
         let (record, queue, limits) = (record.clone(), queue.clone(), device.limits.clone());
-        Ok(Self { record, queue, limits, rung: setting.rung, tiling, split, join })
+        Ok(Self { record, queue, limits, rung: setting.rung, tiling, split, join, kept: None })
     }
 
     /// The candidates that `--tune` tries for records like `record`.
@@ -150,39 +153,5 @@ impl Splitter {
         unsafe { launch.enew(&mut event).enq()? };
         timeline::kernel(name, &event);
         Ok(event)
-    }
-
-    /// Each field's column of `records`, from host memory to host memory.
-    pub fn split(&mut self, records: &[u8]) -> Result<Vec<Vec<u8>>> {
-        let (len, bytes) = (records.len(), self.record.bytes());
-        if !len.is_multiple_of(bytes) {
-            return Err(Error::Input(format!("{len} bytes are not whole records of {bytes}")));
-        }
-        let (count, fields) = (len / bytes, self.record.fields().iter());
-        let mut columns: Vec<_> =
-            fields.map(|field| Vec::with_capacity(count * field.len())).collect();
-        let append = |field: usize, values: &[u8]| {
-            columns[field].extend_from_slice(values);
-            Ok(())
-        };
-        self.split_stream(count, records, append, false)?;
-        Ok(columns)
-    }
-
-    /// The records that `columns` make, from host memory to host memory.
-    pub fn join(&mut self, columns: &[impl AsRef<[u8]>]) -> Result<Vec<u8>> {
-        let mut columns: Vec<&[u8]> = columns.iter().map(AsRef::as_ref).collect();
-        let fields = self.record.fields();
-        let count = columns.first().map_or(0, |first| first.len() / fields[0].len());
-        let lengths = columns.iter().map(|column| column.len());
-        if !lengths.eq(fields.iter().map(|field| count * field.len())) {
-            return Err(Error::Input("give a column for each field, all of as many values".into()));
-        }
-        let mut records = memory::zeros(count * self.record.bytes())?;
-        let take = |field: usize, values: &mut [u8]| {
-            std::io::Read::read_exact(&mut columns[field], values)
-        };
-        self.join_stream(count, take, &mut records[..], false)?;
-        Ok(records)
     }
 }

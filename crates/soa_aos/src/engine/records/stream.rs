@@ -2,18 +2,11 @@
 
 use std::io::{self, Read, Write};
 
-use ocl::Buffer;
 use sdk_common::{Error, Result, memory, verify};
 
+use super::pieces::Pieces;
 use crate::engine::pipeline;
 use crate::{Splitter, reference};
-
-/// The usual size of a piece, which is small enough to stay in a processor's last-level cache.
-const PIECE_BYTES: usize = 4 << 20;
-/// The average bytes of each column that a piece should have, since shorter runs are slow to write.
-/// For records with many fields, this makes a piece larger than [`PIECE_BYTES`].
-const COLUMN_BYTES: usize = 64 << 10;
-const MAX_PIECE_BYTES: usize = 32 << 20;
 
 impl Splitter {
     /// Splits `count` records from `input`. `append` gets a field's number and its next values.
@@ -113,48 +106,5 @@ impl Splitter {
             memory::poison(&columns)?;
             Ok(self.enqueue_join(&columns, &records, counts.full)?.wait_for()?)
         })
-    }
-
-    /// Cuts `count` records into pieces, and makes the device's buffers for one piece. Returns
-    /// `None` if there are no records.
-    fn pieces(&self, count: usize) -> Result<Option<Pieces>> {
-        if count == 0 {
-            return Ok(None);
-        }
-        let wanted =
-            (self.record.fields().len() * COLUMN_BYTES).clamp(PIECE_BYTES, MAX_PIECE_BYTES);
-        let bytes = wanted.min(self.limits.buffer_bytes / 2);
-        let full = (bytes / self.record.bytes()).clamp(1, count);
-        let records = memory::buffer(&self.queue, full * self.record.bytes())?;
-        let columns = memory::buffer(&self.queue, self.columns_len(full))?;
-        Ok(Some(Pieces { counts: Counts { all: count, full }, records, columns }))
-    }
-}
-
-/// The number of records in each piece, and the device's buffers for one piece.
-struct Pieces {
-    counts: Counts,
-    records: Buffer<u8>,
-    columns: Buffer<u8>,
-}
-
-/// The number of records in `all`, and in a `full` piece. Only the last piece may have fewer.
-#[derive(Clone, Copy)]
-struct Counts {
-    all: usize,
-    full: usize,
-}
-
-impl Counts {
-    fn pieces(self) -> usize {
-        self.all.div_ceil(self.full)
-    }
-
-    fn of(self, piece: usize) -> usize {
-        self.full.min(self.all - piece * self.full)
-    }
-
-    fn name(self, piece: usize) -> String {
-        format!("the piece from record {}", piece * self.full)
     }
 }
