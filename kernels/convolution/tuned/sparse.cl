@@ -14,8 +14,8 @@
 #include "common.h"
 #include "border.h"
 
-#if CELL_WIDTH != 8
-#error "a row of a cell is a float8"
+#if CELL_WIDTH != 8 || CELL_HEIGHT != 4
+#error "a cell is four rows of one float8"
 #endif
 
 #define SIGN 0x80000000u
@@ -82,6 +82,15 @@ static bool is_inexact(global const float *values, uint pitch, int2 size, int2 c
     return false;
 }
 
+// One pixel times eight weights from a `row` of the filter, or zeros if there is no such row.
+INLINE float8 weigh(float8 value, global const float *filter, int pitch, int row, int rows)
+{
+    if (row < 0 || row >= rows)
+        return 0;
+    float8 weights = vload8(0, filter + row * pitch);
+    return PRODUCT(weights, value);
+}
+
 // Adds the pixels in one row of a block whose magnitudes are above `floor`. The row starts at `place`
 // in the cell's window. Each row of `filter` is reversed and has zeros on both sides, so a pixel's
 // weights for a row of the cell are eight neighbours.
@@ -97,20 +106,40 @@ INLINE void add_pixels(float8 *sums, float8 pixels, uint floor, int2 place,
     for (int i = 0; i < count; i++, pixels = pixels.s12345670) {
         if ((as_uint(pixels.s0) & ~SIGN) <= floor)
             continue;
-        float8 value = pixels.s0;
-        FOR_EACH_ROW(k) {
-            if (place.y - k < 0 || place.y - k >= filter_size.y)
-                continue;
-            float8 weights = vload8(0, filter + (place.y - k) * pitch - i);
-            sums[k] += PRODUCT(weights, value);
-        }
+        // As a loop, these four lines would make Intel's GPUs keep the sums in slow memory.
+        sums[0] += weigh(pixels.s0, filter - i, pitch, place.y, filter_size.y);
+        sums[1] += weigh(pixels.s0, filter - i, pitch, place.y - 1, filter_size.y);
+        sums[2] += weigh(pixels.s0, filter - i, pitch, place.y - 2, filter_size.y);
+        sums[3] += weigh(pixels.s0, filter - i, pitch, place.y - 3, filter_size.y);
     }
 }
 
-INLINE bool are_all_nan(const float8 *sums)
+// Moves `sums` into a cell's outputs, as far as `room` goes, by Kahan's summation. The outputs count
+// as zeros unless the call `adds`. Returns whether all of them are NaN.
+INLINE bool carry_into(global float *place, uint pitch, int2 room, float8 *sums, bool adds)
 {
     int8 is_nan = -1;
-    FOR_EACH_ROW(k) is_nan &= sums[k] != sums[k];
+    FOR_EACH_ROW(k) {
+        global float *row = place + (size_t)k * pitch;
+        int count = k < room.y ? room.x : 0;
+        float8 totals = 0;
+        if (count >= CELL_WIDTH) {
+            totals = adds ? vload8(0, row) : totals;
+            CARRY(float8, sums[k], totals);
+            vstore8(totals, 0, row);
+            is_nan &= totals != totals;
+            continue;
+        }
+#pragma unroll 1
+        for (int i = 0; i < CELL_WIDTH; i++, sums[k] = sums[k].s12345670) {
+            float total = adds && i < count ? row[i] : 0;
+            CARRY(float, sums[k].s0, total);
+            if (i < count) {
+                row[i] = total;
+                is_nan &= total != total ? -1 : 0;
+            }
+        }
+    }
     return all(is_nan);
 }
 
@@ -136,21 +165,24 @@ kernel void mend(IMAGES, PLACE, global const float *restrict filter, int2 filter
         redone[cell] = is_inexact(magnitudes ? magnitudes : output,
                                   magnitudes ? magnitudes_pitch : output_pitch, size, corner, step,
                                   limits);
-    bool is_redone = redone[cell], replaces = is_redone && block_rows.x == 0, is_changed = replaces;
+    bool is_redone = redone[cell];
     uint floor = is_redone ? 0 : ceiling;
     maps += ((is_redone ? map_size.y : 0) + first_block.y) * map_size.x;
 
-    float8 sums[CELL_HEIGHT], totals[CELL_HEIGHT];
-    FOR_EACH_ROW(k) sums[k] = totals[k] = 0;
+    float8 sums[CELL_HEIGHT];
+    FOR_EACH_ROW(k) sums[k] = 0;
+    output += (size_t)corner.y * output_pitch + corner.x;
+    if (is_redone && block_rows.x == 0)
+        carry_into(output, output_pitch, size - corner, sums, false);
+
     int last_column = first_block.x + (filter_size.x + CELL_WIDTH - 2) / CELL_WIDTH;
-    bool is_done = false;
     for (int word = first_block.x / 32; word <= last_column / 32; word++) {
         uint in_window = UINT_MAX << max(first_block.x - 32 * word, 0) &
                          UINT_MAX >> max(32 * word + 31 - last_column, 0);
-        for (int row = block_rows.x; row < block_rows.y && !is_done; row++) {
+        for (int row = block_rows.x; row < block_rows.y; row++) {
             uint marks = maps[row * map_size.x + word] & in_window;
             // Each turn takes the lowest bit that is set, and clears it.
-            for (; marks != 0 && !is_done; marks &= marks - 1) {
+            for (; marks != 0; marks &= marks - 1) {
                 int column = 32 * word + 31 - clz(marks & -marks) - first_block.x;
                 int2 place = (int2)(column * CELL_WIDTH, row * CELL_HEIGHT);
 #pragma unroll 1
@@ -159,25 +191,10 @@ kernel void mend(IMAGES, PLACE, global const float *restrict filter, int2 filter
                     float8 pixels = load_eight(input, input_pitch, input_size, at.x, at.y);
                     add_pixels(sums, pixels, floor, place, filter, filter_size);
                 }
-                FOR_EACH_ROW(k) CARRY(float8, sums[k], totals[k]);
                 // No further pixel can change a NaN, so a cell deep in a hole ends at once.
-                is_done = are_all_nan(totals);
-                is_changed = true;
+                if (carry_into(output, output_pitch, size - corner, sums, true))
+                    return;
             }
         }
-    }
-    if (!is_changed)
-        return;
-
-    FOR_EACH_ROW(k) {
-        global float *place = output + (size_t)(corner.y + k) * output_pitch + corner.x;
-        int room = corner.y + k < size.y ? size.x - corner.x : 0;
-        float8 rest = totals[k] + sums[k];
-        if (room >= CELL_WIDTH) {
-            vstore8(replaces ? rest : vload8(0, place) + rest, 0, place);
-            continue;
-        }
-        for (int i = 0; i < room; i++, rest = rest.s12345670)
-            place[i] = replaces ? rest.s0 : place[i] + rest.s0;
     }
 }

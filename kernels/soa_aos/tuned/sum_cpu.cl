@@ -11,36 +11,25 @@ typedef struct __attribute__((packed, aligned(4))) {
     uint8 apples;
 } Eight;
 
-// With few apples in a tree, writing the totals is a large part of the work. So they are written
-// with non-temporal stores, wherever their address allows.
-INLINE void store_eight(global uint *totals, uint8 sums)
-{
-    if ((size_t)totals % sizeof(uint8) == 0)
-        STREAM((global uint8 *)totals, sums);
-    else
-        ((global Eight *)totals)->apples = sums;
-}
+// With only a few apples in a tree, the plain kernels' reads are fast in both layouts, and writing
+// the totals is a large part of the work. So sum_few() gathers totals in the cache, and then writes
+// them with non-temporal stores.
+#define FEW 8
 
-// With fewer than eight apples in a tree, a vector holds parts of several trees. So sum_few() loads
-// eight whole trees as vectors, and picks each apple out of them, which compiles to shuffles.
-#define FEW (APPLES < 8 ? APPLES : 1)
-INLINE void sum_few(global const uint *orchard, global uint *totals, size_t count)
+INLINE void sum_few(global const uint *orchard, size_t tree_stride, size_t apple_stride,
+                    global uint *totals, size_t count)
 {
     size_t tree = 0;
-    for (; tree + 8 <= count; tree += 8) {
-        union {
-            uint8 vectors[FEW];
-            uint trees[8][FEW];
-        } eight;
-#pragma unroll
-        for (int i = 0; i < FEW; i++)
-            eight.vectors[i] = ((global const Eight *)(orchard + tree * APPLES))[i].apples;
-        uint8 sums = 0;
-#pragma unroll
-        for (int i = 0; i < FEW; i++)
-            sums += (uint8)(eight.trees[0][i], eight.trees[1][i], eight.trees[2][i], eight.trees[3][i],
-                            eight.trees[4][i], eight.trees[5][i], eight.trees[6][i], eight.trees[7][i]);
-        store_eight(totals + tree, sums);
+    for (; (size_t)totals % sizeof(uint8) == 0 && tree + 64 <= count; tree += 64) {
+        uint sums[64];
+        for (size_t i = 0; i < 64; i++) {
+            uint sum = 0;
+            for (size_t apple = 0; apple < TOUCH; apple++)
+                sum += orchard[(tree + i) * tree_stride + apple * apple_stride];
+            sums[i] = sum;
+        }
+        for (size_t i = 0; i < 64; i += 8)
+            STREAM((global uint8 *)(totals + tree + i), vload8(0, sums + i));
     }
     AS_WRITTEN
     for (; tree < count; tree++) {
@@ -57,7 +46,9 @@ INLINE void sum_few(global const uint *orchard, global uint *totals, size_t coun
 kernel void sum_aos(global const uint *restrict orchard, global uint *restrict totals)
 {
     size_t first = get_global_id(0) * STAND, count = min((size_t)TREES - first, (size_t)STAND);
-    if ((APPLES < 8) & (TOUCH == APPLES)) {
+    // With up to four apples in a tree, the compiler picks them out of whole vectors by shuffles.
+    // More apples would take gather instructions.
+    if ((APPLES <= 4) & (TOUCH == APPLES)) {
         sum_few(orchard + first * APPLES, totals + first, count);
         return;
     }
@@ -96,7 +87,7 @@ kernel void sum_aos(global const uint *restrict orchard, global uint *restrict t
 
 // The plain SoA kernel jumps a whole row for every apple. sum_soa() swaps the two loops, so that it
 // walks along up to RUNS rows at a time, eight trees to a vector, while the stand's sums so far stay
-// in the cache.
+// in the cache. The last pass writes the totals with non-temporal stores.
 #define RUNS 8
 #define EARLIER_ROWS ((TOUCH - 1) / RUNS * RUNS)
 #define PITCH ((size_t)(TREES * STEP))
@@ -126,7 +117,10 @@ kernel void sum_soa(global const uint *restrict orchard, global uint *restrict t
         uint8 sums = sum_rows(orchard + EARLIER_ROWS * PITCH + 8 * i, TOUCH - EARLIER_ROWS);
         if (EARLIER_ROWS > 0)
             sums += so_far[i];
-        store_eight(totals + 8 * i, sums);
+        if ((size_t)totals % sizeof(uint8) == 0)
+            STREAM((global uint8 *)totals + i, sums);
+        else
+            ((global Eight *)totals)[i].apples = sums;
     }
     FINISH_STREAMING();
 

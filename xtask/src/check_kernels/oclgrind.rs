@@ -31,8 +31,9 @@ pub fn check(sample: &Sample, tally: &mut Tally) -> Result<()> {
 pub fn builds_for(sample: &Sample, args: &str, device: &str) -> Result<Vec<Build>> {
     let folder = tempfile::tempdir()?;
     let mut command = Command::new("oclgrind");
-    // Only the build options are wanted, so the programs need not be optimised.
-    command.args(["--build-options", "-cl-opt-disable"]);
+    // Only the build options are wanted, so the programs need not be optimised. Inlining alone
+    // leaves a marker in the code that Oclgrind cannot read.
+    command.args(["--build-options", "-cl-opt-disable -Dalways_inline=unused"]);
     command.args(device.split_whitespace()).args(["--global-mem-size", "4000000000"]);
     command.arg(&sample.program).args(sample.words(args, folder.path()));
     command.arg("--build-log").arg("--dump").arg(folder.path().join("dump"));
