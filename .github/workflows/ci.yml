@@ -41,8 +41,8 @@ jobs:
     runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
-      - run: cargo install cargo-deny --locked
-      - run: cargo deny --config .github/deny.toml check
+      - run: cargo install cargo-deny@0.19.0 --locked
+      - run: cargo deny check --config .github/deny.toml
 
   # Mesa's rusticl runs on the CPU here, but reports a GPU, so the samples take their GPU paths.
   rusticl:

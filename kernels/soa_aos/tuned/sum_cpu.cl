@@ -11,21 +11,18 @@ typedef struct __attribute__((packed, aligned(4))) {
     uint8 apples;
 } Eight;
 
-// With only a few apples in a tree, the plain kernels' reads are fast in both layouts, and writing
-// the totals is a large part of the work. So sum_few() gathers totals in the cache, and then writes
-// them with non-temporal stores.
-#define FEW 8
-
-INLINE void sum_few(global const uint *orchard, size_t tree_stride, size_t apple_stride,
-                    global uint *totals, size_t count)
+// With only a few apples in a tree, the plain AoS kernel's reads are fast, and writing the totals is
+// a large part of the work. So sum_few() gathers totals in the cache, and then writes them with
+// non-temporal stores.
+INLINE void sum_few(global const uint *orchard, global uint *totals, size_t count)
 {
     size_t tree = 0;
     for (; (size_t)totals % sizeof(uint8) == 0 && tree + 64 <= count; tree += 64) {
         uint sums[64];
         for (size_t i = 0; i < 64; i++) {
             uint sum = 0;
-            for (size_t apple = 0; apple < TOUCH; apple++)
-                sum += orchard[(tree + i) * tree_stride + apple * apple_stride];
+            for (size_t apple = 0; apple < APPLES; apple++)
+                sum += orchard[(tree + i) * APPLES + apple];
             sums[i] = sum;
         }
         for (size_t i = 0; i < 64; i += 8)
