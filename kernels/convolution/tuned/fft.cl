@@ -126,7 +126,7 @@ kernel void forward_rows(PARAMETERS)
         int columns = line < tiles[side].inputs.y ? tiles[side].inputs.x : 0;
 #pragma unroll
         for (int n = 0; n < 16; n++) {
-            if (magnitude_bits(halves[side][n]) > ceiling)
+            if (magnitude_bits(halves[side][n]) > cutoff)
                 halves[side][n] = 0;
             largest = max(largest, magnitude_bits(halves[side][n]));
             if (part + PARTS * n < columns)

@@ -128,13 +128,13 @@ static uint2 extremes(Range range)
 // Loads eight columns of a tile, from column x on, into every other vector of `line`. Those vectors
 // are the real parts, or the imaginary parts, of a line of Complex points.
 INLINE void load_columns(float8 *line, global const float *input, uint pitch, int2 size, int2 origin,
-                         Tile tile, int x, int ceiling, bool of_magnitudes, Range *range)
+                         Tile tile, int x, int cutoff, bool of_magnitudes, Range *range)
 {
     int2 at = origin + tile.corner;
     int rows = x < tile.inputs.x ? tile.inputs.y : 0;
     for (int y = 0; y < rows; y++) {
         float8 values = load_vector(input, pitch, source(at.y + y, size.y), at.x + x, size.x);
-        values = (as_int8(values) & INT_MAX) > ceiling ? 0 : values;
+        values = (as_int8(values) & INT_MAX) > cutoff ? 0 : values;
         values = note(range, values, tile.inputs.x - x);
         line[2 * y] = of_magnitudes ? fabs(values) : values;
     }
@@ -157,14 +157,14 @@ INLINE void store_columns(const float8 *line, global float *output, uint pitch, 
 
 // Transforms down the columns of tiles a and b, 8 at a time, into `bands`.
 static Range forward_columns(global Complex *bands, global const float *input, uint pitch, int2 size,
-                             int2 origin, Tile a, Tile b, int ceiling, bool of_magnitudes,
+                             int2 origin, Tile a, Tile b, int cutoff, bool of_magnitudes,
                              global const float2 *twiddles)
 {
     Complex line[SIZE];
     Range range = {(int8)(0), (int8)(INT_MAX)};
     for (int x = 0; x < SIZE; x += LANES) {
-        load_columns(&line[0].re, input, pitch, size, origin, a, x, ceiling, of_magnitudes, &range);
-        load_columns(&line[0].im, input, pitch, size, origin, b, x, ceiling, of_magnitudes, &range);
+        load_columns(&line[0].re, input, pitch, size, origin, a, x, cutoff, of_magnitudes, &range);
+        load_columns(&line[0].im, input, pitch, size, origin, b, x, cutoff, of_magnitudes, &range);
         transform(line, twiddles);
         for (int band = 0; band < BANDS; band++) {
             transpose_complex(line + band * LANES);
@@ -205,7 +205,7 @@ kernel void convolve(PARAMETERS)
         Tile a = find_tile(2 * pair, width, height, step, reach);
         Tile b = find_tile(2 * pair + 1, width, height, step, reach);
         Range inputs = forward_columns(bands, input, input_pitch, input_size, origin, a, b,
-                                       ceiling, of_magnitudes, twiddles);
+                                       cutoff, of_magnitudes, twiddles);
 
         // Transform along the rows, multiply by the filter's spectrum, and transform back. The real
         // and imaginary parts stay swapped until the outputs are stored.

@@ -1,6 +1,6 @@
 // Direct sums that visit only the pixels that count. They mend what the FFT cannot do accurately:
 // they add the outliers that the FFT was told to leave out, and redo the outputs that are too faint
-// for it. Such pixels are few, or lie among zeros, so both sums are short.
+// for it. Usually such pixels are few, or lie among zeros, and then both sums are short.
 //
 // The input, with its border, is cut into blocks of the size of a cell. `survey` finds each block's
 // largest magnitude. From those the host makes two maps, with a bit for each block, and `mend` skips
@@ -114,8 +114,8 @@ INLINE void add_pixels(float8 *sums, float8 pixels, uint floor, int2 place,
     }
 }
 
-// Moves `sums` into a cell's outputs, as far as `room` goes, by Kahan's summation. The outputs count
-// as zeros unless the call `adds`. Returns whether all of them are NaN.
+// Moves `sums` into a cell's outputs, as far as `room` goes, by Kahan's summation. If `adds` is
+// false, the old outputs count as zeros. Returns whether all of them are NaN.
 INLINE bool carry_into(global float *place, uint pitch, int2 room, float8 *sums, bool adds)
 {
     int8 is_nan = -1;
@@ -144,7 +144,7 @@ INLINE bool carry_into(global float *place, uint pitch, int2 room, float8 *sums,
 }
 
 // Work-item i mends cell i. An inexact cell is summed anew from all its pixels but the zeros. Any
-// other cell gets the pixels above `ceiling` added to it.
+// other cell gets the pixels above `cutoff` added to it.
 //
 // `maps` has the map of outliers and then the map of pixels that are not zero, each of `map_size`
 // words. A launch takes only the rows of a cell's blocks from `block_rows.x` up to `block_rows.y`.
@@ -152,7 +152,7 @@ INLINE bool carry_into(global float *place, uint pitch, int2 room, float8 *sums,
 // in `redone` which cells are inexact.
 kernel void mend(IMAGES, PLACE, global const float *restrict filter, int2 filter_size,
                  global const float *magnitudes, uint magnitudes_pitch, int2 step,
-                 global const float *limits, uint ceiling, global const uint *maps, int2 map_size,
+                 global const float *limits, uint cutoff, global const uint *maps, int2 map_size,
                  global uchar *redone, int2 block_rows)
 {
     uint cell = get_global_id(0), across = (width + CELL_WIDTH - 1) / CELL_WIDTH;
@@ -166,12 +166,13 @@ kernel void mend(IMAGES, PLACE, global const float *restrict filter, int2 filter
                                   magnitudes ? magnitudes_pitch : output_pitch, size, corner, step,
                                   limits);
     bool is_redone = redone[cell];
-    uint floor = is_redone ? 0 : ceiling;
+    uint floor = is_redone ? 0 : cutoff;
     maps += ((is_redone ? map_size.y : 0) + first_block.y) * map_size.x;
 
     float8 sums[CELL_HEIGHT];
     FOR_EACH_ROW(k) sums[k] = 0;
     output += (size_t)corner.y * output_pitch + corner.x;
+    // A cell that is summed anew starts by having zeros stored in it.
     if (is_redone && block_rows.x == 0)
         carry_into(output, output_pitch, size - corner, sums, false);
 

@@ -105,7 +105,9 @@ INLINE uint4 pixels_for(int product, private const Share *high, private const Sh
     return (uint4)(words[0], words[1], words[2], words[3]);
 }
 
-// Where each term is one product, the three share their places, and the first two their weights.
+// Up to a width of 16, each of the three terms is one product. All three matrices then have their
+// zeros in the same places, and the first two hold the same high parts of the weights. Reading those
+// operands only once saves loads and registers.
 #define SAME_PLACES(product) (PRODUCTS == 3 ? 0 : product)
 #define SAME_VALUES(product) (PRODUCTS == 3 ? product / 2 * 2 : product)
 
@@ -144,7 +146,8 @@ convolve(IMAGES, PLACE, global const uint *restrict weights)
     uint warp_left = get_local_id(0) / WARP * BLOCKS * 16;
     global const uint *places = weights + lane;
     global const uint4 *bands = (global const uint4 *)(weights + PRODUCTS * WARP) + lane;
-    // Lanes t = 0 and 2 take the first PERIOD of pixels, and lanes 1 and 3 their partners.
+    // The four Shares along a row go to lanes t = 0, 2, 1 and 3. So lanes 1 and 3 hold the partners,
+    // one PERIOD further on, of the pixels in lanes 0 and 2.
     local const uint *shares =
         tile + ROW_START(g * ROWS) + warp_left / 2 + (t / 2 + t % 2 * 2) * SHARE_WORDS;
 

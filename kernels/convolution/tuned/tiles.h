@@ -8,13 +8,13 @@
 // round its edge, and are thrown away. `reach` is the filter's size minus 1. A launch works on the
 // pairs of tiles that `pairs` lists, from entry `first_pair` on.
 //
-// A pixel counts as zero if the bits of its magnitude are above `ceiling`. With `of_magnitudes`,
-// each pixel's sign is dropped. With `adds`, results are added to the output. The two buffers of
-// extremes may be null.
+// A pixel counts as zero if its magnitude, compared as an integer, exceeds `cutoff`. With
+// `of_magnitudes`, each pixel's sign is dropped. With `adds`, results are added to the output.
+// The two buffers of extremes may be null.
 #define PARAMETERS                                                                              \
     IMAGES, PLACE, int2 step, int2 reach, global const uint *pairs, uint first_pair,            \
         uint pair_count, global float2 *restrict spectrum, global const float2 *restrict twiddles, \
-        global float2 *restrict scratch, uint ceiling, uint of_magnitudes, uint adds,            \
+        global float2 *restrict scratch, uint cutoff, uint of_magnitudes, uint adds,            \
         global uint *input_extremes, global uint *output_extremes
 
 // A line of a tile is cut into 16 runs of PARTS points, and each of those into RADIX runs of 16.

@@ -78,7 +78,7 @@ pub fn call_floor(results: &Results, entry: &Entry) -> Option<f64> {
     let mut floors = vec![(sent + received) * per_byte("copy")?];
     // Only a device with a link of its own has the `joint` ceiling.
     if results.ceiling("joint").is_some() {
-        floors.push(sent * per_byte("upload")? + received * per_byte("download")?);
+        floors.extend([sent * per_byte("upload")?, received * per_byte("both-ways")?]);
     }
     let fma = results.ceiling("fma")?;
     floors.extend(entry.flops.zip(fma.flops).map(|(own, all)| fma.seconds * own / all));

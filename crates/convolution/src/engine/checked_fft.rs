@@ -6,20 +6,23 @@
 //! extremes of each pair of tiles: the largest input, the faintest input and the faintest output.
 //! The extremes alone show most images to be accurate.
 //!
-//! Any other image is split in two, as a correlation is linear. Its outliers, such as stars and
-//! NaNs, are summed directly, and only the rest goes through the FFT.
+//! Any other image is split in two. Its outliers, such as stars and NaNs, are summed directly, and
+//! only the rest goes through the FFT. A correlation is linear, so the two results can be added.
 
 use ocl::Event;
 use sdk_common::{Result, timeline};
 
-use crate::Plane;
+use crate::engine::careful::Careful;
+use crate::engine::direct::{self, Direct};
 use crate::engine::executor::Executor;
 use crate::engine::fft::{Extras, Fft};
 use crate::engine::filter::Matrix;
 use crate::engine::launch::Region;
 use crate::engine::scratch::Scratch;
 use crate::engine::sparse::{Faults, Sparse};
-use crate::engine::tuning::Task;
+use crate::engine::survey::Survey;
+use crate::engine::tuning::{CELL, Task};
+use crate::{Plane, Size};
 
 /// With pixels or outputs outside this range, the transform's sums could overflow or underflow.
 const MODERATE: std::ops::RangeInclusive<f64> = 1e-18..=1e18;
@@ -53,12 +56,19 @@ impl ErrorBound {
 pub(crate) struct CheckedFft {
     pub fft: Fft,
     sparse: Sparse,
+    dense: Dense,
     gain: f64,
     has_negative_weights: bool,
     bound: ErrorBound,
     extremes: Scratch<u32>,
     doubted: Scratch<u32>,
     magnitudes: Scratch<f32>,
+}
+
+/// The direct rung that redoes a whole region, where too little of it can be skipped.
+enum Dense {
+    Rows(Direct),
+    Careful(Careful),
 }
 
 impl CheckedFft {
@@ -69,7 +79,16 @@ impl CheckedFft {
         bound: ErrorBound,
     ) -> Result<Self> {
         let fft = Fft::build(executor, matrix, executor.is_cpu(), task.tuning)?;
+        // `rows` needs a build for each size of filter. That is repaid only if the FFT is likely to
+        // fail, as it does for bright 16-bit pixels under a sharpening.
+        let worst_error = FFT_ERROR * f64::from(u16::MAX) * matrix.gain();
+        let may_fail = matches!(bound, ErrorBound::Absolute { error, .. } if worst_error > error);
+        let dense = match executor.is_cpu() && may_fail {
+            true => Dense::Rows(direct::rows::build(executor, task, matrix)?),
+            false => Dense::Careful(Careful::build(executor, task, matrix)?),
+        };
         Ok(Self {
+            dense,
             sparse: Sparse::build(executor, matrix, task.tuning.border, fft.tiling.step())?,
             fft,
             gain: matrix.gain(),
@@ -95,14 +114,24 @@ impl CheckedFft {
         //    zero, the direct sums do all the work.
         let survey = self.sparse.survey(input, region, &mut events)?;
         let most = 0.5 * MODERATE.end() / self.gain.max(1.0);
-        let ceiling = survey.ceiling(most as f32, self.sparse.affordable_blocks(region.size));
-        if ceiling == 0 {
+        let cutoff = survey.cutoff(most as f32, self.sparse.affordable_blocks(region.size));
+        if cutoff == 0 {
             limits.fill(f32::INFINITY);
-        } else if survey.has_any_above(ceiling) {
-            limits = self.transform(input, output, region, Some(ceiling), &mut events)?;
+        } else if survey.has_any_above(cutoff) {
+            limits = self.transform(input, output, region, Some(cutoff), &mut events)?;
         }
 
-        // 3. An output may be small only because its terms cancel, and a relative bound goes by the
+        // 3. If the direct sums could skip little, a plain direct rung is faster.
+        let most_share = if matches!(self.dense, Dense::Rows(_)) { 1.0 / 16.0 } else { 0.5 };
+        if self.share_to_sum(&survey, cutoff, &limits, region.size) > most_share {
+            events.extend(match &mut self.dense {
+                Dense::Rows(rows) => rows.enqueue(input, output, region)?,
+                Dense::Careful(careful) => careful.enqueue(input, output, region)?,
+            });
+            return Ok(events);
+        }
+
+        // 4. An output may be small only because its terms cancel, and a relative bound goes by the
         //    sum of the terms' magnitudes. That sum is a correlation too, so another FFT computes
         //    it for the pairs of tiles that are in doubt.
         let is_doubted = |pair: &u32| limits[*pair as usize].is_normal();
@@ -112,37 +141,62 @@ impl CheckedFft {
         if self.bound == ErrorBound::Relative && may_cancel && !doubted.is_empty() {
             let plane = magnitudes.insert(self.magnitudes.plane(region.size)?);
             let list = self.doubted.holding(&doubted)?;
-            let (only, ceiling) = (Some((&list, doubted.len())), Some(ceiling));
-            let extras = Extras { only, ceiling, of_magnitudes: true, extremes: None };
+            let (only, cutoff) = (Some((&list, doubted.len())), Some(cutoff));
+            let extras = Extras { only, cutoff, of_magnitudes: true, extremes: None };
             let whole_plane = Region { first_output: 0, ..region };
             events.extend(self.fft.enqueue(input, plane, whole_plane, extras)?);
         }
 
-        // 4. Add the outliers, and redo the cells that are too faint for the FFT.
-        let faults = Faults { survey: &survey, ceiling, limits: &limits, magnitudes };
+        // 5. Add the outliers, and redo the cells that are too faint for the FFT.
+        let faults = Faults { survey: &survey, cutoff, limits: &limits, magnitudes };
         events.extend(self.sparse.mend(input, output, region, faults)?);
         Ok(events)
     }
 
-    /// Runs the FFT on the pixels up to `ceiling`, and returns the [`limit`](Self::limit) of each
+    /// An estimate of the share of the blocks that the direct sums must visit: the outliers, and the
+    /// blocks that are too faint for the limit of their tile. Zeros and NaNs cost next to nothing.
+    fn share_to_sum(&self, survey: &Survey, cutoff: u32, limits: &[f32], size: Size) -> f64 {
+        let step = self.fft.tiling.step();
+        let tiles = |axis: usize, blocks: usize| {
+            Vec::from_iter(
+                (0..blocks).map(|block| (block * CELL[axis]).min(size[axis] - 1) / step[axis]),
+            )
+        };
+        let [columns, rows] = [0, 1].map(|axis| tiles(axis, survey.blocks[axis]));
+        // An absolute bound fails for bright and faint outputs alike.
+        let gain = if self.bound == ErrorBound::Relative { self.gain as f32 } else { 0.0 };
+        let (tiles_across, mut count) = (size[0].div_ceil(step[0]), 0_usize);
+        for (peaks, row) in survey.peaks.chunks(survey.blocks[0]).zip(rows) {
+            for (&peak, column) in peaks.iter().zip(&columns) {
+                let (peak, limit) =
+                    (f32::from_bits(peak).abs(), limits[(row * tiles_across + column) / 2]);
+                count += usize::from(
+                    peak > f32::from_bits(cutoff) || (peak > 0.0 && peak * gain < limit),
+                );
+            }
+        }
+        count as f64 / survey.peaks.len() as f64
+    }
+
+    /// Runs the FFT on the pixels up to `cutoff`, and returns the [`limit`](Self::limit) of each
     /// pair of tiles.
     fn transform(
         &mut self,
         input: &Plane,
         output: &Plane,
         region: Region,
-        ceiling: Option<u32>,
+        cutoff: Option<u32>,
         events: &mut Vec<Event>,
     ) -> Result<Vec<f32>> {
         let mut extremes = [0, u32::MAX, u32::MAX].repeat(self.fft.tiling.pairs(region.size));
         let on_device = self.extremes.holding(&extremes)?;
-        let extras = Extras { extremes: Some(&on_device), ceiling, ..Extras::default() };
+        let extras = Extras { extremes: Some(&on_device), cutoff, ..Extras::default() };
         events.extend(self.fft.enqueue(input, output, region, extras)?);
         let mut event = Event::empty();
         on_device.read(&mut extremes).enew(&mut event).enq()?;
         timeline::transfer("extremes", &event);
         events.push(event);
-        let limit = |&extremes: &[u32; 3]| self.limit(extremes, ceiling.is_none());
+        let limit = |&extremes: &[u32; 3]| self.limit(extremes, cutoff.is_none());
         Ok(extremes.as_chunks().0.iter().map(limit).collect())
     }
 

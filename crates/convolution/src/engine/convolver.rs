@@ -105,7 +105,7 @@ impl Convolver {
         layout.require_len(image, size)?;
         let [width, height] = self.output_size(size)?;
         let mut output = zeroed(width * height)?;
-        // `apply` must run the rung that `prepare` returns. Only for a large filter does that rung
+        // `apply` takes the FFT only where `prepare` says so. Only for a large filter does that
         // depend on the values, so only then is the image scanned.
         let is_small = |filter: &Filter| (filter.multiply_adds() as f64) < FFT_COSTS_ON_CPU[0].1;
         let allows_fft =

@@ -13,8 +13,8 @@ use crate::engine::tiling::{Tiling, pair_floats};
 use crate::engine::tuning::{self, FFT_SCRATCH_BYTES_ON_CPU, FFT_SCRATCH_BYTES_ON_GPU};
 use crate::{Plane, Size, Tuning};
 
-/// No magnitude has bits above these, not even a NaN's.
-const NO_CEILING: u32 = i32::MAX as u32;
+/// No magnitude exceeds this as an integer, not even a NaN's.
+const NO_CUTOFF: u32 = i32::MAX as u32;
 
 /// One FFT rung, built for one matrix.
 pub(crate) struct Fft {
@@ -46,8 +46,8 @@ pub(crate) struct Extras<'a> {
     /// The only pairs of tiles to transform: a buffer that lists their numbers, and how many it
     /// lists.
     pub only: Option<(&'a Buffer<u32>, usize)>,
-    /// Pixels count as zero if the bits of their magnitudes are above this.
-    pub ceiling: Option<u32>,
+    /// Pixels count as zero if their magnitudes, compared as integers, exceed this.
+    pub cutoff: Option<u32>,
     /// Whether to drop the signs of the pixels and the weights.
     pub of_magnitudes: bool,
     /// The buffer in which the kernels record the extremes that `tiles.h` describes.
@@ -85,7 +85,7 @@ impl Fft {
             builder.arg_named("pairs", None::<&Buffer<u32>>);
             builder.arg_named("first_pair", 0_u32).arg_named("pair_count", 0_u32);
             builder.arg(&spectrum).arg(&twiddles).arg_named("scratch", None::<&Buffer<f32>>);
-            builder.arg_named("ceiling", 0_u32);
+            builder.arg_named("cutoff", 0_u32);
             builder.arg_named("of_magnitudes", 0_u32).arg_named("adds", 0_u32);
             builder.arg_named("input_extremes", None::<&Buffer<u32>>);
             kernels.push(builder.arg_named("output_extremes", None::<&Buffer<u32>>).build()?);
@@ -153,7 +153,7 @@ impl Fft {
             let origin = [0, 1].map(|axis| region.origin[axis] + corner[axis] as isize);
             self.set_planes(input, output, Region { origin, ..region })?;
             self.set_buffer("pairs", Some(list))?;
-            self.set_number("ceiling", extras.ceiling.unwrap_or(NO_CEILING))?;
+            self.set_number("cutoff", extras.cutoff.unwrap_or(NO_CUTOFF))?;
             self.set_number("adds", u32::from(index > 0))?;
             self.set_buffer("input_extremes", extras.extremes)?;
             self.set_buffer(
@@ -174,7 +174,7 @@ impl Fft {
         self.set_planes(&self.weights, output, region)?;
         self.set_buffer("pairs", Some(&self.counting))?;
         self.set_number("first_pair", 0_u32)?;
-        self.set_number("ceiling", NO_CEILING)?;
+        self.set_number("cutoff", NO_CUTOFF)?;
         self.set_buffer("input_extremes", None::<&Buffer<u32>>)?;
         self.set_buffer("output_extremes", None::<&Buffer<u32>>)?;
         let (side, [parts, lines]) = (self.tiling.side, self.group);

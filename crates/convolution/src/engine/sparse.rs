@@ -30,8 +30,8 @@ pub(crate) struct Sparse {
 /// What the FFT has left for [`Sparse::mend`] to do.
 pub(crate) struct Faults<'a> {
     pub survey: &'a Survey,
-    /// The FFT has left out the pixels whose magnitudes have bits above this.
-    pub ceiling: u32,
+    /// The FFT has left out the pixels whose magnitudes, compared as integers, exceed this.
+    pub cutoff: u32,
     /// The faintest value that can be trusted in each pair of tiles.
     pub limits: &'a [f32],
     /// The values to compare with the limits. With `None`, the outputs themselves are compared.
@@ -60,7 +60,7 @@ impl Sparse {
         launch::declare_place(&mut mend);
         mend.arg(&weights).arg(int2(matrix.size));
         mend.arg_named("magnitudes", no_floats).arg_named("magnitudes_pitch", 0_u32);
-        mend.arg(int2(step)).arg_named("limits", no_floats).arg_named("ceiling", 0_u32);
+        mend.arg(int2(step)).arg_named("limits", no_floats).arg_named("cutoff", 0_u32);
         mend.arg_named("maps", no_words).arg_named("map_size", int2([0; 2]));
         mend.arg_named("redone", None::<&Buffer<u8>>).arg_named("block_rows", int2([0; 2]));
 
@@ -68,7 +68,9 @@ impl Sparse {
         let ([group, _], block_pixels) = (recipe.group, CELL[0] * CELL[1]);
         let block_rows_per_launch = (CAREFUL_WEIGHTS / (window[0] * block_pixels)).min(window[1]);
         // A GPU's launches must end in time even if no block is skipped. A CPU has no such limit.
-        let group_cost = group * block_pixels * block_pixels * window[0] * block_rows_per_launch;
+        // A product then takes about twice as long as one of `careful`.
+        let group_cost =
+            2 * group * block_pixels * block_pixels * window[0] * block_rows_per_launch;
         let groups = match executor.is_cpu() {
             true => usize::MAX,
             false => tuning::per_launch(group_cost, tuning::TUNED_RATE, &executor.device.limits),
@@ -123,16 +125,16 @@ impl Sparse {
         input: &Plane,
         output: &Plane,
         region: Region,
-        Faults { survey, ceiling, limits, magnitudes }: Faults,
+        Faults { survey, cutoff, limits, magnitudes }: Faults,
     ) -> Result<Vec<Event>> {
         let (kernel, count) = (&self.mend, cells_in(region.size));
-        let maps: Vec<u32> = survey.map_above(ceiling).chain(survey.map_above(0)).collect();
+        let maps: Vec<u32> = survey.map_above(cutoff).chain(survey.map_above(0)).collect();
         launch::set_images(kernel, input.into(), output.into(), region.size)?;
         launch::set_place(kernel, input.size(), region)?;
         kernel.set_arg("magnitudes", magnitudes.as_ref().map(Plane::buffer))?;
         kernel.set_arg("magnitudes_pitch", magnitudes.as_ref().map_or(0, Plane::pitch) as u32)?;
         kernel.set_arg("limits", &self.limits.holding(limits)?)?;
-        kernel.set_arg("ceiling", ceiling)?;
+        kernel.set_arg("cutoff", cutoff)?;
         kernel.set_arg("maps", &self.maps.holding(&maps)?)?;
         kernel.set_arg("map_size", int2(survey.map_size()))?;
         kernel.set_arg("redone", &self.redone.buffer(count)?)?;

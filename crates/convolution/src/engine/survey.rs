@@ -21,8 +21,8 @@ impl Survey {
         self.peaks.iter().any(|peak| peak & SIGN != 0)
     }
 
-    pub fn has_any_above(&self, ceiling: u32) -> bool {
-        self.magnitudes().any(|magnitude| magnitude > ceiling)
+    pub fn has_any_above(&self, cutoff: u32) -> bool {
+        self.magnitudes().any(|magnitude| magnitude > cutoff)
     }
 
     /// The magnitude above which pixels should be left out of the FFT, and summed directly.
@@ -30,7 +30,7 @@ impl Survey {
     /// Pixels above `most` must be left out. Lesser outliers are left out too, from the largest
     /// down, as long as they lie in at most `affordable` blocks. The result is 0 if that is enough
     /// for every pixel that is not zero.
-    pub fn ceiling(&self, most: f32, affordable: usize) -> u32 {
+    pub fn cutoff(&self, most: f32, affordable: usize) -> u32 {
         let is_candidate = |magnitude: &u32| (1..=most.to_bits()).contains(magnitude);
         let mut peaks: Vec<u32> = self.magnitudes().filter(is_candidate).collect();
         let count = peaks.len();
@@ -66,11 +66,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_ceiling_leaves_out_as_many_outliers_as_are_affordable() {
+    fn the_cutoff_leaves_out_as_many_outliers_as_are_affordable() {
         let peaks = [0.0, 1.0, -1.0, 1.0, 1.0, 1e3, 1e6, f32::NAN].map(f32::to_bits).to_vec();
         let survey = Survey { blocks: [8, 1], peaks };
-        let ceilings = [0, 1, 2, 6].map(|blocks| f32::from_bits(survey.ceiling(1e18, blocks)));
-        assert_eq!(ceilings, [1e6, 1e3, 64.0, 0.0]);
+        let cutoffs = [0, 1, 2, 6].map(|blocks| f32::from_bits(survey.cutoff(1e18, blocks)));
+        assert_eq!(cutoffs, [1e6, 1e3, 64.0, 0.0]);
         assert_eq!(Vec::from_iter(survey.map_above(64_f32.to_bits())), [0b1110_0000]);
     }
 }

@@ -50,8 +50,8 @@ impl<T: OclPrm + bytemuck::Pod> Launch<T> {
         let mut builder = Kernel::builder();
         builder.program(&program).name(grid.recipe.kernels[0]).queue(queue.clone());
         builder.arg_named("input", None::<&Buffer<T>>).arg_named("output", None::<&Buffer<T>>);
-        // SAFETY: each launch sets both arguments. The kernel's own clone of a `Borrowed` buffer
-        // would outlive the caller's slice.
+        // SAFETY: each launch sets both arguments. With retention on, the kernel would keep a clone
+        // of a `Borrowed` buffer, which would outlive the caller's slice.
         let kernel = unsafe { builder.disable_mem_arg_retention() }.build()?;
         let works_in_place = device.kind == Kind::Cpu && rung == Rung::Cpu;
         Ok(Self { kernel, grid, queue: queue.clone(), lengths, works_in_place, buffers: None })

@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 use sdk_common::verify::{self, Check};
-use sdk_common::{Compiler, DeviceInfo, Meter, Options, Pick, Report, Result, Row, memory};
+use sdk_common::{Compiler, DeviceInfo, Error, Meter, Options, Pick, Report, Result, Row, memory};
 use soa_aos::{Layout, Orchard, Record, Rung, Splitter, Summer, Transposer, reference};
 
 pub fn run(
@@ -14,11 +14,15 @@ pub fn run(
 ) -> Result<()> {
     let (rung, bytes) = (options.pick(Rung::ALL, Pick::Auto)?.named(), 4 * trees * apples);
     memory::require_room(device, &[bytes; 3], 4 * bytes)?;
-    let (queue, record) = (device.open()?, Record::packed(&vec![4; apples])?);
+    let queue = device.open()?;
     let mut summer =
         Summer::touching(compiler, device, &queue, orchard, Layout::Soa, apples, rung)?;
     let mut transposer = Transposer::build(compiler, device, &queue, [trees, apples], rung)?;
-    let mut splitter = Splitter::build(compiler, device, &queue, &record, rung)?;
+    let splitter = match Record::packed(&vec![4; apples]) {
+        Ok(record) => Splitter::build(compiler, device, &queue, &record, rung),
+        Err(too_large) => Err(Error::Unavailable(too_large.to_string())),
+    };
+    let splitter = report.unless_skipped("split and join", splitter)?;
     if compiler.dump(report)? {
         return Ok(());
     }
@@ -33,18 +37,17 @@ pub fn run(
     let calls = Calls { meter: report.meter(), device, bytes };
     let are_columns =
         |split: &[Vec<u8>]| verify::exact(&split.concat(), bytemuck::cast_slice(&soa));
-    let rows = [
+    let mut rows = vec![
         // No call that returns a new vector of this size can be much faster than this copy.
         calls.measure("host-copy", || Ok(aos.clone()), |copy| verify::exact(copy, &aos))?,
         calls.measure("sum", || summer.sum(&soa), |totals| verify::exact(totals, &sums))?,
         calls.measure("transpose", || transposer.transpose(&aos), |t| verify::exact(t, &soa))?,
-        calls.measure("split", || splitter.split(records), are_columns)?,
-        calls.measure(
-            "join",
-            || splitter.join(&columns),
-            |joined| verify::exact(joined, records),
-        )?,
     ];
+    if let Some(mut splitter) = splitter {
+        rows.push(calls.measure("split", || splitter.split(records), are_columns)?);
+        let are_records = |joined: &[u8]| verify::exact(joined, records);
+        rows.push(calls.measure("join", || splitter.join(&columns), are_records)?);
+    }
     rows.into_iter().for_each(|row| report.add(row.param("number", trees).param("size", apples)));
     Ok(())
 }

@@ -4,7 +4,6 @@
 use sdk_common::Result;
 
 use super::{Direct, ExtraParameters};
-use crate::Values;
 use crate::engine::executor::Executor;
 use crate::engine::filter::Matrix;
 use crate::engine::tuning::{self, SHARED_SIDES, Task};
@@ -41,7 +40,7 @@ pub fn build_separable(
     if let Some(side) = shared_side.filter(|_| task.tuning.shares_builds) {
         lines.iter_mut().for_each(|line| line.resize(side, 0.0));
         (task.filter, task.terms) = ([side; 2], 2 * side);
-        task.has_tiny_weights = task.tuning.values == Values::Any;
+        task.has_tiny_weights = true;
     }
     let (task, weights) = (&task, lines.map(|line| in_whole_quads(&line)).concat());
     Direct::build(executor, task, &weights, ExtraParameters::Place, |limits| {
@@ -61,7 +60,7 @@ mod tests {
 
     use super::*;
     use crate::engine::direct::rows;
-    use crate::{Filter, KERNELS, Tuning};
+    use crate::{Filter, KERNELS, Tuning, Values};
 
     #[test]
     fn gaussians_up_to_a_sigma_of_8_share_three_builds_or_one_on_a_cpu() {

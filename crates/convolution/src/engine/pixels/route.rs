@@ -185,7 +185,8 @@ impl Converted {
 }
 
 /// What `auto` may choose for the last filter of a slice. Nothing checks the accuracy of `paired` or
-/// `tensor` as they run, and only integer pixels are known to be fit for `tensor` without a look.
+/// `tensor` as they run, and only integer pixels are known to suit `tensor` without scanning the
+/// image.
 fn allowed<I: Sample>(steps: &Steps, request: Request, storage: Storage) -> Allowed {
     let level = f64::from(storage.divisor);
     let bound = match storage.top.map(f64::from) {

@@ -137,6 +137,11 @@ fn flush<T: Sample>(buffer: &Buffer<T>) -> Result<()> {
 }
 
 fn copy_on_all_cores<T: Sample>(from: &[T], to: &mut [T]) {
+    // A thread of a pool takes up other jobs while it waits. If the caller holds a lock on the
+    // convolver, such a job could wait for that lock for ever.
+    if rayon::current_thread_index().is_some() {
+        return to.copy_from_slice(from);
+    }
     let len = COPY_BYTES / size_of::<T>();
     to.par_chunks_mut(len)
         .zip(from.par_chunks(len))

@@ -70,7 +70,7 @@ pub(crate) const CELL: Size = [8, 4];
 /// for long.
 pub(crate) const CAREFUL_WEIGHTS: usize = 1 << 18;
 
-/// How many windows of scattered pixels `sparse.cl` can add to each output in the time of one FFT.
+/// The blocks of outliers in an average cell's window that `sparse.cl` sums in the time of one FFT.
 pub(crate) const SPARSE_WINDOWS: usize = 8;
 
 /// The pixels in a band for each compute unit. A band is the part of an image that goes through all

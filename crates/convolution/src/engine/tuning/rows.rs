@@ -30,8 +30,8 @@ pub(crate) fn rows(task: &Task, limits: &Limits) -> Result<Shape> {
     let ([width, height], span) = (task.filter, depth * lanes(limits));
     let line = width.saturating_mul(task.storage.channels).saturating_add(span);
     let most_slab = (CACHED_LINE_FLOATS / line).clamp(1, MOST_SLAB);
-    // The lines and sums of a whole group may end up on the stack, and twice over, so in a huge
-    // group each work-item takes only one row of each.
+    // The lines and sums of a whole group may end up on the stack, once for each of the kernel's two
+    // calls of `add_slab`. So in a huge group each work-item takes only one row of each.
     let is_roomy =
         require_stack(task, group, line.saturating_mul(2 * (rows + most_slab)), limits).is_ok();
     let [rows, most_slab] = if is_roomy { [rows, most_slab] } else { [1, 1] };

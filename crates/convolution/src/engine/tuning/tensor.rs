@@ -9,6 +9,9 @@ use crate::engine::executor::Executor;
 /// The work-items that compute one matrix product together.
 pub(crate) const WARP: usize = 32;
 
+/// The size of `Operands` in `mma.h`, which the emulation keeps for each work-item.
+const OPERAND_WORDS: usize = 9;
+
 /// The largest filter. The kernel is unrolled, and the FFT is faster long before this size.
 const LARGEST_FILTER: Size = [32, 64];
 
@@ -44,8 +47,8 @@ impl Cores {
         })
     }
 
-    /// Whether `auto` should use the cores without a measurement. Those of data-centre GPUs do
-    /// about 15 times as many multiply-adds as the ordinary cores. Those of the other GPUs may do
+    /// Whether `auto` should use the cores without a measurement. At capability 8.0, 9.0 and 10.0
+    /// they do about 15 times as many multiply-adds as the ordinary cores. Elsewhere they may do
     /// only twice as many, which does not pay for three terms and a band's zeros.
     pub fn are_fast(self) -> bool {
         matches!(self, Self::Emulated | Self::Real { capability: [8..=10, 0], .. })
@@ -98,10 +101,10 @@ pub(crate) fn shape(task: &Task, band: Band, cores: Cores, limits: &Limits) -> R
     let tile_width = 16 * (warps * blocks - 1) + 2 * band.period;
     let pitch = (tile_width / 2).next_multiple_of(4);
     let load = 1 << (band.period / 4).trailing_zeros().min(2);
-    let skew = (12 * load - rows * pitch % (8 * load)) % (8 * load);
+    let skew = (4 * load as isize - (rows * pitch) as isize).rem_euclid(8 * load as isize) as usize;
     let tile_height = 8 * rows + height - 1;
     let plane = (tile_height * pitch + tile_height / rows * skew).next_multiple_of(4);
-    let emulation = if cores == Cores::Emulated { 9 * items } else { 0 };
+    let emulation = if cores == Cores::Emulated { OPERAND_WORDS * items } else { 0 };
     limits.require_group(&group, size_of::<u32>() * (2 * plane + emulation))?;
 
     let Band { period, products, .. } = band;
