@@ -46,12 +46,12 @@ typedef struct __attribute__((aligned(SHARE_WORDS % 4 == 0 ? 16 : SHARE_WORDS % 
     uint words[SHARE_WORDS];
 } Share;
 
-// Splits a quad of pixels, and stores the parts as quad number `quad` of the tile. The high part is
+// Splits a quad of pixels, and stores the parts as quad number `index` of the tile. The high part is
 // cut off, so it cannot overflow, and the low part is rounded.
-INLINE void store_parts(local uint *tile, uint quad, float4 pixels)
+INLINE void store_parts(local uint *tile, uint index, float4 pixels)
 {
     float4 low = pixels - as_float4(as_uint4(pixels) & 0xffff0000);
-    local uint *place = tile + ROW_START(quad / QUADS_ACROSS) + quad % QUADS_ACROSS * 2;
+    local uint *place = tile + ROW_START(index / QUADS_ACROSS) + index % QUADS_ACROSS * 2;
     *(local uint2 *)place = (uint2)(cut_to_bf16(pixels.lo), cut_to_bf16(pixels.hi));
     *(local uint2 *)(place + PLANE) = (uint2)(round_to_bf16(low.lo), round_to_bf16(low.hi));
 }
@@ -61,14 +61,14 @@ INLINE void load_inner_tile(local uint *tile, global const float *corner, uint p
 {
     float4 pixels[QUADS_EACH];
     UNROLL for (uint i = 0; i < QUADS_EACH; i++) {
-        uint quad = min(i * GROUP + (uint)get_local_id(0), (uint)QUADS - 1);
-        global const float *from = corner + (quad / QUADS_ACROSS * pitch + quad % QUADS_ACROSS * 4);
+        uint index = min(i * GROUP + (uint)get_local_id(0), (uint)QUADS - 1);
+        global const float *from = corner + (index / QUADS_ACROSS * pitch + index % QUADS_ACROSS * 4);
         pixels[i] = is_aligned ? *(global const float4 *)from : vload4(0, from);
     }
     UNROLL for (uint i = 0; i < QUADS_EACH; i++) {
-        uint quad = i * GROUP + get_local_id(0);
-        if ((i + 1) * GROUP <= QUADS || quad < QUADS)
-            store_parts(tile, quad, pixels[i]);
+        uint index = i * GROUP + get_local_id(0);
+        if ((i + 1) * GROUP <= QUADS || index < QUADS)
+            store_parts(tile, index, pixels[i]);
     }
 }
 
@@ -84,12 +84,12 @@ INLINE void load_tile(local uint *tile, global const float *input, uint pitch, i
         return;
     }
 #pragma unroll 2
-    for (uint quad = get_local_id(0); quad < QUADS; quad += GROUP) {
-        int x = at.x + quad % QUADS_ACROSS * 4, row = source(at.y + quad / QUADS_ACROSS, size.y);
+    for (uint index = get_local_id(0); index < QUADS; index += GROUP) {
+        int x = at.x + index % QUADS_ACROSS * 4, row = source(at.y + index / QUADS_ACROSS, size.y);
         float pixels[4];
         UNROLL for (int i = 0; i < 4; i++)
             pixels[i] = pixel_in_row(input, pitch, row, x + i, size.x);
-        store_parts(tile, quad, (float4)(pixels[0], pixels[1], pixels[2], pixels[3]));
+        store_parts(tile, index, (float4)(pixels[0], pixels[1], pixels[2], pixels[3]));
     }
 }
 
@@ -136,7 +136,7 @@ INLINE void store_sums(global float *first, uint pitch, float4 sums[BLOCKS][ROWS
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 convolve(IMAGES, PLACE, global const uint *restrict weights)
 {
-    local uint tile[2 * PLANE] __attribute__((aligned(16)));
+    local uint tile[2 * PLANE] __attribute__((aligned(64)));
     local Operands operands[GROUP];
     int2 corner = (int2)(get_group_id(0) * GROUP_WIDTH, get_group_id(1) * GROUP_HEIGHT);
     load_tile(tile, input, input_pitch, input_size, origin + corner);

@@ -85,9 +85,9 @@ fn silence_a_wrong_last_element_and_a_nan_all_fail() {
 fn one_lost_product_in_a_long_sum_fails() {
     let scratch = Scratch::new();
     scratch.edit_kernel("convolution/rows.cl", |text| {
-        let column = "add_to_rows(sums->parts, values, filter + i, FILTER_WIDTH, j);";
+        let column = "add_to_rows(sums->parts, values, slab + i, FILTER_WIDTH, j, height);";
         assert!(text.contains(column), "rows.cl has changed");
-        text.replace(column, &format!("if (i != 50 || j != 50) {column}"))
+        text.replace(column, &format!("if (i != 50 || j != 0 || height == SLAB) {column}"))
     });
     let line = "convolution --device cpu -x 200 -y 9 -f 101 --kernel rows -e -i 1";
     scratch.run(line).code(0);

@@ -163,6 +163,6 @@ fn no_kernel_has_a_reserved_word_or_lowers_an_alignment() {
     scratch.run("sed 's|//.*||' \"$ROOT\"/kernels/*/{,tuned/}*.* > code").code(0);
     assert!(scratch.read("code").len() > 10_000);
     scratch.run(format!("grep -E '{reserved}' code")).code(1);
-    // 64 bytes is more than any type here needs.
-    scratch.run("grep 'aligned(' code | grep -v 'packed\\|aligned(64)'").code(1);
+    // 64 bytes is more than any type here needs, and a `Share` is never aligned below its words.
+    scratch.run("grep 'aligned(' code | grep -v 'packed\\|aligned(64)\\|aligned(SHARE_WORDS'").code(1);
 }
