@@ -164,5 +164,7 @@ fn no_kernel_has_a_reserved_word_or_lowers_an_alignment() {
     assert!(scratch.read("code").len() > 10_000);
     scratch.run(format!("grep -E '{reserved}' code")).code(1);
     // 64 bytes is more than any type here needs, and a `Share` is never aligned below its words.
-    scratch.run("grep 'aligned(' code | grep -v 'packed\\|aligned(64)\\|aligned(SHARE_WORDS'").code(1);
+    scratch
+        .run("grep 'aligned(' code | grep -v 'packed\\|aligned(64)\\|aligned(SHARE_WORDS'")
+        .code(1);
 }

@@ -67,8 +67,8 @@ pub(crate) struct CheckedFft {
 
 /// The direct rung that redoes a whole region, where too little of it can be skipped.
 enum Dense {
-    Rows(Direct),
-    Careful(Careful),
+    Rows(Box<Direct>),
+    Careful(Box<Careful>),
 }
 
 impl CheckedFft {
@@ -84,8 +84,8 @@ impl CheckedFft {
         let worst_error = FFT_ERROR * f64::from(u16::MAX) * matrix.gain();
         let may_fail = matches!(bound, ErrorBound::Absolute { error, .. } if worst_error > error);
         let dense = match executor.is_cpu() && may_fail {
-            true => Dense::Rows(direct::rows::build(executor, task, matrix)?),
-            false => Dense::Careful(Careful::build(executor, task, matrix)?),
+            true => Dense::Rows(direct::rows::build(executor, task, matrix)?.into()),
+            false => Dense::Careful(Careful::build(executor, task, matrix)?.into()),
         };
         Ok(Self {
             dense,
