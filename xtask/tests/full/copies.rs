@@ -1,7 +1,6 @@
 //! Every way to take a sample out of the workspace, and the READMEs' commands.
 
-use std::fs;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::fs::{self, File};
 
 use crate::SAMPLES;
 use crate::support::{Scratch, root};
@@ -9,10 +8,11 @@ use crate::support::{Scratch, root};
 /// Builds share a target folder, so that the dependencies compile once.
 const SHARE: &str = "set -e; export CARGO_TARGET_DIR=\"$ROOT/target/copies\";";
 
-/// Programs in that folder have the same names, so the tests that use it take turns.
-fn take_turn() -> MutexGuard<'static, ()> {
-    static TURN: Mutex<()> = Mutex::new(());
-    let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+/// Programs in that folder have the same names, so the tests that use it take turns. Each test may be
+/// a process of its own, so the lock is on a file.
+fn take_turn() -> File {
+    let turn = File::create(concat!(env!("CARGO_TARGET_TMPDIR"), "/copies.lock")).unwrap();
+    turn.lock().unwrap();
     // Cargo takes a crate from Git or a package never to change, and would reuse an older build.
     let ours = format!("-p sdk_common -p {}", SAMPLES.join(" -p "));
     let clean = format!("cd \"$ROOT\"; cargo clean {ours}; rm -rf \"$CARGO_TARGET_DIR/package\"");
