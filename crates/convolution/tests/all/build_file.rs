@@ -1,5 +1,7 @@
 //! Small files, made byte by byte, so that they can hold what no encoder would write.
 
+use libjpeg_turbo_rs::{Encoder, PixelFormat};
+
 pub const ASCII: u16 = 2;
 pub const UNDEFINED: u16 = 7;
 
@@ -74,13 +76,9 @@ pub fn jpeg_with(jpeg: &[u8], segments: &[(u8, Vec<u8>)]) -> Vec<u8> {
 }
 
 /// A grey JPEG of noise, 128 pixels a side.
-pub fn noisy_jpeg(adjust: impl FnOnce(&mut jpeg_encoder::Encoder<&mut Vec<u8>>)) -> Vec<u8> {
+pub fn noisy_jpeg(adjust: impl FnOnce(Encoder) -> Encoder) -> Vec<u8> {
     let noise = Vec::from_iter((0..128 * 128_u32).map(|i| (i.wrapping_mul(i) % 251) as u8));
-    let mut bytes = Vec::new();
-    let mut encoder = jpeg_encoder::Encoder::new(&mut bytes, 90);
-    adjust(&mut encoder);
-    encoder.encode(&noise, 128, 128, jpeg_encoder::ColorType::Luma).unwrap();
-    bytes
+    adjust(Encoder::new(&noise, 128, 128, PixelFormat::Grayscale).quality(90)).encode().unwrap()
 }
 
 pub fn find(bytes: &[u8], part: impl AsRef<[u8]>) -> Option<usize> {

@@ -7,9 +7,9 @@ const END: &[u8] = b"\xff\xd9";
 
 fn three_kinds_of_jpeg() -> [Vec<u8>; 3] {
     [
-        noisy_jpeg(|_| {}),
-        noisy_jpeg(|encoder| encoder.set_progressive(true)),
-        noisy_jpeg(|encoder| encoder.set_restart_interval(16)),
+        noisy_jpeg(|plain| plain),
+        noisy_jpeg(|encoder| encoder.progressive(true)),
+        noisy_jpeg(|encoder| encoder.restart_blocks(16)),
     ]
 }
 
@@ -52,7 +52,7 @@ fn a_zeroed_sector_or_stray_bytes_never_pass_in_silence() {
 #[test]
 fn a_false_size_is_refused_before_it_is_decoded() {
     let folder = Folder::new();
-    let mut jpeg = noisy_jpeg(|_| {});
+    let mut jpeg = noisy_jpeg(|plain| plain);
     let at = find(&jpeg, b"\xff\xc0").unwrap() + 5;
     jpeg[at..at + 4].copy_from_slice(&20_000_u16.to_be_bytes().repeat(2));
     let claim = |strip: &[u8], compression| tiff([20_000; 2], strip, &[short(259, compression)]);

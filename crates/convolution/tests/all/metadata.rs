@@ -63,7 +63,7 @@ proptest! {
         for (own, file, parts) in [
             ("tif", greys(&tags), Vec::new()),
             ("png", png_with(&folder.read("noise.png"), &early, &chunks_at(true)), Vec::from_iter(chunk_names)),
-            ("jpg", jpeg_with(&noisy_jpeg(|_| {}), &[&segments[..], &[exif]].concat()), Vec::from_iter(segment_names)),
+            ("jpg", jpeg_with(&noisy_jpeg(|plain| plain), &[&segments[..], &[exif]].concat()), Vec::from_iter(segment_names)),
         ] {
             for extension in [own, other] {
                 let (output, warnings) = folder.pass(&[&file[..], &trailer].concat(), extension, "box:1");
@@ -112,7 +112,7 @@ fn what_says_how_to_show_the_pixels_stays() {
     let exif = (0xe1, [b"Exif\0\0", &directory(&[], &tags)[..]].concat());
     let xmp = (0xe1, b"http://ns.adobe.com/xap/1.0/\0<a tiff:Orientation='6' b='c'/>".into());
     let (jpeg, warnings) =
-        folder.pass(&jpeg_with(&noisy_jpeg(|_| {}), &[exif, xmp]), "jpg", "box:1");
+        folder.pass(&jpeg_with(&noisy_jpeg(|plain| plain), &[exif, xmp]), "jpg", "box:1");
     assert!(find(&jpeg, b"JFIF\0\x01\x02\x01\0\x96\x01\x2c").is_some());
     assert!(find(&jpeg, "<a b='c'/>").is_some() && warnings.contains("maker's notes"));
     folder.pass(&jpeg, "tif", "box:1");
@@ -158,7 +158,7 @@ fn the_only_copy_of_other_pixels_is_never_replaced() {
     let folder = Folder::new();
     let video = b"ftypmp42 frames".repeat(9);
     for (name, bytes) in [
-        ("video.jpg", [noisy_jpeg(|_| {}), video.clone()].concat()),
+        ("video.jpg", [noisy_jpeg(|plain| plain), video.clone()].concat()),
         ("video.png", [folder.read("noise.png"), video.clone()].concat()),
         ("video.bmp", [folder.read("palette.bmp"), video.clone()].concat()),
         ("layers.tif", greys(&[(37_724, UNDEFINED, video)])),

@@ -4,7 +4,7 @@ use std::fs;
 
 use assert_cmd::assert::Assert;
 use image::{DynamicImage, ImageBuffer, Luma, Rgba};
-use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
+use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
 
 use crate::tool::{Folder, GREYS};
 
@@ -87,9 +87,8 @@ fn a_jpeg_of_many_strips_is_one_picture() {
     let slope = DynamicImage::from(slope);
     slope.save(folder.0.path().join("colour.png")).unwrap();
     slope.to_luma8().save(folder.0.path().join("grey.png")).unwrap();
-    let mut halved = Encoder::new_file(folder.0.path().join("halved.jpg"), 100).unwrap();
-    halved.set_sampling_factor(SamplingFactor::R_4_2_0);
-    halved.encode(slope.as_bytes(), 71, 501, ColorType::Rgb).unwrap();
+    let halved = Encoder::new(slope.as_bytes(), 71, 501, PixelFormat::Rgb).quality(100);
+    folder.write("halved.jpg", halved.subsampling(Subsampling::S420).encode().unwrap());
 
     for name in ["colour.png", "grey.png", "halved.jpg"] {
         folder.apply(&format!("{name} out.jpg --filter box:1")).success();

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use jpeg_encoder::{ChromaSubsamplingMethod, ColorType, Encoder, SamplingFactor};
+use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
 use rayon::prelude::*;
 
 use super::segments::{self, END_OF_IMAGE, FIRST_RESTART, START_OF_IMAGE, Segment};
@@ -77,15 +77,13 @@ fn encode_strip(picture: &Picture, rows: &[u8]) -> Result<Vec<u8>, Fault> {
     let (width, bands) = (picture.size[0], picture.bands);
     // Colour keeps its full resolution, unless the input had given that up already.
     let halves = bands == 3 && matches!(picture.about.origin, Origin::Jpeg { halves_colour: true });
-    let (sampling, block) =
-        if halves { (SamplingFactor::R_4_2_0, 16) } else { (SamplingFactor::R_4_4_4, 8) };
+    let (sampling, block_rows) =
+        if halves { (Subsampling::S420, 16) } else { (Subsampling::S444, 8) };
+    let format = if bands == 1 { PixelFormat::Grayscale } else { PixelFormat::Rgb };
 
-    let mut bytes = Vec::with_capacity(rows.len() / 4);
-    let mut encoder = Encoder::new(&mut bytes, QUALITY);
-    encoder.set_sampling_factor(sampling);
-    encoder.set_chroma_subsampling_method(ChromaSubsamplingMethod::Average);
-    encoder.set_restart_interval((width.div_ceil(block) * (STRIP_ROWS / block)) as u16);
-    let colour = if bands == 1 { ColorType::Luma } else { ColorType::Rgb };
-    encoder.encode(rows, width as u16, (rows.len() / width / bands) as u16, colour)?;
-    Ok(bytes)
+    let encoder = Encoder::new(rows, width, rows.len() / width / bands, format)
+        .quality(QUALITY)
+        .subsampling(sampling)
+        .restart_rows((STRIP_ROWS / block_rows) as u16);
+    Ok(encoder.encode()?)
 }
