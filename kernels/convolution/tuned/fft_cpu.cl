@@ -20,8 +20,8 @@ typedef float8 Real;
 #define BAND_PITCH (SIZE + 1)
 
 // Transforms 8 lines at once, one in each lane. The three loops are the three steps of transform()
-// in fft.cl.
-static void transform(Complex *line, global const float2 *twiddles)
+// in fft.cl. With this function inlined at each call, AMD's and Intel's GPU compilers take a minute.
+static __attribute__((noinline)) void transform(Complex *line, global const float2 *twiddles)
 {
     Complex square[SIZE], x[16];
     for (int part = 0; part < PARTS; part++) {

@@ -79,45 +79,60 @@ pub fn check(sample: &Sample, targets: &[Target], tally: &mut Tally) -> Result<(
     if !sample.files()?.iter().any(|file| file.ends_with(".cl")) {
         return Ok(());
     }
-    for target in targets {
-        let subject = format!("{}: {}", target.name, sample.name);
-        match &target.compiler {
-            Ok(compiler) => check_target(sample, target.limits, compiler, &subject, tally)?,
-            Err(fix) => tally.skip(&subject, fix),
+    for alike in targets.chunk_by(|a, b| a.limits == b.limits) {
+        let selection = Selection::of(sample, alike[0].limits)?;
+        for target in alike {
+            let subject = format!("{}: {}", target.name, sample.name);
+            match &target.compiler {
+                Ok(compiler) => check_target(sample, &selection, compiler, &subject, tally)?,
+                Err(fix) => tally.skip(&subject, fix),
+            }
         }
     }
     Ok(())
 }
 
+/// What a sample builds for one kind of device.
+struct Selection {
+    /// First all that `auto` picks, and then one build of each other file.
+    builds: Vec<Build>,
+    /// How many of the builds `auto` picks.
+    picked: usize,
+}
+
+impl Selection {
+    fn of(sample: &Sample, limits: &str) -> Result<Self> {
+        let mut builds = Vec::<Build>::new();
+        for args in &sample.listed.check_auto {
+            for build in builds_for(sample, args, limits)? {
+                builds.extend((!builds.contains(&build)).then_some(build));
+            }
+        }
+        let picked = builds.len();
+        for args in sample.listed.check_kernels.iter().chain(&sample.listed.check_kernels_long) {
+            for build in builds_for(sample, args, limits)? {
+                builds.extend(builds.iter().all(|other| other.file != build.file).then_some(build));
+            }
+        }
+        Ok(Self { builds, picked })
+    }
+}
+
 fn check_target(
     sample: &Sample,
-    limits: &str,
+    Selection { builds, picked }: &Selection,
     compiler: &Compiler,
     subject: &str,
     tally: &mut Tally,
 ) -> Result<()> {
-    // First all that `auto` picks, and then one build of each other file.
-    let mut builds = Vec::<Build>::new();
-    for args in &sample.listed.check_auto {
-        for build in builds_for(sample, args, limits)? {
-            builds.extend((!builds.contains(&build)).then_some(build));
-        }
-    }
-    let picked = builds.len();
-    for args in sample.listed.check_kernels.iter().chain(&sample.listed.check_kernels_long) {
-        for build in builds_for(sample, args, limits)? {
-            builds.extend(builds.iter().all(|other| other.file != build.file).then_some(build));
-        }
-    }
-
-    let mut faults = Vec::from_iter(sample.unreached(&builds)?);
+    let mut faults = Vec::from_iter(sample.unreached(builds)?);
     for (index, build) in builds.iter().enumerate() {
         let Build { file, options } = build;
         match compiler.compile(&sample.folder_of(file), build)? {
             Outcome::Refused(log) => {
                 faults.push(format!("{file} {options} does not build:\n{log}"))
             }
-            Outcome::UsesScratch if index < picked => {
+            Outcome::UsesScratch if index < *picked => {
                 faults.push(format!("{file} {options} spills, or keeps arrays in scratch memory"));
             }
             _ => {}

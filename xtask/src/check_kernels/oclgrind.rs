@@ -27,13 +27,16 @@ pub fn check(sample: &Sample, tally: &mut Tally) -> Result<()> {
 }
 
 /// The programs that a run would build for a GPU with the limits in `device`, which are
-/// Oclgrind's options. Nothing is launched.
+/// Oclgrind's options.
 pub fn builds_for(sample: &Sample, args: &str, device: &str) -> Result<Vec<Build>> {
     let folder = tempfile::tempdir()?;
     let mut command = Command::new("oclgrind");
     // Only the build options are wanted, so the programs need not be optimised. Inlining alone
     // leaves a marker in the code that Oclgrind cannot read.
     command.args(["--build-options", "-cl-opt-disable -Dalways_inline=unused"]);
+    // `--dump` stops a run after its builds and their warm-up, of which `--quick` simulates only the
+    // first and last work-groups.
+    command.arg("--quick");
     command.args(device.split_whitespace()).args(["--global-mem-size", "4000000000"]);
     command.arg(&sample.program).args(sample.words(args, folder.path()));
     command.arg("--build-log").arg("--dump").arg(folder.path().join("dump"));
