@@ -54,6 +54,11 @@ fn integers_round_to_even_and_clipping_is_counted() {
         let applied = convolver.apply_into(&input, layout, &mut output).unwrap();
         assert_eq!((&output, applied.clipped), (&expected.repeat(37 * 5), 4 * 37 * 5));
         assert!(convolver.apply_into(&input, layout, &mut output[1..]).is_err());
+        // Each call counts afresh, whether or not the call before it clipped anything.
+        for (value, clipped) in [(7.0_f32, 0), (300.0, 333 * 5)] {
+            let applied = convolver.apply_into(&[value; 333 * 5], layout, &mut output).unwrap();
+            assert_eq!(applied.clipped, clipped);
+        }
     }
 }
 

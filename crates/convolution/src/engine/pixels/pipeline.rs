@@ -92,7 +92,10 @@ impl Pipeline {
     /// Returns the number of values that were clipped since the last call, and resets the counter.
     fn take_clipped(&self) -> Result<usize> {
         let count = memory::download(&self.clipped)?[0];
-        memory::write(&self.clipped, &[0])?;
+        // A reset is a round trip to the device, which takes as long as filtering a small image.
+        if count != 0 {
+            memory::write(&self.clipped, &[0])?;
+        }
         Ok(count as usize)
     }
 
