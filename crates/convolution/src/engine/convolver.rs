@@ -95,7 +95,7 @@ impl Convolver {
         layout.check()?;
         let request = self.request::<I, O>(layout, true);
         Self::pipeline::<I, O>(&mut self.pipeline, &self.executor, &self.steps, request)?
-            .warm_up::<I, O>()
+            .warm_up(Self::transfers::<I, O>(&mut self.transfers, &self.executor))
     }
 
     /// Filters `image`, which is `size` and has no gaps between its rows, into a new vector. The
@@ -206,6 +206,16 @@ impl Convolver {
         Ok(kept.insert(pipeline))
     }
 
+    fn transfers<'a, I: Sample, O: Sample>(
+        kept: &'a mut Box<dyn Any + Send>,
+        executor: &Executor,
+    ) -> &'a mut Transfers<I, O> {
+        if !kept.is::<Transfers<I, O>>() {
+            *kept = Box::new(Transfers::<I, O>::new(executor));
+        }
+        kept.downcast_mut().expect("it has just been given this type")
+    }
+
     fn require_slices<I, O>(&self, input: &[I], layout: Layout, output: &[O]) -> Result<()> {
         layout.check()?;
         layout.require_len(input, layout.size)?;
@@ -226,10 +236,7 @@ impl Convolver {
         let whole = reach::whole(self.output_size(request.layout.size)?);
         let pipeline =
             Self::pipeline::<I, O>(&mut self.pipeline, &self.executor, &self.steps, request)?;
-        if !self.transfers.is::<Transfers<I, O>>() {
-            self.transfers = Box::new(Transfers::<I, O>::new(&self.executor));
-        }
-        let transfers = self.transfers.downcast_mut().expect("it has just been given this type");
+        let transfers = Self::transfers(&mut self.transfers, &self.executor);
         let clipped = pieces::run(pipeline, transfers, input, output, &whole)?;
         Ok(Applied { rung: pipeline.rung(), clipped, stand_in: pipeline.stand_in() })
     }

@@ -52,7 +52,7 @@ impl Pipeline {
 
     /// Runs every kernel once, since some drivers finish compiling only at the first launch. The
     /// input is a black image that is just large enough for the first output.
-    pub fn warm_up<I: Sample, O: Sample>(&mut self) -> Result<()> {
+    pub fn warm_up<I: Sample, O: Sample>(&mut self, transfers: &mut Transfers<I, O>) -> Result<()> {
         if self.is_warm {
             return Ok(());
         }
@@ -61,8 +61,7 @@ impl Pipeline {
         let least = [0, 1].map(|axis| size[axis] - output_size[axis] + 1);
         let input = zeroed::<I>(least[0] * least[1] * channels)?;
         let mut output = zeroed::<O>(channels)?;
-        let (mut transfers, kept) = (Transfers::new(&self.executor), reach::whole([1, 1]));
-        self.run(&mut transfers, (&input, least), (&mut output, &kept))?;
+        self.run(transfers, (&input, least), (&mut output, &reach::whole([1, 1])))?;
         self.is_warm = true;
         Ok(())
     }

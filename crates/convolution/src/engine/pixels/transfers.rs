@@ -12,13 +12,13 @@
 
 use ocl::{Buffer, Event};
 use rayon::prelude::*;
-use sdk_common::memory::{self, Borrowed, Pinned};
+use sdk_common::memory::{Borrowed, Pinned};
 use sdk_common::{Result, timeline};
 
 use super::Sample;
 use crate::engine::executor::Executor;
 use crate::engine::scratch::Scratch;
-use crate::engine::tuning::{CHUNK_BYTES, COPY_BYTES};
+use crate::engine::tuning::{CHUNK_BYTES, COPY_BYTES, MOST_BYTES_FOR_ONE_CORE};
 
 pub(crate) struct Transfers<I: Sample, O: Sample> {
     executor: Executor,
@@ -55,13 +55,6 @@ impl<I: Sample, O: Sample> Transfers<I, O> {
             (self.input.buffer(input.len())?, self.output.buffer(output.len())?);
         let bytes = size_of_val(input).max(size_of_val(output));
         let [least, most] = CHUNK_BYTES;
-        if bytes <= least {
-            // The driver's own staging is as fast for a slice of one chunk.
-            memory::write(&on_device, input)?;
-            wait_for_all(&work(&on_device, &result)?)?;
-            return memory::read(&result, output);
-        }
-
         let chunk_bytes = (bytes / 2).next_power_of_two().clamp(least, most);
         let staging = match self.staging.take() {
             Some(staging) if staging[0].len() >= chunk_bytes => staging,
@@ -139,7 +132,8 @@ fn flush<T: Sample>(buffer: &Buffer<T>) -> Result<()> {
 fn copy_on_all_cores<T: Sample>(from: &[T], to: &mut [T]) {
     // A thread of a pool takes up other jobs while it waits. If the caller holds a lock on the
     // convolver, such a job could wait for that lock for ever.
-    if rayon::current_thread_index().is_some() {
+    let is_in_pool = rayon::current_thread_index().is_some();
+    if is_in_pool || size_of_val(from) <= MOST_BYTES_FOR_ONE_CORE {
         return to.copy_from_slice(from);
     }
     let len = COPY_BYTES / size_of::<T>();

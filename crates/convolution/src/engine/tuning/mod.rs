@@ -84,6 +84,8 @@ pub(crate) const MOST_BAND_PIXELS: usize = 1 << 22;
 pub(crate) const CHUNK_BYTES: [usize; 2] = [2 << 20, 16 << 20];
 /// The bytes of a chunk that one thread copies at a time.
 pub(crate) const COPY_BYTES: usize = 64 << 10;
+/// One core has copied this much before the other cores would have woken.
+pub(crate) const MOST_BYTES_FOR_ONE_CORE: usize = 256 << 10;
 
 /// An image narrower than this is transposed, so that its rows are long enough to fill a vector.
 pub(crate) const NARROW: usize = 32;
