@@ -18,6 +18,12 @@ typedef struct {
     uint a[4], b[4], places;
 } Operands;
 
+// The two bf16 values of a word. Each is the top half of a float.
+INLINE float2 from_bf16(uint word)
+{
+    return as_float2((uint2)(word << 16, word & 0xffff0000));
+}
+
 #ifndef EMULATE_MMA
 
 #define UNROLL _Pragma("unroll")
@@ -61,7 +67,6 @@ INLINE float4 multiply_add(float4 sums, uint4 a, uint places, uint4 b, local Ope
 // Unrolled, the emulation would have hundreds of barriers, and take minutes to compile.
 #define UNROLL _Pragma("nounroll")
 
-// A bf16 value is the top half of a float.
 INLINE uint cut_to_bf16(float2 pair)
 {
     return as_uint(pair.x) >> 16 | (as_uint(pair.y) & 0xffff0000);
@@ -70,12 +75,6 @@ INLINE uint cut_to_bf16(float2 pair)
 INLINE uint round_to_bf16(float2 pair)
 {
     return cut_to_bf16(as_float2(as_uint2(pair) + 0x8000));
-}
-
-// The first or the second bf16 value of a word, as a float.
-INLINE float bf16_in(uint word, uint which)
-{
-    return as_float(word >> 16 * which << 16);
 }
 
 // One element of A x B, from the operands of a whole warp.
@@ -88,7 +87,8 @@ static float dot_product(local const Operands *warp, uint row, uint column)
         uint places = with_row[chunk / 4].places >> (row / 8 * 16 + chunk % 4 * 4);
         for (uint i = 0; i < 2; i++) {
             uint k = 4 * chunk + (places >> 2 * i) % 4;
-            sum += bf16_in(stored, i) * bf16_in(with_column[k % 8 / 2].b[k / 8], k % 2);
+            float2 a = from_bf16(stored), b = from_bf16(with_column[k % 8 / 2].b[k / 8]);
+            sum += (i == 0 ? a.x : a.y) * (k % 2 == 0 ? b.x : b.y);
         }
     }
     return sum;

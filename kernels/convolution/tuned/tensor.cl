@@ -14,8 +14,8 @@
 // The zeros that remain would turn an infinity into NaN, so the image must be finite. Limited by
 // memory up to about 8 x 8, and then by the tensor cores.
 //
-// The host defines FILTER_HEIGHT, PERIOD, PRODUCTS, WARPS, ROWS, BLOCKS, and the tile's TILE_WIDTH,
-// PITCH and SKEW.
+// The host defines FILTER_HEIGHT, PERIOD, PRODUCTS, HAS_EXTRA_COLUMN, WARPS, ROWS, BLOCKS, and the
+// tile's TILE_WIDTH, PITCH and SKEW.
 
 #include "common.h"
 #include "border.h"
@@ -111,6 +111,30 @@ INLINE uint4 pixels_for(int product, private const Share *high, private const Sh
 #define SAME_PLACES(product) (PRODUCTS == 3 ? 0 : product)
 #define SAME_VALUES(product) (PRODUCTS == 3 ? product / 2 * 2 : product)
 
+// A filter of width 17 just overflows three products. Ordinary multiply-adds do its last column
+// faster than a fourth product would. `under` is the word of the tile that lies under the column's
+// first weight, for the lane's first two outputs.
+INLINE void add_extra_column(float4 sums[BLOCKS][ROWS], local const uint *under,
+                             global const float *column)
+{
+    UNROLL for (int block = 0; block < BLOCKS; block++) {
+        UNROLL for (int y = 0; y < 2 * ROWS + FILTER_HEIGHT - 1; y++) {
+            local const uint *high = under + ROW_START(y) + 8 * block;
+            float2 pair = from_bf16(high[0]) + from_bf16(high[PLANE]);
+            // The parts of the largest floats add up to infinity.
+            pair = clamp(pair, -FLT_MAX, FLT_MAX);
+            UNROLL for (int row = 0; row < 2 * ROWS; row++) {
+                if (y - row < 0 || y - row >= FILTER_HEIGHT)
+                    continue;
+                if (row < ROWS)
+                    sums[block][row].even += column[y - row] * pair;
+                else
+                    sums[block][row - ROWS].odd += column[y - row] * pair;
+            }
+        }
+    }
+}
+
 // Stores a lane's sums, from `first` on. The host has ordered the band matrix's rows so that those
 // sums are two neighbouring outputs, in two runs of ROWS rows. Unless the group `is_whole`, only the
 // outputs within `room` are stored, one at a time.
@@ -132,7 +156,7 @@ INLINE void store_sums(global float *first, uint pitch, float4 sums[BLOCKS][ROWS
 }
 
 // `weights` holds the operands of multiply_add() for each lane: `places` for each of the PRODUCTS
-// of a filter row, and then `a` for each product of each filter row.
+// of a filter row, and then `a` for each product of each filter row. An extra column follows.
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 convolve(IMAGES, PLACE, global const uint *restrict weights)
 {
@@ -145,7 +169,7 @@ convolve(IMAGES, PLACE, global const uint *restrict weights)
     uint lane = get_local_id(0) % WARP, g = lane / 4, t = lane % 4;
     uint warp_left = get_local_id(0) / WARP * BLOCKS * 16;
     global const uint *places = weights + lane;
-    global const uint4 *bands = (global const uint4 *)(weights + PRODUCTS * WARP) + lane;
+    global const uint4 *bands = (global const uint4 *)(weights + PRODUCTS * WARP);
     // The four Shares along a row go to lanes t = 0, 2, 1 and 3. So lanes 1 and 3 hold the partners,
     // one PERIOD further on, of the pixels in lanes 0 and 2.
     local const uint *shares =
@@ -167,12 +191,15 @@ convolve(IMAGES, PLACE, global const uint *restrict weights)
                 UNROLL for (int row = 0; row < ROWS; row++) {
                     if (y - row < 0 || y - row >= FILTER_HEIGHT)
                         continue;
-                    uint4 band = bands[((y - row) * PRODUCTS + SAME_VALUES(product)) * WARP];
+                    uint4 band = bands[((y - row) * PRODUCTS + SAME_VALUES(product)) * WARP + lane];
                     sums[block][row] = multiply_add(sums[block][row], band, where, pixels, operands);
                 }
             }
         }
     }
+    if (HAS_EXTRA_COLUMN)
+        add_extra_column(sums, tile + ROW_START(2 * t * ROWS) + (warp_left + PERIOD) / 2 + g,
+                         (global const float *)(bands + FILTER_HEIGHT * PRODUCTS * WARP));
 
     int2 first = corner + (int2)(warp_left + 2 * g, 2 * t * ROWS), size = (int2)(width, height);
     output += first_output + (size_t)first.y * output_pitch + first.x;

@@ -22,6 +22,10 @@ pub fn build(executor: &Executor, task: &Task, matrix: &Matrix) -> Result<Direct
     for row in matrix.rows() {
         words.extend(lanes().flat_map(|(product, lane)| values(band, row, product, lane)));
     }
+    // Any weights past the period are the extra column.
+    words.extend(
+        matrix.rows().filter_map(|row| row.get(band.period)).map(|weight| weight.to_bits()),
+    );
     let weights: &[f32] = bytemuck::cast_slice(&words);
     Direct::build(executor, task, weights, ExtraParameters::Place, |limits| {
         tensor::shape(task, band, cores, limits)

@@ -17,6 +17,8 @@ const LARGEST_FILTER: Size = [32, 64];
 
 /// The cost of one matrix product for each output, counted in multiply-adds of `blocked.cl`.
 const PRODUCT_COST: f64 = 2.4;
+/// The cost of one weight of an extra column, whose pixels must be put together again.
+const EXTRA_COLUMN_COST: f64 = 1.8;
 /// The cost of a small filter, which is bound by memory and by splitting the pixels.
 const LEAST_COST: f64 = 75.0;
 
@@ -62,6 +64,8 @@ pub(crate) struct Band {
     pub period: usize,
     /// The matrix products for all three terms. A product covers 16 places.
     pub products: usize,
+    /// Whether the filter is one column wider than the period.
+    has_extra_column: bool,
     filter_height: usize,
 }
 
@@ -71,19 +75,23 @@ impl Band {
         if width > widest || height > tallest {
             return refuse(format!("takes filters of at most {widest} x {tallest}"));
         }
-        let period = width.next_multiple_of(4).max(16);
-        Ok(Self { period, products: (3 * period).div_ceil(16), filter_height: height })
+        let has_extra_column = width == 17;
+        let period = if has_extra_column { width - 1 } else { width.next_multiple_of(4).max(16) };
+        let products = (3 * period).div_ceil(16);
+        Ok(Self { period, products, has_extra_column, filter_height: height })
     }
 
     /// The time for one output, counted in multiply-adds of `blocked.cl`.
     pub fn cost(self) -> f64 {
-        (PRODUCT_COST * (self.products * self.filter_height) as f64).max(LEAST_COST)
+        let extra = if self.has_extra_column { EXTRA_COLUMN_COST } else { 0.0 };
+        ((PRODUCT_COST * self.products as f64 + extra) * self.filter_height as f64).max(LEAST_COST)
     }
 
     /// The most error, as a fraction of the sum of the products' magnitudes. Splitting costs 1,030
     /// roundings of an `f32`, and each matrix product 36. `docs/images.md` derives both.
     pub fn error(self) -> f64 {
-        (1030 + 36 * self.products * self.filter_height) as f64 * f64::from(f32::EPSILON) / 2.0
+        let for_each_row = 36 * self.products + usize::from(self.has_extra_column);
+        (1030 + for_each_row * self.filter_height) as f64 * f64::from(f32::EPSILON) / 2.0
     }
 }
 
@@ -111,6 +119,7 @@ pub(crate) fn shape(task: &Task, band: Band, cores: Cores, limits: &Limits) -> R
     let shape = task
         .tuned_shape("tensor.cl", group, [1, 1], limits)
         .with(&format!("-D FILTER_HEIGHT={height} -D PERIOD={period} -D PRODUCTS={products}"))
+        .with(&format!("-D HAS_EXTRA_COLUMN={}", u8::from(band.has_extra_column)))
         .with(&format!("-D WARPS={warps} -D ROWS={rows} -D BLOCKS={blocks}"))
         .with(&format!("-D TILE_WIDTH={tile_width} -D PITCH={pitch} -D SKEW={skew}"));
     let is_ordered = matches!(cores, Cores::Real { knows_ordered_metadata: true, .. });
