@@ -7,7 +7,7 @@ const ASSEMBLE: &str = r#"
 set -e
 clang=$(compgen -c clang | grep -E '^clang(-[0-9]+)?$' | sort -V | tail -1)
 emulate="$ROOT/crates/convolution/tests/data/emulate.txt"
-for width in 15 17 21; do
+for width in 15 17 19 21; do
   options=$(convolution --kernel tensor -f $width --border reflect --flags "$emulate" --dump dump \
     --build-log 2>&1 | sed -n 's/^Build log of tensor.cl.* (\(.*\)-D EMULATE_MMA):$/\1/p')
   for order in '' '-D ORDERED_METADATA'; do
@@ -28,5 +28,5 @@ fn the_tensor_rung_assembles_for_ampere_and_hopper() {
     scratch
         .run("python3 -m venv pip && pip/bin/pip install -t . nvidia-cuda-nvcc-cu12==12.6.85")
         .code(0);
-    assert_eq!(scratch.run(ASSEMBLE).code(0).stdout.matches("assembled").count(), 12);
+    assert_eq!(scratch.run(ASSEMBLE).code(0).stdout.matches("assembled").count(), 16);
 }

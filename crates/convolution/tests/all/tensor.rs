@@ -6,11 +6,11 @@ use sdk_common::Error;
 use crate::bench::{Bench, borders, filter, image};
 use crate::pixels::{assert_right, blur};
 
-/// The widths give each period from 16 to 32, whose layouts all differ.
+/// The widths give each period from 16 to 32, whose layouts all differ, and the extra column.
 #[test]
 fn every_period_at_awkward_sizes() {
     let bench = Bench::with_tensor_cores();
-    for size @ [across, down] in [[1, 1], [16, 5], [17, 2], [22, 3], [27, 1], [32, 2]] {
+    for size @ [across, down] in [[1, 1], [16, 5], [17, 6], [19, 2], [22, 3], [27, 1], [32, 2]] {
         let filter = filter(size, 1);
         let mut plan = bench.plan(&filter, Rung::TENSOR).unwrap();
         for [width, height] in [[1, 1], [301, 70]] {
@@ -32,7 +32,7 @@ fn borders_and_stored_pixels() {
 
 #[test]
 fn values_near_the_ends_of_the_range() {
-    let (bench, filter) = (Bench::with_tensor_cores(), blur([6, 3]));
+    let (bench, filter) = (Bench::with_tensor_cores(), blur([17, 3]));
     let mut convolver = bench.convolver(&filter, Border::Reflect).with_rung(Some(Rung::TENSOR));
     for extreme in [f32::MAX, f32::MIN_POSITIVE] {
         let mut pixels = vec![0.0; 40 * 9];
