@@ -59,7 +59,7 @@ impl Setting {
         let (tables, options) = match (self.rung, self.lanes) {
             (Rung::X86, _) => {
                 return match compiler.probe(device, "probe.cl")? {
-                    0 => lacks("x86 AES instructions"),
+                    0 => lacks("x86 AES instructions that its driver can compile for"),
                     width => Ok(format!("-D WIDTH={width}")),
                 };
             }
