@@ -206,6 +206,7 @@ impl Convolver {
         Ok(kept.insert(pipeline))
     }
 
+    /// The last call's transfers with their buffers, or new ones if the sample types have changed.
     fn transfers<'a, I: Sample, O: Sample>(
         kept: &'a mut Box<dyn Any + Send>,
         executor: &Executor,

@@ -8,7 +8,7 @@
 //! the link                          send chunk 0   send chunk 1   send chunk 2
 //! ```
 //!
-//! One core copies several times more slowly than the link carries, so all cores share each copy.
+//! One core copies several times more slowly than the link carries, so all cores share a large copy.
 
 use ocl::{Buffer, Event};
 use rayon::prelude::*;

@@ -75,6 +75,8 @@ impl Band {
         if width > widest || height > tallest {
             return refuse(format!("takes filters of at most {widest} x {tallest}"));
         }
+        // Width 17 just overflows three products, and ordinary multiply-adds do its last column
+        // in less time than a fourth product takes.
         let has_extra_column = width == 17;
         let period = if has_extra_column { width - 1 } else { width.next_multiple_of(4).max(16) };
         let products = (3 * period).div_ceil(16);
