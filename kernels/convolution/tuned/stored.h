@@ -24,7 +24,10 @@
 // An ordinary store first reads the cache line that it overwrites. STREAM is x86's non-temporal
 // store, which writes a whole line past the cache, and FINISH_STREAMING shows such stores to other
 // cores. That pays where an output IS_LARGE, and would not have stayed in the cache anyway.
-#if defined(__x86_64__) && defined(__clang__)
+//
+// Only processors with AVX-512 stream and prefetch. On AMD's Zen 3, which has AVX2, the two gain
+// little, and take up to 1.8 times as long where the rows lie a multiple of 2 KiB apart.
+#if defined(__x86_64__) && defined(__clang__) && LANES == 16
 #define STREAM(place, value) __builtin_nontemporal_store(value, place)
 #define FINISH_STREAMING() __builtin_ia32_sfence()
 #define FETCH_SOON(place) __builtin_prefetch((const void *)(size_t)(place), 0, 2)
