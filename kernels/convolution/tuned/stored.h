@@ -24,9 +24,10 @@
 // An ordinary store first reads the cache line that it overwrites. STREAM is x86's non-temporal
 // store, which writes a whole line past the cache, and FINISH_STREAMING shows such stores to other
 // cores. That pays where an output IS_LARGE, and would not have stayed in the cache anyway.
+// FETCH_SOON is a prefetch: it starts to bring a line into the cache before a load needs it.
 //
-// Only processors with AVX-512 stream and prefetch. On AMD's Zen 3, which has AVX2, the two gain
-// little, and take up to 1.8 times as long where the rows lie a multiple of 2 KiB apart.
+// Both are used only with AVX-512, whose vectors have 16 lanes. On AMD's Zen 3, which has AVX2, they
+// gain little, and a filter takes up to twice as long where the rows lie a multiple of 2 KiB apart.
 #if defined(__x86_64__) && defined(__clang__) && LANES == 16
 #define STREAM(place, value) __builtin_nontemporal_store(value, place)
 #define FINISH_STREAMING() __builtin_ia32_sfence()

@@ -16,7 +16,7 @@ const MOST_LINE_BYTES_IN_GROUP: usize = 4 << 20;
 const MOST_SLAB: usize = 16;
 const CACHED_LINE_FLOATS: usize = 4096;
 
-/// An output with more values than this would not stay in the cache, and so is written past it.
+/// An output with more values than this would not stay in the cache, so AVX-512 writes past it.
 const CACHED_VALUES: usize = 1 << 22;
 
 pub(crate) fn rows(task: &Task, limits: &Limits) -> Result<Shape> {
