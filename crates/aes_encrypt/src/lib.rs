@@ -20,15 +20,14 @@
 //! # Ok::<(), sdk_common::Error>(())
 //! ```
 //!
-//! Neither mode authenticates, and no counter value may ever be used twice with one key. Only
-//! [`Rung::Bitsliced`] and [`Rung::X86`] avoid look-ups whose addresses depend on secrets.
+//! Neither mode authenticates, and no counter value may ever be used twice with one key. Unless you
+//! name another [`Rung`], the kernel is [`Rung::Bitsliced`] or [`Rung::X86`]. These two are
+//! constant-time: no address and no branch in them depends on the key or the data.
 
 mod engine;
 pub mod reference;
 
 pub use engine::cipher::{BLOCK, Cipher, Mode};
-#[allow(deprecated)]
-pub use engine::kernel::mirror;
 pub use engine::kernel::{AesKernel, AesProgram};
 pub use engine::rung::Rung;
 pub use engine::{Engine, Settings};

@@ -26,7 +26,8 @@ pub struct AesProgram {
 }
 
 impl AesProgram {
-    /// Builds `rung`, or the device's fastest for `None`, in a `context` that holds `device`.
+    /// Builds `rung` in a `context` that holds `device`. `None` stands for the device's fastest
+    /// constant-time rung.
     pub fn build(
         compiler: &Compiler,
         context: &ocl::Context,
@@ -193,25 +194,4 @@ impl Drop for AesKernel {
     fn drop(&mut self) {
         let _ = memory::poison(&self.keys);
     }
-}
-
-/// A device buffer to pair with `host` in [`AesKernel::round_trip`]. On a CPU device, the buffer
-/// uses a suitably aligned `host` as its memory, which makes the transfers free.
-///
-/// # Safety
-///
-/// `host` must outlive the buffer, and must not be touched while a command uses the buffer. No
-/// other buffer may mirror any part of `host` meanwhile: OpenCL leaves that undefined.
-#[deprecated(
-    since = "0.1.3",
-    note = "use `sdk_common::memory::Borrowed`, which keeps the slice borrowed"
-)]
-pub unsafe fn mirror(device: &DeviceInfo, queue: &Queue, host: &mut [u8]) -> Result<Buffer<u8>> {
-    let aligned = host.as_ptr().addr().is_multiple_of(device.limits.alignment_bytes);
-    if device.kind != Kind::Cpu || !aligned || host.is_empty() {
-        return memory::buffer(queue, host.len());
-    }
-    // SAFETY: the caller guarantees that `host` outlives the buffer, is left alone while a command
-    // uses the buffer, and has no other mirror.
-    Ok(Buffer::clone(&*unsafe { memory::Borrowed::output(queue, host)? }))
 }

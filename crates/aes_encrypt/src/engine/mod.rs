@@ -34,7 +34,7 @@ const MEMORY_BUDGET: usize = 192 << 20;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Settings {
-    /// The kernel, or `None` for each device's fastest.
+    /// The kernel, or `None` for each device's fastest constant-time kernel.
     pub rung: Option<Rung>,
     /// The most bytes that go to a device at a time.
     pub chunk_bytes: usize,
@@ -50,13 +50,13 @@ impl Default for Settings {
 
 /// Devices that have passed a known-answer test, ready for one key size, mode and direction.
 ///
-/// The calls that take a [`Cipher`] give each message its own key and IV, and build nothing. In
+/// Each call takes a [`Cipher`] with the message's own key and IV, and builds nothing. In
 /// CTR, one engine both encrypts and decrypts.
 pub struct Engine {
     scheduler: Scheduler,
     rungs: Vec<Rung>,
-    /// The cipher that the engine was made with, for the calls that take no cipher of their own.
-    cipher: Cipher,
+    /// The build options that stand for the engine's key size, mode and direction.
+    built_for: String,
     settings: Settings,
     messages: u64,
 }
@@ -90,7 +90,13 @@ impl Engine {
         }
         let (scheduler, settings) =
             (Scheduler::new(workers, rates), Settings { chunk_bytes, ..settings });
-        Ok(Self { scheduler, rungs, cipher: cipher.clone(), settings, messages: 0 })
+        Ok(Self {
+            scheduler,
+            rungs,
+            built_for: tuning::cipher_options(cipher),
+            settings,
+            messages: 0,
+        })
     }
 
     /// The rung that each device runs.
@@ -167,42 +173,6 @@ impl Engine {
         })
     }
 
-    /// Calls [`process_with`](Self::process_with) with the cipher that the engine was made with.
-    ///
-    /// **In CTR, never encrypt two messages this way.** Every call starts from the same IV, and
-    /// whoever sees both ciphertexts learns the XOR of the two plaintexts.
-    #[deprecated(since = "0.1.3", note = "every call reuses one IV; use `process_with`")]
-    pub fn process(&mut self, input: &[u8]) -> Result<Vec<u8>> {
-        self.process_with(&self.cipher.clone(), input)
-    }
-
-    /// Calls [`stream_with`](Self::stream_with) with the cipher that the engine was made with.
-    ///
-    /// **In CTR, never encrypt two messages this way.** Every call starts from the same IV, as with
-    /// [`process`](Self::process).
-    #[deprecated(since = "0.1.3", note = "every call reuses one IV; use `stream_with`")]
-    pub fn stream(
-        &mut self,
-        input: impl Read + Send,
-        output: impl Write + Send,
-    ) -> Result<Vec<u64>> {
-        self.stream_with(&self.cipher.clone(), input, output)
-    }
-
-    /// Calls [`stream_pipe_with`](Self::stream_pipe_with) with the cipher that the engine was made
-    /// with.
-    ///
-    /// **In CTR, never encrypt two messages this way.** Every call starts from the same IV, as with
-    /// [`process`](Self::process).
-    #[deprecated(since = "0.1.3", note = "every call reuses one IV; use `stream_pipe_with`")]
-    pub fn stream_pipe(
-        &mut self,
-        input: impl Read + Send + 'static,
-        output: impl Write + Send,
-    ) -> Result<Vec<u64>> {
-        self.stream_pipe_with(&self.cipher.clone(), input, output)
-    }
-
     fn run_stream(
         &mut self,
         cipher: &Cipher,
@@ -230,7 +200,7 @@ impl Engine {
     }
 
     fn next_message<'a>(&mut self, cipher: &'a Cipher) -> Result<Message<'a>> {
-        kernel::require_built_for(&tuning::cipher_options(&self.cipher), cipher)?;
+        kernel::require_built_for(&self.built_for, cipher)?;
         self.messages += 1;
         Ok(Message { cipher, serial: self.messages, verify: self.settings.verify })
     }

@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use sdk_common::{Compiler, DeviceInfo, Result};
-
 /// A kernel of the ladder. Each is explained at the top of its file in `kernels/`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -42,9 +40,4 @@ impl Rung {
         Self::Bitsliced,
         Self::X86,
     ];
-
-    /// The fastest rung that `device` supports, for a 128-bit key.
-    pub fn best(compiler: &Compiler, device: &DeviceInfo) -> Result<Self> {
-        crate::engine::tuning::best_rung(compiler, device, 10)
-    }
 }

@@ -41,13 +41,14 @@ impl Setting {
         Self { rung, lanes: if has_vectors { widest } else { 1 } }
     }
 
-    /// The setting that `--tune` found fastest for ciphers like `cipher`, or else the default.
+    /// The constant-time setting that `--tune` found fastest for ciphers like `cipher`, or else
+    /// the default.
     pub fn best(compiler: &Compiler, device: &DeviceInfo, cipher: &Cipher) -> Result<Self> {
         let choice = compiler.tuned(device, &problem(device, cipher));
         let Some((rung, choice)) =
             choice.and_then(|choice| Some((choice.rung(Rung::ALL)?, choice)))
         else {
-            return Ok(Self::of(best_rung(compiler, device, cipher.rounds())?, device));
+            return Ok(Self::of(default_rung(compiler, device)?, device));
         };
         let usual = Self::of(rung, device);
         Ok(Self { lanes: choice.knob("lanes").unwrap_or(usual.lanes), ..usual })
@@ -97,42 +98,32 @@ impl Setting {
     }
 }
 
+/// The candidates are the constant-time rungs alone. A tuning file can choose only among the
+/// candidates, so it can never make `auto` take a rung whose look-ups depend on the key.
 pub fn problem(device: &DeviceInfo, cipher: &Cipher) -> Problem {
     let work = match cipher.mode {
         Mode::Ctr { .. } => "CTR",
         Mode::Ecb { .. } if cipher.decrypt => "ECB decryption",
         Mode::Ecb { .. } => "ECB encryption",
     };
-    let others = Rung::ALL
-        .iter()
-        .filter(|&&rung| rung != Rung::Bitsliced)
-        .map(|rung| Choice::new(rung, &[]));
     // A GPU would take long to build wide vectors, and has too few registers for them.
     let widths: &[usize] = if device.kind == Kind::Cpu { &[1, 4, 8, 16] } else { &[1] };
     let bitsliced = widths.iter().map(|&lanes| Choice::new(Rung::Bitsliced, &[("lanes", lanes)]));
     Problem {
         class: format!("AES-{} {work}", 8 * cipher.key.len()),
-        candidates: others.chain(bitsliced).collect(),
+        candidates: bitsliced.chain([Choice::new(Rung::X86, &[])]).collect(),
     }
 }
 
-/// The rung that is usually the fastest on such a device, for a key that takes `rounds` rounds.
-pub fn best_rung(compiler: &Compiler, device: &DeviceInfo, rounds: usize) -> Result<Rung> {
-    let candidates: &[Rung] = match device.kind {
-        Kind::Cpu if device.limits.float_lanes >= 4 => &[Rung::X86, Rung::Bitsliced],
-        // A driver that reports no vectors, as rusticl does, vectorises across work-items instead.
-        Kind::Cpu => &[Rung::X86, Rung::Tables],
-        // `skewed` holds the round keys in registers. Intel's GPUs have too few for AES-256's.
-        _ if rounds > 12 => &[Rung::Nvidia, Rung::Banked, Rung::Tables],
-        _ => &[Rung::Nvidia, Rung::Skewed, Rung::Tables],
-    };
-    for &rung in candidates {
-        match Setting::of(rung, device).options(compiler, device) {
-            Err(Error::Unavailable(_)) => {}
-            other => return other.map(|_| rung),
-        }
+/// The faster of the two constant-time rungs that `device` can run.
+fn default_rung(compiler: &Compiler, device: &DeviceInfo) -> Result<Rung> {
+    if device.kind != Kind::Cpu {
+        return Ok(Rung::Bitsliced);
     }
-    Ok(Rung::Textbook)
+    match Setting::of(Rung::X86, device).options(compiler, device) {
+        Err(Error::Unavailable(_)) => Ok(Rung::Bitsliced),
+        other => other.map(|_| Rung::X86),
+    }
 }
 
 /// The build options that tell a kernel about the cipher. The key is not among them: it reaches the
@@ -177,18 +168,16 @@ mod tests {
     }
 
     #[test]
-    fn auto_steps_down_with_local_memory_and_for_long_keys() {
+    fn auto_and_a_tuning_file_have_only_constant_time_rungs_to_choose_from() {
         let compiler = Compiler::new(crate::KERNELS);
+        let cipher = Cipher::encrypt(&[0; 16], Mode::Ecb { pad: true }).unwrap();
         let mut device = sdk_common::default_device().unwrap();
-        (device.kind, device.extensions) = (Kind::Gpu, Vec::new());
-        for (kib, rounds, rung) in [
-            (32, 10, Rung::Skewed),
-            (32, 14, Rung::Banked),
-            (16, 10, Rung::Tables),
-            (1, 10, Rung::Textbook),
-        ] {
-            device.limits.local_bytes = kib << 10;
-            assert_eq!(best_rung(&compiler, &device, rounds).unwrap(), rung);
+        for kind in [Kind::Cpu, Kind::Gpu, Kind::Other] {
+            device.kind = kind;
+            let candidates = problem(&device, &cipher).candidates;
+            let mut rungs = Vec::from_iter(candidates.iter().flat_map(|one| one.rung(Rung::ALL)));
+            rungs.push(Setting::best(&compiler, &device, &cipher).unwrap().rung);
+            assert!(rungs.iter().all(|rung| [Rung::X86, Rung::Bitsliced].contains(rung)));
         }
     }
 }

@@ -39,7 +39,7 @@ pub struct Lesson {
     /// Time whole calls of the library on a slice, in place of the scenarios
     #[structopt(long, conflicts_with = "tune")]
     from_host: bool,
-    /// Time every rung on each device, and keep the fastest for `auto`
+    /// Time the constant-time rungs on each device, and keep the fastest for `auto`
     #[structopt(long)]
     tune: bool,
 }

@@ -68,7 +68,7 @@ impl Tool {
         };
         let (mut input, length) = open_input(&arguments.input)?;
         if let Some(length) = length {
-            input = warn_if_salted(input, report)?;
+            input = self.unless_salted(input)?;
             cipher.check_length(length)?;
         }
         let mut file =
@@ -88,7 +88,7 @@ impl Tool {
 
         // A pipe may stall, so it is first read once nothing else can fail.
         if length.is_none() {
-            input = warn_if_salted(input, report)?;
+            input = self.unless_salted(input)?;
         }
         let input = progress_bar(length, options.quiet).wrap_read(input);
         let output: &mut (dyn Write + Send) = match &mut file {
@@ -110,6 +110,10 @@ impl Tool {
             .param("key_bits", 8 * key.len())
             .param("kernel", rungs.join(" + "))
             .checked(options.verify.then(Check::default)); // a wrong chunk would have stopped us
+        // Nothing in the output holds the IV, and the file cannot be decrypted without it.
+        if let Mode::Ctr { iv } = mode {
+            row = row.param("iv", hex::encode(iv));
+        }
         for (name, bytes) in names.iter().zip(taken).filter(|_| names.len() > 1) {
             row = row.part(name, bytes as f64 / total.max(1) as f64, None);
         }
@@ -119,16 +123,39 @@ impl Tool {
         }
         Ok(())
     }
+
+    /// Returns a reader of all of `input`, unless it is to be decrypted and starts as the files do
+    /// that OpenSSL makes from a password. Decrypting such a file with a raw key gives noise.
+    fn unless_salted(&self, mut input: Box<dyn Read + Send>) -> Result<Box<dyn Read + Send>> {
+        if matches!(self, Self::Encrypt(_)) {
+            return Ok(input);
+        }
+        let (mut start, wanted) = (Vec::new(), SALTED[1].len());
+        (&mut input)
+            .take(wanted as u64)
+            .read_to_end(&mut start)
+            .map_err(Error::io("read the input"))?;
+        if SALTED.iter().any(|mark| start.starts_with(mark)) {
+            return Err(Error::Input(
+                "the input starts with `Salted__`, plainly or in base64, so OpenSSL has made it from \
+                 a password. This tool takes only raw keys; use `openssl enc -d` to read it"
+                    .into(),
+            ));
+        }
+        // A terminal gives its end only once, and would wait if it were asked again.
+        let rest = input.take(if start.len() < wanted { 0 } else { u64::MAX });
+        Ok(Box::new(io::Cursor::new(start).chain(rest)))
+    }
 }
 
 impl Arguments {
     fn claim_files(&self, report: &mut Report) -> Result<()> {
         let or_stream = |path, stream| if is_dash(path) { Path::new(stream) } else { path };
-        report.claim(Use::Input, "the input", or_stream(&self.input, "/dev/stdin"))?;
+        report.claim(Use::Read, "the input", or_stream(&self.input, "/dev/stdin"))?;
         if let Some(path) = &self.key_file {
             report.claim(Use::Read, "--key-file", path)?;
         }
-        report.claim(Use::Output, "the output", or_stream(&self.output, "/dev/stdout"))
+        report.claim(Use::Write, "the output", or_stream(&self.output, "/dev/stdout"))
     }
 
     fn key(&self) -> Result<Zeroizing<Vec<u8>>> {
@@ -176,27 +203,6 @@ fn open_input(path: &Path) -> Result<(Box<dyn Read + Send>, Option<u64>)> {
     let file = files::Input::open(path)?;
     let length = file.known_len();
     Ok((Box::new(file), length))
-}
-
-/// Looks at how `input` starts, and returns a reader of all of it.
-fn warn_if_salted(
-    mut input: Box<dyn Read + Send>,
-    report: &mut Report,
-) -> Result<Box<dyn Read + Send>> {
-    let mut start = Vec::new();
-    (&mut input)
-        .take(SALTED[1].len() as u64)
-        .read_to_end(&mut start)
-        .map_err(Error::io("read the input"))?;
-    if SALTED.iter().any(|mark| start.starts_with(mark)) {
-        report.warn(
-            "the input starts with `Salted__`, plainly or in base64, so OpenSSL has made it from a \
-             password. This tool takes only raw keys; use `openssl enc -d` to read it.",
-        );
-    }
-    // A terminal gives its end only once, and would wait if it were asked again.
-    let has_ended = start.len() < SALTED[1].len();
-    Ok(Box::new(io::Cursor::new(start).chain(input.take(if has_ended { 0 } else { u64::MAX }))))
 }
 
 /// Drawn on stderr, and only if that is a terminal.

@@ -139,14 +139,6 @@ fn each_message_has_its_own_key_and_iv_on_every_worker() {
         let taken = engine.process_blocks(&cipher(number), &plain, &mut blocks, None).unwrap();
         assert!(blocks == expected && taken.iter().sum::<u64>() == plain.len() as u64);
     }
-    // The calls that take no cipher still have the first.
-    #[allow(deprecated)]
-    {
-        let (first, mut both) = (engine.process_with(&cipher(0), &plain).unwrap(), Vec::new());
-        engine.stream(&plain[..], &mut both).unwrap();
-        engine.stream_pipe(io::Cursor::new(plain.clone()), &mut both).unwrap();
-        assert!(engine.process(&plain).unwrap() == first && both == first.repeat(2));
-    }
     assert_eq!(
         engine.process_blocks(&cipher(1), &[0; 32], &mut [0; 32], Some(1)).unwrap(),
         [0, 32]

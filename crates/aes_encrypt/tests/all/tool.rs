@@ -36,15 +36,17 @@ fn read(folder: &TempDir, name: &str) -> Vec<u8> {
 }
 
 #[test]
-fn files_equal_openssl_and_decrypt_in_place() {
+fn files_equal_openssl_and_the_report_shows_the_iv() {
     for (mode, expected) in [("--iv IV", CTR), ("--mode ecb", ECB)] {
         let folder = folder();
-        command(&folder, &format!("-e encrypt --key KEY {mode} in out")).assert().success();
+        let run =
+            command(&folder, &format!("-e encrypt --key KEY {mode} in out")).assert().success();
         assert_eq!(hex::encode(read(&folder, "out")), expected);
-        command(&folder, &format!("decrypt --device all --key KEY {mode} out out"))
+        assert_eq!(String::from_utf8_lossy(&run.get_output().stdout).contains(IV), expected == CTR);
+        command(&folder, &format!("decrypt --device all --key KEY {mode} out back"))
             .assert()
             .success();
-        assert_eq!(read(&folder, "out"), TEXT);
+        assert_eq!(read(&folder, "back"), TEXT);
     }
 }
 
@@ -88,6 +90,8 @@ fn bad_input_is_named_without_the_key_and_loses_nothing() {
         ("encrypt --password KEY in out", "with a raw key in CTR or ECB"),
         ("encrypt --iv IV --key KEY KEY out", "cannot read"),
         ("encrypt --key-file KEY --iv IV in out", "cannot read"),
+        ("encrypt --key KEY --iv IV out out", "same file"),
+        ("decrypt --key KEY --iv IV out ./out", "same file"),
         ("encrypt --key KEY --iv IV . out", "directory"),
         ("encrypt --key KEY --iv IV in nowhere/out", "cannot write"),
         ("encrypt --key KEY --iv IV in - --json", "stdout"),
@@ -120,7 +124,7 @@ fn the_key_reaches_no_log_dump_trace_or_report() {
 }
 
 #[test]
-fn a_file_made_from_a_password_gets_a_warning_and_a_check_says_what_it_covers() {
+fn a_file_made_from_a_password_is_not_decrypted() {
     let folder = folder();
     for (start, is_salted) in
         [("Salted__12345678", true), ("U2FsdGVkX19hYmNk", true), ("Salt", false)]
@@ -129,13 +133,12 @@ fn a_file_made_from_a_password_gets_a_warning_and_a_check_says_what_it_covers() 
         for input in ["in", "-"] {
             let mut command =
                 command(&folder, &format!("decrypt -e --key KEY --iv IV {input} out"));
-            let output = command.write_stdin(start).assert().success().get_output().clone();
-            assert_eq!(
-                String::from_utf8_lossy(&output.stderr).contains("from a password"),
-                is_salted
-            );
-            assert!(String::from_utf8_lossy(&output.stdout).contains("and not the key"));
-            assert_eq!(read(&folder, "out").len(), start.len());
+            let run = command.write_stdin(start).assert().code(if is_salted { 2 } else { 0 });
+            let said = [&run.get_output().stdout[..], &run.get_output().stderr].concat();
+            let words = if is_salted { "from a password" } else { "and not the key" };
+            assert!(String::from_utf8_lossy(&said).contains(words));
+            assert_eq!(read(&folder, "out") == b"old", is_salted);
         }
+        command(&folder, "encrypt --key KEY --iv IV in secret").assert().success().stderr("");
     }
 }
