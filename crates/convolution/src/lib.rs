@@ -1,7 +1,7 @@
 //! 2-D correlation and convolution of images on an OpenCL device.
 //!
 //! A [`Convolver`] holds a built filter and gives `scipy.ndimage.correlate`'s results, for slices
-//! of `u8`, `u16` or `f32` of any size, and for [`Plane`]s on the device. A [`Plan`] is one rung of
+//! of `u8`, `u16`, `f32` or `f64` of any size, and for [`Plane`]s on the device. A [`Plan`] is one rung of
 //! the ladder.
 //!
 //! ```
@@ -74,4 +74,5 @@ pub const KERNELS: sdk_common::Sources = sdk_common::embed![
     "tuned/fft_cpu.cl",
     "tuned/sparse.cl",
     "tuned/convert.cl",
+    "tuned/double.cl",
 ];

@@ -79,21 +79,26 @@ impl Error {
             other => other,
         }
     }
+}
 
-    fn is_closed_pipe(&self) -> bool {
-        matches!(self, Self::Io { source, .. } if source.kind() == io::ErrorKind::BrokenPipe)
-    }
+/// For the outcome of printing a report or a help text. A reader such as `head` may close its pipe
+/// once it has seen enough. That is no failure, as it would be if the pipe carried the user's data.
+pub(crate) fn unless_reader_left(printed: io::Result<()>) -> io::Result<()> {
+    printed.or_else(|error| match error.kind() {
+        io::ErrorKind::BrokenPipe => Ok(()),
+        _ => Err(error),
+    })
 }
 
 /// Prints the error, if any, and gives the exit code.
 pub(crate) fn conclude(outcome: Result<()>) -> ExitCode {
     match outcome {
-        Err(error) if !error.is_closed_pipe() => {
+        Err(error) => {
             let label = if matches!(error, Error::Unavailable(_)) { "skipped" } else { "error" };
             let _ = writeln!(io::stderr(), "{label}: {error}");
             error.exit_code().into()
         }
-        _ => ExitCode::SUCCESS,
+        Ok(()) => ExitCode::SUCCESS,
     }
 }
 

@@ -23,7 +23,6 @@ mod arguments;
 mod choice;
 mod cli;
 mod clock;
-mod deprecated;
 mod device;
 mod error;
 pub mod files;
@@ -50,8 +49,6 @@ pub mod verify;
 
 pub use arguments::{Argument, Arguments, kernel};
 pub use cli::{start, start_redacted};
-#[allow(deprecated)]
-pub use deprecated::{hide_hex, parse, start_censored};
 pub use device::{DeviceInfo, Kind, Limits, context, default_device, devices};
 pub use error::{Error, Result};
 pub use launch::launch;

@@ -3,7 +3,8 @@
 //
 // Besides what vectors.h asks for, the host defines DIVISOR, TOP for an integer Output,
 // CACHED_VALUES, and a work-item's share: a RUN of outputs in each of ROWS rows, DEPTH vectors at a
-// time.
+// time. With COUNT_NON_FINITE, a float that is NaN or infinite counts as clipped. The host then
+// knows whether a sum may have overflowed.
 
 #include "vectors.h"
 
@@ -58,17 +59,23 @@ INLINE void add_to_rows(Vector sums[ROWS][DEPTH], const Vector values[DEPTH],
 // A count for each lane.
 typedef WITH_LANES(int) Counts;
 
+#ifdef COUNT_NON_FINITE
+#define IS_COUNTED(floats) ~(fabs(floats) < INFINITY)
+#else
+#define IS_COUNTED(floats) 0
+#endif
+
 constant float LANE_NUMBERS[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
 // Stores the sums that lie within `room`, and counts those that an integer Output cannot hold.
 INLINE void store_sums(global Output *place, Vector sums, int room, Counts *clipped)
 {
     sums /= DIVISOR;
+    Counts is_stored = VECTOR_AT(constant, LANE_NUMBERS) < (float)room;
 #ifdef TOP
     // In a vector, a comparison that holds gives -1, so subtracting the result adds 1 to a count.
     // Every comparison with NaN is false, so a NaN counts as clipped.
     Counts fits = sums >= -0.5f & sums < TOP + 0.5f;
-    Counts is_stored = VECTOR_AT(constant, LANE_NUMBERS) < (float)room;
     *clipped -= is_stored & ~fits;
     sums = sums > 0 ? sums : 0;
     sums = sums < TOP ? sums : TOP;
@@ -78,6 +85,7 @@ INLINE void store_sums(global Output *place, Vector sums, int room, Counts *clip
     WITH_LANES(uint) bits = WITH_LANES(as_uint)(sums + 0x1p23f);
     store_vector(place, WITH_LANES(JOIN(convert_, Output))(bits), room);
 #else
+    *clipped -= is_stored & IS_COUNTED(sums);
     store_vector(place, sums, room);
 #endif
 }
@@ -89,8 +97,11 @@ INLINE void store_span(global Output *place, uint pitch, Vector results[ROWS][DE
 #ifndef TOP
     bool has_whole_lines = ((size_t)place | (pitch | SPAN) * sizeof(float)) % CACHE_LINE == 0;
     if (is_large && has_whole_lines && room.x >= SPAN && room.y == ROWS) {
-        FOR_EACH_SUM(k, v)
-            STREAM((global Vector *)(place + (size_t)k * pitch) + v, results[k][v] / DIVISOR);
+        FOR_EACH_SUM(k, v) {
+            Vector sums = results[k][v] / DIVISOR;
+            *clipped -= IS_COUNTED(sums);
+            STREAM((global Vector *)(place + (size_t)k * pitch) + v, sums);
+        }
         return;
     }
 #endif
@@ -105,7 +116,7 @@ INLINE void store_span(global Output *place, uint pitch, Vector results[ROWS][DE
 INLINE void finish(global uint *total, Counts clipped)
 {
     FINISH_STREAMING();
-#ifdef TOP
+#if defined(TOP) || defined(COUNT_NON_FINITE)
     int count = 0;
     for (int i = 0; i < LANES; i++)
         count += ((int *)&clipped)[i];

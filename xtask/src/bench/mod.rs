@@ -32,7 +32,7 @@ pub struct Bench {
     /// Where to write bench.json, bench.html, headline.svg and sweep.svg
     #[structopt(long, value_name = "DIR", default_value = "target/bench", parse(from_os_str))]
     out: PathBuf,
-    /// Mark what has changed since this bench.json
+    /// Mark what has changed since this bench.json, which must not be the one in --out
     #[structopt(long, value_name = "FILE", parse(from_os_str))]
     baseline: Option<PathBuf>,
     /// Exit with 1 if anything of ours is slower than in the baseline, beyond the noise
@@ -137,6 +137,15 @@ impl Bench {
     }
 
     fn read_baseline(&self) -> Result<Option<Results>> {
+        let output = self.out.join("bench.json");
+        let is_output = |path: &PathBuf| same_file::is_same_file(path, &output).unwrap_or(false);
+        ensure!(
+            !self.baseline.as_ref().is_some_and(is_output),
+            BadInput(format!(
+                "this run would write over its baseline, {}; name another folder with --out",
+                output.display()
+            ))
+        );
         let read =
             |path: &PathBuf| -> Result<Results> { Ok(serde_json::from_slice(&fs::read(path)?)?) };
         let baseline = self.baseline.as_ref().map(read).transpose();

@@ -33,10 +33,19 @@ fn a_full_disk() {
 }
 
 #[test]
-fn a_closed_pipe_ends_quietly() {
-    let scratch = Scratch::new();
-    let run = scratch.run(format!("timeout 60 {ENCRYPT} /dev/zero - | head -c 9 | wc -c")).code(0);
-    assert_eq!((&*run.stdout, &*run.stderr), ("9\n", ""));
+fn a_closed_pipe_is_a_failure_only_if_it_carried_data() {
+    let scratch = Scratch::with_files();
+    let pictures = ["png", "jpg", "tif", "bmp"].map(|format| {
+        format!("convolution --device cpu apply --filter box:1 in.npy pipe.{format}")
+    });
+    for line in TOOLS.map(|line| line.replace("out.npy", "pipe.npy")).iter().chain(&pictures) {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let link = format!("ln -sf /dev/stdout {}", line.rsplit(' ').next().unwrap());
+        let output = scratch.shell(format!("{link}; {line}")).stdout(writer).output().unwrap();
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.code() == Some(1) && stderr.contains("Broken pipe"), "{output:?}");
+    }
     for line in SAMPLES {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
@@ -96,7 +105,7 @@ fn a_failure_does_not_wait_for_stalled_input() {
     });
     let wrong_kernel = "out.npy -e --kernel tables --kernel-dir kernels/aes_encrypt";
     for (rest, code, words) in
-        [("/dev/full", 1, "No space left"), (wrong_kernel, 1, "are wrong"), ("- -q", 0, "")]
+        [("/dev/full", 1, "No space left"), (wrong_kernel, 1, "are wrong"), ("-", 1, "Broken pipe")]
     {
         let (closed, stdout) = std::io::pipe().unwrap();
         drop(closed);
@@ -113,13 +122,20 @@ fn a_failure_does_not_wait_for_stalled_input() {
 }
 
 #[test]
-fn input_and_output_may_be_one_file() {
+fn only_transpose_may_write_over_its_input() {
     for line in TOOLS {
         for link in ["cp", "ln", "ln -s"] {
             let scratch = Scratch::with_files();
             let output = if link == "cp" { "in.npy" } else { "other.npy" };
             scratch.run(format!("{line} && chmod 640 in.npy && {link} in.npy other.npy")).code(0);
-            scratch.run(line.replace("out.npy", output)).code(0);
+            let (before, run) =
+                (scratch.read("in.npy"), scratch.run(line.replace("out.npy", output)));
+            if !line.contains("transpose") {
+                run.code(2).says("is the same file as");
+                assert!(scratch.read("in.npy") == before, "{line}, {link}");
+                continue;
+            }
+            run.code(0);
             assert!(scratch.read(output) == scratch.read("out.npy"), "{line}, {link}");
             assert_eq!(scratch.run(format!("stat -L -c %a {output}")).stdout, "640\n");
             assert_eq!(scratch.path(output).is_symlink(), link == "ln -s");
@@ -201,11 +217,8 @@ fn an_interrupt_waits_until_all_columns_are_in_place() {
     let scratch = Scratch::new();
     let fields = "[('a', '|u1'), ('b', '|u1'), ('c', '|u1')]";
     let header = format!("{{'descr': {fields}, 'fortran_order': False, 'shape': (1,), }}");
-    for (name, record) in [("old.npy", "111"), ("new.npy", "222")] {
-        let rest = format!("{header:117}\n{record}");
-        scratch.write(name, [&b"\x93NUMPY\x01\x00\x76\x00"[..], rest.as_bytes()].concat());
-    }
-    scratch.run("soa_aos --device cpu split old.npy columns").code(0);
+    let rest = format!("{header:117}\n222");
+    scratch.write("new.npy", [&b"\x93NUMPY\x01\x00\x76\x00"[..], rest.as_bytes()].concat());
     let interrupted = scratch.fault("interrupt");
     scratch
         .run(format!("{interrupted} soa_aos --device cpu split new.npy columns; echo ended $?"))

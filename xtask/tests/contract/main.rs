@@ -56,9 +56,9 @@ impl Scratch {
     fn with_files() -> Self {
         let scratch = Self::new();
         let header =
-            format!("{:117}\n", "{'descr': '<u4', 'fortran_order': False, 'shape': (700, 600), }");
+            format!("{:117}\n", "{'descr': '<f4', 'fortran_order': False, 'shape': (700, 600), }");
         let data: Vec<_> =
-            (0..700 * 600_u32).flat_map(|i| (i * 7919 % 251).to_le_bytes()).collect();
+            (0..700 * 600_u32).flat_map(|i| ((i * 7919 % 251) as f32).to_le_bytes()).collect();
         scratch.write(
             "in.npy",
             [&b"\x93NUMPY\x01\x00\x76\x00"[..], header.as_bytes(), &data].concat(),

@@ -44,13 +44,13 @@ fn the_image_rung_is_skipped_without_images() {
 }
 
 #[test]
-fn no_kernel_needs_fp64() {
+fn only_one_kernel_needs_fp64() {
     let scratch = Scratch::new();
     // A literal with no `f` is a double too.
     let pattern = r"\bdouble[0-9]*\b|[0-9]\.[0-9]+([^0-9f]|$)";
     scratch
         .run(format!(
-            "sed 's|//.*||' \"$ROOT\"/kernels/*/{{,tuned/}}*.* > code; grep -E '{pattern}' code"
+            "sed 's|//.*||' $(ls \"$ROOT\"/kernels/*/{{,tuned/}}*.* | grep -v double.cl) > code; grep -E '{pattern}' code"
         ))
         .code(1);
     assert!(scratch.read("code").len() > 10_000);

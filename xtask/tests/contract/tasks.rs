@@ -99,6 +99,9 @@ fn bench_writes_json_and_a_page_and_reads_a_baseline() {
     for field in ["seconds", "min_seconds"] {
         results["entries"][0][field] = 100.into();
     }
+    let before = scratch.read("first/bench.json");
+    scratch.run(format!("{bench} --out first --baseline ./first/bench.json")).code(2).says("--out");
+    assert!(scratch.read("first/bench.json") == before);
     scratch.write("slow.json", results.to_string());
     scratch
         .run(format!("{bench} --out second --only ceilings --baseline slow.json"))

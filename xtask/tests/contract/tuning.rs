@@ -49,6 +49,11 @@ fn auto_follows_the_file_unless_it_is_stale_damaged_or_turned_off() {
         (good.replace("\"driver\":\"", "\"driver\":\"old "), "is for another driver"),
         (good.replace("\"kernels\":\"", "\"kernels\":\"0"), "is for other kernels"),
         (good.replace("\"lanes\":4", "\"lanes\":5"), "names no known choice"),
+        // Earlier releases also stored rungs that are not constant-time.
+        (
+            good.replace(r#""bitsliced","knobs":{"lanes":4}"#, r#""tables""#),
+            "names no known choice",
+        ),
         (good[..good.len() - 9].into(), "damaged line"),
         (good.replace("tuning 1", "tuning 2"), "does not start with"),
     ] {

@@ -121,7 +121,7 @@ fn suits_tensor(matrix: &Matrix, allowed: Allowed) -> bool {
     let is_moderate = |weight: &f32| *weight == 0.0 || (1e-30..=256.0).contains(&weight.abs());
     let is_within_bound = match allowed.bound {
         ErrorBound::Relative => true,
-        ErrorBound::Absolute { error, .. } => band.error() * largest_pixel * matrix.gain() <= error,
+        ErrorBound::Absolute { error } => band.error() * largest_pixel * matrix.gain() <= error,
     };
     is_within_bound && matrix.weights.iter().all(is_moderate)
 }

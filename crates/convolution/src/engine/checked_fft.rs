@@ -13,7 +13,6 @@ use ocl::Event;
 use sdk_common::{Result, timeline};
 
 use crate::engine::careful::Careful;
-use crate::engine::direct::{self, Direct};
 use crate::engine::executor::Executor;
 use crate::engine::fft::{Extras, Fft};
 use crate::engine::filter::Matrix;
@@ -35,9 +34,8 @@ const FFT_ERROR: f64 = 64.0 * f32::EPSILON as f64 / 2.0;
 pub(crate) enum ErrorBound {
     /// Each output is within a thousandth of the sum of its own products' magnitudes.
     Relative,
-    /// Each output is within `error`, unless its magnitude is past `ceiling`, where it will be
-    /// clipped anyway.
-    Absolute { error: f64, ceiling: f64 },
+    /// Each output is within `error`.
+    Absolute { error: f64 },
 }
 
 impl ErrorBound {
@@ -46,9 +44,7 @@ impl ErrorBound {
     pub fn before(self, gain: f64) -> Self {
         match self {
             Self::Relative => self,
-            Self::Absolute { error, .. } => {
-                Self::Absolute { error: error / gain, ceiling: f64::INFINITY }
-            }
+            Self::Absolute { error } => Self::Absolute { error: error / gain },
         }
     }
 }
@@ -56,19 +52,14 @@ impl ErrorBound {
 pub(crate) struct CheckedFft {
     pub fft: Fft,
     sparse: Sparse,
-    dense: Dense,
+    /// The direct rung that redoes a whole region, where too little of it can be skipped.
+    dense: Careful,
     gain: f64,
     has_negative_weights: bool,
     bound: ErrorBound,
     extremes: Scratch<u32>,
     doubted: Scratch<u32>,
     magnitudes: Scratch<f32>,
-}
-
-/// The direct rung that redoes a whole region, where too little of it can be skipped.
-enum Dense {
-    Rows(Box<Direct>),
-    Careful(Box<Careful>),
 }
 
 impl CheckedFft {
@@ -79,16 +70,8 @@ impl CheckedFft {
         bound: ErrorBound,
     ) -> Result<Self> {
         let fft = Fft::build(executor, matrix, executor.is_cpu(), task.tuning)?;
-        // `rows` needs a build for each size of filter. That is repaid only if the FFT is likely to
-        // fail, as it does for bright 16-bit pixels under a sharpening.
-        let worst_error = FFT_ERROR * f64::from(u16::MAX) * matrix.gain();
-        let may_fail = matches!(bound, ErrorBound::Absolute { error, .. } if worst_error > error);
-        let dense = match executor.is_cpu() && may_fail {
-            true => Dense::Rows(direct::rows::build(executor, task, matrix)?.into()),
-            false => Dense::Careful(Careful::build(executor, task, matrix)?.into()),
-        };
         Ok(Self {
-            dense,
+            dense: Careful::build(executor, task, matrix)?,
             sparse: Sparse::build(executor, matrix, task.tuning.border, fft.tiling.step())?,
             fft,
             gain: matrix.gain(),
@@ -122,12 +105,8 @@ impl CheckedFft {
         }
 
         // 3. If the direct sums could skip little, a plain direct rung is faster.
-        let most_share = if matches!(self.dense, Dense::Rows(_)) { 1.0 / 16.0 } else { 0.5 };
-        if self.share_to_sum(&survey, cutoff, &limits, region.size) > most_share {
-            events.extend(match &mut self.dense {
-                Dense::Rows(rows) => rows.enqueue(input, output, region)?,
-                Dense::Careful(careful) => careful.enqueue(input, output, region)?,
-            });
+        if self.share_to_sum(&survey, cutoff, &limits, region.size) > 0.5 {
+            events.extend(self.dense.enqueue(input, output, region)?);
             return Ok(events);
         }
 
@@ -196,14 +175,12 @@ impl CheckedFft {
         on_device.read(&mut extremes).enew(&mut event).enq()?;
         timeline::transfer("extremes", &event);
         events.push(event);
-        let limit = |&extremes: &[u32; 3]| self.limit(extremes, cutoff.is_none());
-        Ok(extremes.as_chunks().0.iter().map(limit).collect())
+        Ok(extremes.as_chunks().0.iter().map(|&extremes| self.limit(extremes)).collect())
     }
 
     /// The faintest value that can be trusted in a pair of tiles with these `extremes`. The limit
-    /// is 0 if every value can be trusted, and infinity if none can. `is_whole` says that the FFT
-    /// has left no pixel out.
-    fn limit(&self, extremes: [u32; 3], is_whole: bool) -> f32 {
+    /// is 0 if every value can be trusted, and infinity if none can.
+    fn limit(&self, extremes: [u32; 3]) -> f32 {
         let [largest, faintest_input, faintest_output] =
             extremes.map(|bits| f64::from(f32::from_bits(bits)));
         if largest == 0.0 {
@@ -217,9 +194,7 @@ impl CheckedFft {
         let limit = match self.bound {
             ErrorBound::Relative if faintest_input * self.gain >= 1000.0 * error => 0.0,
             ErrorBound::Relative => 1000.0 * error + error,
-            ErrorBound::Absolute { error: allowed, .. } if error <= allowed => 0.0,
-            ErrorBound::Absolute { ceiling, .. } if is_whole => ceiling + error,
-            // The outliers could bring an output that seems clipped back into range.
+            ErrorBound::Absolute { error: allowed } if error <= allowed => 0.0,
             ErrorBound::Absolute { .. } => f64::INFINITY,
         };
         if faintest_output >= limit { 0.0 } else { limit as f32 }

@@ -4,15 +4,18 @@ use std::any::{Any, TypeId};
 
 use ocl::{Event, Queue};
 use sdk_common::verify::Check;
-use sdk_common::{Compiler, DeviceInfo, Result};
+use sdk_common::{Compiler, DeviceInfo, Error, Result};
 
 use crate::engine::auto::Allowed;
 use crate::engine::executor::Executor;
+use crate::engine::layout::largest_finite;
+use crate::engine::pixels::double::Double;
 use crate::engine::pixels::pipeline::Pipeline;
 use crate::engine::pixels::reach::{self, Steps};
 use crate::engine::pixels::request::Request;
 use crate::engine::pixels::transfers::Transfers;
 use crate::engine::pixels::{pieces, zeroed};
+use crate::engine::precision::Demand;
 use crate::engine::scratch::Scratch;
 use crate::engine::tuning::FFT_COSTS_ON_CPU;
 use crate::{Applied, Border, Filter, Layout, Plan, Plane, Rung, Sample, Size, Tuning, Values};
@@ -23,6 +26,8 @@ pub struct Convolver {
     executor: Executor,
     steps: Steps,
     rung: Option<Rung>,
+    is_single_only: bool,
+    double: Option<Double>,
     /// The pipeline that was built for the latest request, kept in case the next is the same.
     pipeline: Option<Pipeline>,
     /// A [`Transfers`] for the input and output sample types that were used last.
@@ -49,6 +54,8 @@ impl Convolver {
             executor,
             steps,
             rung: None,
+            is_single_only: false,
+            double: None,
             pipeline: None,
             transfers: Box::new(()),
             plans: None,
@@ -61,16 +68,23 @@ impl Convolver {
         Self { rung, pipeline: None, plans: None, ..self }
     }
 
-    /// Adds a filter that runs on the result so far. The image stays `f32` between the filters.
+    /// Computes in `f32` even where that cannot keep the promise of [`apply_into`](Self::apply_into).
+    /// A device without doubles can then take any slice but one of `f64`.
+    pub fn in_single_precision(self) -> Self {
+        Self { is_single_only: true, ..self }
+    }
+
+    /// Adds a filter that runs on the result so far. Nothing is rounded to an integer between filters.
     pub fn then(mut self, filter: Filter) -> Self {
         self.steps.filters.push(filter);
-        Self { pipeline: None, plans: None, ..self }
+        Self { pipeline: None, plans: None, double: None, ..self }
     }
 
     /// Replaces the filters with this one, and keeps the buffers. Other weights of the same shape
     /// need no new build, and on slices Gaussians of every sigma up to 8 share three builds at most.
     pub fn set_filter(&mut self, filter: Filter) {
         (self.steps.filters, self.pipeline, self.plans) = (vec![filter], None, None);
+        self.double = None;
     }
 
     /// The size of what the filters make of an image of `size`.
@@ -93,6 +107,16 @@ impl Convolver {
     /// some drivers finish compiling only then.
     pub fn prepare_for<I: Sample, O: Sample>(&mut self, layout: Layout) -> Result<()> {
         layout.check()?;
+        if self.is_always_double::<I, O>()? {
+            return self.double().map(drop);
+        }
+        // Whether a call needs doubles depends on its values, so a dump holds that kernel as well.
+        if self.executor.compiler.is_dumping()
+            && self.may_choose()
+            && Double::is_possible(&self.executor)
+        {
+            self.double()?;
+        }
         let request = self.request::<I, O>(layout, true);
         Self::pipeline::<I, O>(&mut self.pipeline, &self.executor, &self.steps, request)?
             .warm_up(Self::transfers::<I, O>(&mut self.transfers, &self.executor))
@@ -118,7 +142,14 @@ impl Convolver {
     /// channels. Integers are rounded to the nearest, ties to even, and clipped.
     ///
     /// Unless a rung was named, each float is within a thousandth of the sum of its products'
-    /// magnitudes, and each integer is within one level.
+    /// magnitudes, and each integer is within one level. A pixel, a weight or a product below 2^-126
+    /// may count as zero. Where `f32` cannot keep that promise, and for slices of `f64`, the device
+    /// computes in double precision.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unavailable`] if the promise cannot be kept: the device has no double precision, or
+    /// the values are too large even for that. [`Error::Input`] if a slice has the wrong length.
     pub fn apply_into<I: Sample, O: Sample>(
         &mut self,
         input: &[I],
@@ -144,7 +175,7 @@ impl Convolver {
 
     /// Starts filtering `image`, a plane that is on the device, into `output`, a plane of
     /// [`output_size`](Self::output_size). `values` says what `image` holds, and is not checked;
-    /// [`Values::Any`] is always right.
+    /// [`Values::Any`] is always right. The sums are always in `f32`.
     pub fn enqueue(&mut self, image: &Plane, values: Values, output: &Plane) -> Result<Vec<Event>> {
         let sizes = self.steps.sizes(image.size())?;
         let mut planes = vec![image.clone()];
@@ -190,7 +221,35 @@ impl Convolver {
             types: [TypeId::of::<I>(), TypeId::of::<O>()],
             rung: self.rung,
             allows_fft,
+            demand: Demand {
+                top: I::TOP.map(f64::from),
+                // Rounding to an integer takes the other half of a level.
+                most_error: (O::TOP.is_some() || layout.is_rounded_later)
+                    .then(|| 0.5 * f64::from(layout.divisor)),
+            },
         }
+    }
+
+    /// Whether the convolver may choose double precision for itself.
+    fn may_choose(&self) -> bool {
+        self.rung.is_none() && !self.is_single_only
+    }
+
+    fn is_always_double<I: Sample, O: Sample>(&self) -> Result<bool> {
+        let has_f64 = size_of::<I>().max(size_of::<O>()) == size_of::<f64>();
+        match self.rung {
+            Some(Rung::DOUBLE) => Ok(true),
+            Some(rung) if has_f64 => Err(Error::Unavailable(format!(
+                "these values need double precision, and the {rung} kernel has only single"
+            ))),
+            _ => Ok(has_f64),
+        }
+    }
+
+    fn double(&mut self) -> Result<&mut Double> {
+        let double =
+            self.double.take().map_or_else(|| Double::build(&self.executor, &self.steps), Ok)?;
+        Ok(self.double.insert(double))
     }
 
     fn pipeline<'a, I: Sample, O: Sample>(
@@ -230,6 +289,57 @@ impl Convolver {
         output: &mut [O],
     ) -> Result<Applied> {
         self.require_slices(input, request.layout, output)?;
+        if self.is_always_double::<I, O>()? {
+            return self.run_double(input, request, output);
+        }
+        let (demand, may_choose) = (request.demand, self.may_choose());
+        let is_met = |filters: &[Filter], largest| demand.is_met_by_f32(filters, largest);
+        // From floats to floats, the only danger is an overflow, and with one filter an overflow
+        // shows in the results. The input is then scanned only if some result is not finite.
+        let looks_later =
+            demand.top.or(demand.most_error).is_none() && self.steps.filters.len() == 1;
+        if may_choose
+            && !looks_later
+            && !demand.top.is_some_and(|top| is_met(&self.steps.filters, top))
+            && !is_met(&self.steps.filters, largest_finite(input))
+        {
+            return self.run_double(input, request, output);
+        }
+        let applied = self.run_single(input, request, output)?;
+        if may_choose && looks_later && applied.clipped > 0 {
+            // An overflow gives NaN only if two parts of a sum overflow with opposite signs, and
+            // that takes twice the magnitude. Below that, a NaN has come from the input.
+            let has_infinity = output.iter().any(|&value| f64::is_infinite(value.into()));
+            let largest = largest_finite(input) / if has_infinity { 1.0 } else { 2.0 };
+            if !is_met(&self.steps.filters, largest) {
+                return self.run_double(input, request, output);
+            }
+        }
+        Ok(Applied { clipped: if O::TOP.is_some() { applied.clipped } else { 0 }, ..applied })
+    }
+
+    fn run_double<I: Sample, O: Sample>(
+        &mut self,
+        input: &[I],
+        request: Request,
+        output: &mut [O],
+    ) -> Result<Applied> {
+        let largest = largest_finite(input);
+        if !request.demand.is_met_by_f64(&self.steps.filters, largest) {
+            return Err(Error::Unavailable(format!(
+                "with values as large as {largest:e}, even double precision cannot give an accurate result"
+            )));
+        }
+        let clipped = self.double()?.run(input, request.layout, output)?;
+        Ok(Applied { rung: Rung::DOUBLE, clipped, stand_in: None })
+    }
+
+    fn run_single<I: Sample, O: Sample>(
+        &mut self,
+        input: &[I],
+        request: Request,
+        output: &mut [O],
+    ) -> Result<Applied> {
         if let Some(rung) = self.rung.filter(|rung| rung.needs_finite_values() && I::TOP.is_none())
         {
             rung.require_values(Values::of(bytemuck::cast_slice(input)))?;

@@ -6,9 +6,22 @@ use crate::{Size, Values};
 
 /// A matrix of weights, as one kernel launch applies it.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Matrix {
+pub(crate) struct Matrix<Weight = f32> {
     pub size: Size,
-    pub weights: Vec<f32>,
+    pub weights: Vec<Weight>,
+}
+
+impl<Weight: Copy + Into<f64>> Matrix<Weight> {
+    fn transposed(&self) -> Self {
+        let [width, height] = self.size;
+        let weight = |i: usize| self.weights[i % height * width + i / height];
+        Self { size: [height, width], weights: (0..width * height).map(weight).collect() }
+    }
+
+    /// The most by which the matrix can scale an image's largest value.
+    pub fn gain(&self) -> f64 {
+        self.weights.iter().map(|&weight| weight.into().abs()).sum()
+    }
 }
 
 impl Matrix {
@@ -25,17 +38,6 @@ impl Matrix {
     pub fn has_tiny_weights(&self) -> bool {
         self.weights.iter().any(|&weight| f64::from(weight).abs() <= f64::EPSILON)
     }
-
-    fn transposed(&self) -> Self {
-        let [width, height] = self.size;
-        let weight = |i: usize| self.weights[i % height * width + i / height];
-        Self { size: [height, width], weights: (0..width * height).map(weight).collect() }
-    }
-
-    /// The most by which the matrix can scale an image's largest value.
-    pub fn gain(&self) -> f64 {
-        self.weights.iter().map(|&weight| f64::from(weight).abs()).sum()
-    }
 }
 
 /// A rectangle of weights. It is laid over the image as given, not flipped, with its centre at
@@ -45,7 +47,9 @@ pub struct Filter {
     size: Size,
     centre: [usize; 2],
     /// The weights as given: one matrix, or a row and a column. The reference uses these.
-    pub(crate) given: Vec<Matrix>,
+    pub(crate) exact: Vec<Matrix<f64>>,
+    /// The same matrices, rounded to `f32`.
+    given: Vec<Matrix>,
     /// The matrices that the device runs. They equal `given`, except that a matrix which is a
     /// column times a row is split into that row and that column.
     passes: Vec<Matrix>,
@@ -65,20 +69,29 @@ impl Filter {
                 weights.len()
             )));
         }
-        let given = vec![Matrix::new([width, height], weights.iter().copied())];
-        let passes = separate(width, weights).unwrap_or_else(|| given.clone());
-        Ok(Self { size: [width, height], centre: [width / 2, height / 2], given, passes })
+        let exact = vec![Matrix { size: [width, height], weights: weights.into() }];
+        let mut filter = Self::of([width, height], exact);
+        filter.passes = separate(width, weights).unwrap_or(filter.passes);
+        Ok(filter)
+    }
+
+    fn of(size: Size, exact: Vec<Matrix<f64>>) -> Self {
+        let rounded =
+            |matrix: &Matrix<f64>| Matrix::new(matrix.size, matrix.weights.iter().copied());
+        let given = Vec::from_iter(exact.iter().map(rounded));
+        Self { size, centre: size.map(|side| side / 2), passes: given.clone(), given, exact }
+    }
+
+    fn of_lines(row: Vec<f64>, column: Vec<f64>) -> Self {
+        let [width, height] = [row.len(), column.len()];
+        let row = Matrix { size: [width, 1], weights: row };
+        Self::of([width, height], vec![row, Matrix { size: [1, height], weights: column }])
     }
 
     /// The filter whose weight at (x, y) is `row[x] * column[y]`.
     pub fn separable(row: &[f64], column: &[f64]) -> Result<Self> {
-        let size = [row.len(), column.len()];
-        check(size, &[row, column].concat())?;
-        let given = vec![
-            Matrix::new([size[0], 1], row.iter().copied()),
-            Matrix::new([1, size[1]], column.iter().copied()),
-        ];
-        Ok(Self { size, centre: size.map(|side| side / 2), passes: given.clone(), given })
+        check([row.len(), column.len()], &[row, column].concat())?;
+        Ok(Self::of_lines(row.into(), column.into()))
     }
 
     /// A Gaussian that sums to 1, with scipy's radius of `int(4 * sigma + 0.5)`.
@@ -97,6 +110,7 @@ impl Filter {
     /// The filter turned by half a circle, which makes a correlation a convolution.
     pub fn flipped(mut self) -> Self {
         self.given.iter_mut().chain(&mut self.passes).for_each(|matrix| matrix.weights.reverse());
+        self.exact.iter_mut().for_each(|matrix| matrix.weights.reverse());
         self.centre = [0, 1].map(|axis| self.size[axis] - 1 - self.centre[axis]);
         self
     }
@@ -136,9 +150,15 @@ impl Filter {
         }
     }
 
-    /// The most by which the filter can scale an image's largest value.
-    pub(crate) fn gain(&self) -> f64 {
-        self.given.iter().map(Matrix::gain).product()
+    /// The sum of the weights, which is what the filter multiplies an even image by.
+    pub fn sum(&self) -> f64 {
+        self.exact.iter().map(|matrix| matrix.weights.iter().sum::<f64>()).product()
+    }
+
+    /// The sum of the weights' magnitudes, which is the most by which the filter can scale an image's
+    /// largest value.
+    pub fn gain(&self) -> f64 {
+        self.exact.iter().map(Matrix::gain).product()
     }
 
     /// The filter for the same image with its rows and columns swapped.
@@ -150,6 +170,7 @@ impl Filter {
         Self {
             size: [height, width],
             centre: [y, x],
+            exact: self.exact.iter().rev().map(Matrix::transposed).collect(),
             given: turn(&self.given),
             passes: turn(&self.passes),
         }
@@ -158,11 +179,9 @@ impl Filter {
     /// A filter that changes no value, but loses the same edges to [`Border::Valid`](crate::Border)
     /// as this filter does.
     pub(crate) fn identity_of_its_size(&self) -> Self {
-        let [width, height] = self.size;
         let line =
-            |axis: usize| (0..self.size[axis]).map(move |i| f64::from(i == self.centre[axis]));
-        let given = vec![Matrix::new([width, 1], line(0)), Matrix::new([1, height], line(1))];
-        Self { passes: given.clone(), given, ..*self }
+            |axis: usize| (0..self.size[axis]).map(|i| f64::from(i == self.centre[axis])).collect();
+        Self { centre: self.centre, ..Self::of_lines(line(0), line(1)) }
     }
 }
 

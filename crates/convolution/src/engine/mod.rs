@@ -19,6 +19,7 @@ pub mod layout;
 pub mod pixels;
 pub mod plan;
 pub mod plane;
+mod precision;
 pub mod rung;
 mod scratch;
 mod sparse;

@@ -210,6 +210,7 @@ impl Pass {
             (Kind::Tensor, _) => direct(direct::tensor::build(executor, task, matrix)),
             (Kind::Rows, _) => direct(direct::rows::build(executor, task, matrix)),
             (Kind::Careful, _) => Ok(Self::Careful(Careful::build(executor, task, matrix)?.into())),
+            (Kind::Double, _) => Err(Error::Input("a plane holds floats, and not doubles".into())),
             (Kind::Fft | Kind::FftCpu, Some(bound)) => {
                 Ok(Self::CheckedFft(CheckedFft::build(executor, task, matrix, bound)?.into()))
             }

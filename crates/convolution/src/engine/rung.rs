@@ -30,6 +30,7 @@ pub(crate) enum Kind {
     Careful,
     Fft,
     FftCpu,
+    Double,
 }
 
 const fn loops(name: &'static str, file: &'static str, fixed: bool) -> Rung {
@@ -59,6 +60,9 @@ impl Rung {
     pub const FFT: Self = Self { name: "fft", kind: Kind::Fft };
     /// Overlap-save through the Fourier transform, for CPUs.
     pub const FFT_CPU: Self = Self { name: "fft-cpu", kind: Kind::FftCpu };
+    /// A plain kernel in double precision, which a [`Convolver`](crate::Convolver) runs on slices
+    /// where `f32` is not accurate enough. It takes no planes, and is not among [`ALL`](Self::ALL).
+    pub const DOUBLE: Self = Self { name: "double", kind: Kind::Double };
 
     /// Every rung, from the plainest up.
     pub const ALL: &[Self] = &[

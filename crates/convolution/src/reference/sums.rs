@@ -26,6 +26,8 @@ pub struct Problem<'a> {
     pub border: Border,
     /// Whether to drop the sign of every pixel and weight.
     pub of_magnitudes: bool,
+    /// Whether large sums may go through the Fourier transform, which is too inexact to check doubles.
+    pub may_transform: bool,
 }
 
 /// One matrix of a filter, as it was given.
@@ -75,12 +77,12 @@ impl Problem<'_> {
         let swap = |[x, y]: Size| if is_transposed { [y, x] } else { [x, y] };
         let mut passes = Vec::new();
         for (filter, matrix) in
-            self.filters.iter().flat_map(|f| f.given.iter().map(move |m| (f, m)))
+            self.filters.iter().flat_map(|f| f.exact.iter().map(move |m| (f, m)))
         {
             let (size, is_valid) = (swap(matrix.size), self.border == Border::Valid);
             let weight_at = |place: Size| {
                 let [x, y] = swap(place);
-                self.signed(matrix.weights[y * matrix.size[0] + x].into())
+                self.signed(matrix.weights[y * matrix.size[0] + x])
             };
             let terms_where = |keep: fn(f64) -> bool| {
                 let terms_of = |y: usize| {
@@ -174,7 +176,8 @@ impl Problem<'_> {
         // The transform's error is 1e-15 of the largest possible sum. A sum below `trusted_from` is
         // not far enough above that error, and is computed again directly.
         let mut trusted_from = f64::INFINITY;
-        if weights > MANY_WEIGHTS
+        if self.may_transform
+            && weights > MANY_WEIGHTS
             && weights * output.len() > MANY_PRODUCTS
             && pass.size[0].min(pass.size[1]) > 1
             && is_unbroken

@@ -8,8 +8,8 @@ use std::thread;
 use convolution::Convolver;
 use sdk_common::{Error, Report, Result};
 
+use super::image_file::Warnings;
 use super::job::{Job, Shared};
-use super::warnings::Warnings;
 
 /// `start_device` gives a device's name and a convolver on it.
 pub fn run(

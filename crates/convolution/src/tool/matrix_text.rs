@@ -27,12 +27,13 @@ pub fn parse(text: &str) -> Result<(usize, Vec<f64>), String> {
     let delimiter = delimiter(&lines);
     let (mut rows, mut all_cells) = (Vec::new(), 0);
     for &(number, line) in &lines {
-        let cells = cells(line, delimiter);
+        let mut cells = cells(line, delimiter);
         all_cells += cells.len();
         // Some may yet turn out to be a margin of empty cells.
         if all_cells > 2 * MAX_WEIGHTS {
             return Err(format!("it is past the limit of {MAX_WEIGHTS} weights"));
         }
+        while cells.pop_if(|cell| cell.is_empty()).is_some() {}
         rows.push((number, cells));
     }
     refuse_ambiguous_commas(&rows, delimiter)?;
@@ -100,9 +101,7 @@ fn cells(line: &str, delimiter: Option<u8>) -> Vec<String> {
         .delimiter(delimiter)
         .from_reader(line.as_bytes());
     let record = reader.records().flatten().next().unwrap_or_default();
-    let mut cells: Vec<_> = record.iter().map(tidy).collect();
-    while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-    cells
+    record.iter().map(tidy).collect()
 }
 
 fn refuse_ambiguous_commas(

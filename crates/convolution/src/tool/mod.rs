@@ -1,17 +1,17 @@
 //! The `apply` subcommand.
 
+mod alpha;
 mod batch;
+mod files;
 mod fit;
-mod formats;
-mod holes;
+mod image_file;
 mod job;
 mod matrix_text;
-mod metadata;
+mod missing;
+mod npy;
 mod page;
-mod picture;
-mod samples;
+mod request;
 mod spec;
-mod warnings;
 
 use std::collections::HashMap;
 use std::fs;
@@ -19,13 +19,13 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use convolution::{Border, Convolver, Filter, Rung};
-use sdk_common::files::{self, Use};
+use sdk_common::files::{Use, is_stdout};
 use sdk_common::{Compiler, Error, Options, Pick, Report, Result};
 use structopt::StructOpt;
 
-use formats::Format;
+use image_file::{Format, Type};
 use job::{Job, Shared};
-use samples::Type;
+use request::Request;
 
 #[derive(StructOpt)]
 pub enum Tool {
@@ -66,10 +66,12 @@ pub struct Apply {
     /// Scale each filter's weights so that they sum to 1
     #[structopt(long)]
     normalize: bool,
-    /// Pass alpha through, or filter it too, with the colours weighted by it
-    #[structopt(long, value_name = "HOW", default_value = "keep", possible_values = &["keep", "filter"])]
-    alpha: String,
-    /// The output's type (default: the input's, as far as the format allows; f32 for .npy)
+    /// Pass alpha through, or filter it too, with the colours weighted by it (default: filter it if
+    /// the filter is a blur or its weights sum to 1)
+    #[structopt(long, value_name = "HOW", possible_values = &["keep", "filter"])]
+    alpha: Option<String>,
+    /// The output's type, even if that clips or rounds values. f32 also asks for single precision
+    /// (default: a type that holds the results)
     #[structopt(long, value_name = "BITS", possible_values = &["8", "16", "f32"])]
     depth: Option<String>,
 }
@@ -78,9 +80,9 @@ impl Tool {
     pub fn run(&self, options: &Options, compiler: &Compiler, report: &mut Report) -> Result<()> {
         let Self::Apply(apply) = self;
         let jobs = apply.jobs()?;
-        report.begin_tool(jobs.iter().any(|job| files::is_stdout(&job.output)))?;
+        report.begin_tool(jobs.iter().any(|job| is_stdout(&job.output)))?;
         let rung = options.pick(Rung::ALL, Pick::Auto)?.named();
-        let shared = Shared {
+        let request = Request {
             filters: apply.filters(report)?,
             border: apply.border,
             depth: apply.depth.as_deref().map(|depth| match depth {
@@ -88,27 +90,32 @@ impl Tool {
                 "16" => Type::U16,
                 _ => Type::F32,
             }),
-            filters_alpha: apply.alpha == "filter",
+            filters_alpha: apply.alpha.as_deref().map(|how| how == "filter"),
             verify: options.verify,
             only_build: compiler.is_dumping(),
-            names_files: apply.into.is_some(),
-            device: OnceLock::new(),
         };
-        for job in &jobs {
-            // An input may be replaced by its own result, but by no other.
-            let used = if job.is_in_place() { Use::Input } else { Use::Read };
-            report.claim(used, "the input", &job.input)?;
-        }
-        jobs.iter().try_for_each(|job| report.claim(Use::Output, "the output", &job.output))?;
+        let shared = Shared { request, names_files: apply.into.is_some(), device: OnceLock::new() };
+        jobs.iter().try_for_each(|job| report.claim(Use::Read, "the input", &job.input))?;
+        jobs.iter().try_for_each(|job| report.claim(Use::Write, "the output", &job.output))?;
         if let Some(folder) = &apply.into {
             fs::create_dir_all(folder)
                 .map_err(Error::input(format!("--into {}", folder.display())))?;
         }
 
         batch::run(&jobs, &shared, shared.names_files && !options.quiet, report, |report| {
-            let (device, first) = (options.device(report)?, shared.filters[0].clone());
-            let convolver = Convolver::new(compiler, &device, &device.open()?, first, apply.border);
-            let convolver = shared.filters[1..].iter().cloned().fold(convolver, Convolver::then);
+            let (device, Request { filters, depth, .. }) =
+                (options.device(report)?, &shared.request);
+            let mut convolver = Convolver::new(
+                compiler,
+                &device,
+                &device.open()?,
+                filters[0].clone(),
+                apply.border,
+            );
+            convolver = filters[1..].iter().cloned().fold(convolver, Convolver::then);
+            if *depth == Some(Type::F32) {
+                convolver = convolver.in_single_precision();
+            }
             Ok((device.name, convolver.with_rung(rung)))
         })?;
         compiler.dump(report).map(drop)
@@ -120,7 +127,7 @@ impl Apply {
         match (&self.into, &self.files[..]) {
             (Some(folder), inputs) => jobs_into(folder, inputs),
             (None, [input, output]) => {
-                let format = Some(Format::named(output)?);
+                let format = Some(Format::named(output).map_err(files::refused)?);
                 Ok(vec![Job { input: input.clone(), output: output.clone(), format }])
             }
             _ => {
@@ -130,15 +137,14 @@ impl Apply {
     }
 
     fn filters(&self, report: &mut Report) -> Result<Vec<Filter>> {
-        let last = &self.filter[self.filter.len() - 1];
-        if self.filter.iter().any(|spec| spec != last) {
-            report.warn(format!(
-                "--filter {} replaces the one before it; to run both, give the second with --then.",
-                last.display()
+        if self.filter.len() > 1 {
+            return Err(Error::Input(
+                "--filter is given twice; to run a second filter after the first, use --then"
+                    .into(),
             ));
         }
         let mut filters = Vec::new();
-        for spec in [last].into_iter().chain(&self.then) {
+        for spec in self.filter.iter().chain(&self.then) {
             report.claim(Use::Read, "the filter", spec)?;
             let filter = spec::read(spec, self.normalize)?;
             filters.push(if self.flip { filter.flipped() } else { filter });

@@ -1,38 +1,37 @@
-//! One picture through the convolver. `u8`, `u16` and `f32` go to the device as they are. The host
-//! converts the other types, marks holes, and multiplies by alpha where that is asked for.
+//! One picture through the convolver. `u8`, `u16`, `f32` and `f64` go to the device as they are. The
+//! host converts the other types, and deals with alpha and with missing pixels.
 
 use std::sync::{Mutex, PoisonError};
 
-use convolution::{Applied, Convolver, Layout, Sample, Size};
-use rayon::prelude::*;
-use sdk_common::Result;
+use convolution::{Applied, Convolver, Layout, Sample};
 use sdk_common::timing::{self, Timing};
 use sdk_common::verify::Check;
+use sdk_common::{Error, Result};
 
-use super::formats::directory::ASCII;
-use super::holes::NoData;
-use super::metadata::tags;
-use super::picture::{Alpha, Origin, Picture};
-use super::samples::{Samples, Type};
-use super::warnings::Warnings;
+use super::alpha::AlphaSteps;
+use super::files::refused;
+use super::fit;
+use super::image_file::{Format, Picture, Samples, Size, Type, Warnings};
+use super::missing::{self, Marker};
+use super::request::Request;
 
-const ON_DEVICE: [Type; 3] = [Type::U8, Type::U16, Type::F32];
+/// Doubles hold every integer below this.
+const MOST_EXACT_INTEGER: f64 = (1_u64 << 53) as f64;
 
-/// What is to be done with a picture.
+const ASK_FOR_SINGLE: &str = "--depth f32, with a .tif or .npy output, asks for single precision";
+
+/// What a picture is to become.
 #[derive(Clone, Copy)]
-pub struct Wish {
-    pub output_size: Size,
-    pub output: Type,
-    pub filters_alpha: bool,
-    /// Whether the output format can say that colours are premultiplied.
-    pub has_premultiplied: bool,
-    pub verify: bool,
-    /// Build the kernels, and do no more.
-    pub only_build: bool,
+pub struct Target {
+    pub size: Size,
+    pub kind: Type,
+    pub format: Format,
 }
 
 pub struct Filtered {
     pub applied: Applied,
+    /// The number of bands that went through the filters.
+    pub channels: usize,
     pub timing: Timing,
     pub check: Check,
 }
@@ -40,188 +39,163 @@ pub struct Filtered {
 /// Replaces the picture's values by the filtered ones. `None` if only the kernels were built.
 pub fn filter(
     picture: &mut Picture,
-    wish: Wish,
+    target: Target,
+    request: &Request,
     convolver: &Mutex<Convolver>,
     warnings: &mut Warnings,
 ) -> Result<Option<Filtered>> {
-    let (input_type, alpha, bands) = (picture.samples.kind, picture.about.alpha, picture.bands);
-    let multiplies = alpha.filter(|alpha| wish.filters_alpha && !alpha.is_premultiplied);
-    let divides =
-        multiplies.or(alpha.filter(|alpha| alpha.is_premultiplied && !wish.has_premultiplied));
-    warn_before(picture, wish, warnings);
+    let (input_type, bands) = (picture.samples.kind, picture.bands);
+    let alpha = AlphaSteps::choose(picture, target.format, request).map_err(refused)?;
+    let may_miss = missing::is_possible(&picture.about);
+    let mut layout = Layout::new(picture.size, bands);
+    layout.alpha = alpha.filter(|alpha| !alpha.is_filtered).map(|alpha| alpha.band);
+    layout.divisor = fit::divisor(picture, target.kind);
+    let only_overshoots =
+        request.sums_to_one() && fits_integer(picture, target.kind, layout.divisor);
 
     // 1. Into a type that the device takes.
-    let (no_data, divisor) = (picture.about.no_data, divisor(picture, wish.output));
-    if multiplies.is_some() || no_data.is_some() || !ON_DEVICE.contains(&input_type) {
-        let is_hole = |index, value| {
-            no_data.is_some_and(|n| n.marks(value)) && !is_alpha(alpha, bands, index)
-        };
-        let (floats, inexact) = picture.samples.to_f32(is_hole)?;
-        picture.samples = floats;
-        if inexact > 0 {
-            warnings.push(format!(
-                "{inexact} values lose digits, since the device works in f32 with its precision of \
-                 7 digits; subtract a large offset first"
-            ));
-        }
-    }
-    if let Some(alpha) = multiplies {
-        scale_colours(&mut picture.samples, bands, alpha, |alpha| alpha / input_type.top() as f32);
+    let is_double = fit::is_wide(input_type) && request.depth != Some(Type::F32);
+    let float = if is_double { Type::F64 } else { Type::F32 };
+    let is_on_device = |kind| kind == float || !is_double && matches!(kind, Type::U8 | Type::U16);
+    if may_miss || alpha.is_some_and(|alpha| alpha.multiplies) || !is_on_device(input_type) {
+        to_floats(picture, float, alpha)?;
     }
 
     // 2. Through the filters.
-    let mut layout = Layout::new(picture.size, bands);
-    layout.alpha = alpha.filter(|_| !wish.filters_alpha).map(|alpha| alpha.band);
-    layout.divisor = divisor;
-    let is_direct = divides.is_none() && no_data.is_none() && ON_DEVICE.contains(&wish.output);
-    let kind = if is_direct { wish.output } else { Type::F32 };
-    let mut output = Samples::zeroed(kind, wish.output_size[0] * wish.output_size[1] * bands)?;
+    let changes_alpha = alpha.is_some_and(|alpha| alpha.divides || alpha.sum != 1.0);
+    let host_finishes = may_miss || changes_alpha || !is_on_device(target.kind);
+    layout.is_rounded_later = host_finishes && !target.kind.is_float();
+    let kind = if host_finishes { float } else { target.kind };
+    let mut output =
+        Samples::zeroed(kind, target.size[0] * target.size[1] * bands).map_err(refused)?;
     // The files take turns at the device, so what can be done before a turn is done now.
     output.touch_pages();
     let mut convolver = convolver.lock().unwrap_or_else(PoisonError::into_inner);
     let run = match picture.samples.kind {
         Type::U8 => run_into::<u8>(kind),
         Type::U16 => run_into::<u16>(kind),
-        _ => run_into::<f32>(kind),
+        Type::F32 => run_into::<f32>(kind),
+        _ => run::<f64, f64>,
     };
-    let Some(filtered) = run(&mut convolver, &picture.samples, layout, &mut output, wish)? else {
+    let Some(filtered) = run(&mut convolver, &picture.samples, layout, &mut output, request)?
+    else {
         return Ok(None);
     };
     drop(convolver);
     if let Applied { rung, stand_in: Some(why), .. } = filtered.applied {
         warnings.push(format!("careful stands in for {rung}: {why}"));
     }
-    (picture.size, picture.samples) = (wish.output_size, output);
+    (picture.size, picture.samples) = (target.size, output);
 
     // 3. Into the output's type, if the device could not do that.
-    if let Some(alpha) = divides {
-        let opaque = input_type.top() as f32 / layout.divisor;
-        scale_colours(
-            &mut picture.samples,
-            bands,
-            alpha,
-            |a| if a == 0.0 { 0.0 } else { opaque / a },
-        );
-        picture.about.alpha = Some(Alpha { is_premultiplied: false, ..alpha });
-    }
     let mut clipped = filtered.applied.clipped;
-    if let Some(no_data) = no_data {
-        clipped = round_with_holes(picture, no_data, wish.output, warnings)?;
-    } else if kind != wish.output {
-        (picture.samples, clipped) = picture.samples.round_to(wish.output)?;
+    if host_finishes {
+        clipped += from_floats(picture, target, alpha, layout.divisor.into(), request, warnings)?;
     }
-    if clipped > 0 {
-        warnings.push(format!(
-            "{clipped} values are clipped, since {} cannot hold them; keep them with --depth f32 \
-             in a .tif or .npy file",
-            wish.output.name()
-        ));
+    if clipped > 0 && !only_overshoots {
+        let loss = format!("{} cannot hold {clipped} of the results", target.kind.name());
+        if request.depth.is_none() {
+            return Err(Error::Input(format!("{loss}; {}", ways_out(target))));
+        }
+        warnings.push(format!("{loss}, so they are clipped"));
     }
     Ok(Some(filtered))
 }
 
-/// What the results are divided by. Between 8 and 16 bits white stays white, but `True` stays 1.
-pub fn divisor(picture: &Picture, output: Type) -> f32 {
-    match (picture.samples.kind, output) {
-        _ if matches!(picture.about.origin, Origin::Array { is_boolean: true, .. }) => 1.0,
-        (Type::U16, Type::U8) => 257.0,
-        (Type::U8, Type::U16) => 1.0 / 257.0,
-        _ => 1.0,
+/// What the user can do about results that the output cannot hold.
+fn ways_out(Target { kind, format, .. }: Target) -> String {
+    match kind {
+        _ if kind.is_float() => {
+            "give --depth f32 to store them in single precision, or as infinities".into()
+        }
+        _ if format.holds_any_type() => "give --depth f32 to keep them".into(),
+        _ => format!(
+            "use .tif or .npy to keep them, or give --depth {} to clip them",
+            8 * kind.bytes()
+        ),
     }
 }
 
-fn is_alpha(alpha: Option<Alpha>, bands: usize, index: usize) -> bool {
-    alpha.is_some_and(|alpha| index % bands == alpha.band)
+/// Whether `kind` is an integer type that can hold every value of the picture.
+fn fits_integer(picture: &Picture, kind: Type, divisor: f32) -> bool {
+    let range = kind.nearest(f64::MIN) - 0.5..kind.top() + 0.5;
+    let is_whole_type = picture.samples.kind == kind || divisor != 1.0;
+    !kind.is_float()
+        && (is_whole_type || !fit::has_colour(picture, |value| !range.contains(&value)))
 }
 
-/// Stores the `f32` results as `kind`, with the no-data value for NaN. Returns how many were clipped.
-fn round_with_holes(
+fn to_floats(picture: &mut Picture, float: Type, alpha: Option<AlphaSteps>) -> Result<()> {
+    let is_long = matches!(picture.samples.kind, Type::U64 | Type::I64) && float == Type::F64;
+    if is_long && fit::has_colour(picture, |value| value.abs() >= MOST_EXACT_INTEGER) {
+        return Err(Error::Input(format!(
+            "even double precision cannot hold its integers of over 53 bits; {ASK_FOR_SINGLE}"
+        )));
+    }
+    let Picture { samples, bands, about, .. } = picture;
+    let may_miss = missing::is_possible(about);
+    let edit = |first: usize, values: &mut [f64]| {
+        for (index, pixel) in (first..).zip(values.chunks_mut(*bands)) {
+            may_miss.then(|| missing::to_nan(about, index, pixel));
+            alpha.inspect(|alpha| alpha.before_filters(pixel));
+        }
+    };
+    match samples.convert(float, *bands, &edit).map_err(refused)? {
+        (floats, 0) => *samples = floats,
+        (_, count) => {
+            return Err(Error::Input(format!("{count} of its values are too large for an f32")));
+        }
+    }
+    Ok(())
+}
+
+/// Returns the number of results that were clipped.
+fn from_floats(
     picture: &mut Picture,
-    stated: NoData,
-    kind: Type,
+    target: Target,
+    alpha: Option<AlphaSteps>,
+    divisor: f64,
+    request: &Request,
     warnings: &mut Warnings,
 ) -> Result<usize> {
-    let (mut stored, clipped) = picture.samples.round_to(kind)?;
-    let (results, about) = (picture.samples.values::<f32>(), &mut picture.about);
-    let no_data = NoData::nearest(stated.value, kind);
-    let is_changed = !NoData::stated(stated.value, kind).marks(no_data.value)
-        || kind.is_float() && !no_data.marks(stated.value);
-    // A value that the type cannot hold does no harm, as long as no hole needs it.
-    if is_changed && !results.par_iter().any(|result| result.is_nan()) {
-        picture.samples = stored;
-        return Ok(clipped);
-    }
-    let [holes, moved] =
-        no_data.restore(results, &mut stored, |index| is_alpha(about.alpha, picture.bands, index));
-    picture.samples = stored;
-
-    let (old, new) = (stated.value, no_data.value);
-    if is_changed {
-        warnings.push(format!(
-            "{} cannot hold the no-data value {old:?}, so holes are {new:?}",
-            kind.name()
-        ));
-        if about.tags.tags.contains_key(&tags::NO_DATA) {
-            let text = if kind.is_float() { format!("{new:e}\0") } else { format!("{new}\0") };
-            about.tags.set_bytes(tags::NO_DATA, ASCII, text.into());
+    let (bands, mut marker) = (picture.bands, None);
+    if missing::is_possible(&picture.about) {
+        let has_nan =
+            picture.samples.any(bands, &|_, values| values.iter().any(|value| value.is_nan()));
+        if has_nan && !target.format.holds_any_type() && request.depth.is_none() {
+            return Err(Error::Input(format!(
+                "a {} file cannot mark its no-data or masked pixels; use .tif or .npy to keep them \
+                 marked, or give --depth {} to fill them with one value",
+                target.format.name(),
+                8 * target.kind.bytes()
+            )));
         }
+        marker = Some(
+            Marker::new(picture, has_nan, target.kind, target.format, warnings).map_err(refused)?,
+        );
     }
-    if moved > 0 {
-        warnings.push(format!(
-            "{moved} results equal the no-data value, and are moved to the next value"
-        ));
-    }
-    // Rounding to an integer has counted each hole as clipped.
-    Ok(if kind.is_float() { clipped } else { clipped - holes })
-}
 
-fn warn_before(
-    Picture { samples, bands, about, .. }: &Picture,
-    wish: Wish,
-    warnings: &mut Warnings,
-) {
-    let is_valid = |value: &f64| about.no_data.is_none_or(|no_data| !no_data.marks(*value));
-    let values = || (0..samples.len()).into_par_iter().map(|i| samples.get(i)).filter(is_valid);
-    if (samples.kind, wish.output) == (Type::U16, Type::U8) {
-        warnings.push("its 16 bits are narrowed to 8; a .png or .tif file can keep them");
-    }
-    if samples.kind.is_float() && !wish.output.is_float() && !values().any(|v| v.abs() > 1.0) {
-        let crushed = values().filter(|value| value.fract() != 0.0).count();
-        if crushed > 0 {
-            warnings.push(format!(
-                "{crushed} values between 0 and 1 are crushed to whole numbers; keep them with \
-                 --depth f32 in a .tif or .npy file, or scale them first"
-            ));
+    let transparent = if target.kind.is_float() { 0.0 } else { 0.5 };
+    let edit = |_, values: &mut [f64]| {
+        for pixel in values.chunks_mut(bands) {
+            alpha.inspect(|alpha| alpha.after_filters(pixel, divisor, transparent));
+            let Some(marker) = &marker else { continue };
+            let colours = (0..bands).filter(|&band| alpha.is_none_or(|alpha| alpha.band != band));
+            colours.for_each(|band| marker.mark(&mut pixel[band]));
         }
-    }
-    if let Some(alpha) = about.alpha.filter(|alpha| !wish.filters_alpha && !alpha.is_premultiplied)
+    };
+    let clipped;
+    (picture.samples, clipped) =
+        picture.samples.convert(target.kind, bands, &edit).map_err(refused)?;
+    marker.into_iter().for_each(|marker| marker.report(warnings));
+    if let Some(own) =
+        picture.about.alpha.as_mut().filter(|_| alpha.is_some_and(|steps| steps.divides))
     {
-        let pixels = (0..samples.len() / bands).into_par_iter();
-        if pixels.map(|pixel| samples.get(pixel * bands + alpha.band)).any(|alpha| alpha == 0.0) {
-            warnings.push(
-                "alpha is not filtered, so the colour of clear pixels bleeds into their \
-                 neighbours; --alpha filter avoids that",
-            );
-        }
+        own.is_premultiplied = false;
     }
+    Ok(clipped)
 }
 
-/// Multiplies every band but alpha by `factor(alpha)`.
-fn scale_colours(
-    floats: &mut Samples,
-    bands: usize,
-    alpha: Alpha,
-    factor: impl Fn(f32) -> f32 + Sync,
-) {
-    floats.values_mut::<f32>().par_chunks_mut(bands).for_each(|pixel| {
-        let kept = pixel[alpha.band];
-        let factor = factor(kept);
-        pixel.iter_mut().for_each(|value| *value *= factor);
-        pixel[alpha.band] = kept;
-    });
-}
-
-type Run = fn(&mut Convolver, &Samples, Layout, &mut Samples, Wish) -> Result<Option<Filtered>>;
+type Run = fn(&mut Convolver, &Samples, Layout, &mut Samples, &Request) -> Result<Option<Filtered>>;
 
 fn run_into<I: Sample>(output: Type) -> Run {
     match output {
@@ -236,15 +210,25 @@ fn run<I: Sample, O: Sample>(
     input: &Samples,
     layout: Layout,
     output: &mut Samples,
-    wish: Wish,
+    request: &Request,
 ) -> Result<Option<Filtered>> {
-    convolver.prepare_for::<I, O>(layout)?;
-    if wish.only_build {
+    // Once the kernels for floats are built, all that can still be lacking is double precision.
+    let name_the_option = |error| match error {
+        Error::Unavailable(cause) => Error::Input(format!("{cause}; {ASK_FOR_SINGLE}")),
+        other => other,
+    };
+    match convolver.prepare_for::<I, O>(layout) {
+        Err(error) if input.kind == Type::F64 => return Err(name_the_option(error)),
+        prepared => prepared?,
+    }
+    if request.only_build {
         return Ok(None);
     }
     let (input, output) = (input.values::<I>(), output.values_mut::<O>());
-    let (applied, timing) = timing::stopwatch(|| convolver.apply_into(input, layout, output))?;
+    let (applied, timing) = timing::stopwatch(|| convolver.apply_into(input, layout, output))
+        .map_err(name_the_option)?;
     let check =
-        wish.verify.then(|| convolver.verify(input, layout, output, applied)).transpose()?;
-    Ok(Some(Filtered { applied, timing, check: check.unwrap_or_default() }))
+        request.verify.then(|| convolver.verify(input, layout, output, applied)).transpose()?;
+    let channels = layout.channels - usize::from(layout.alpha.is_some());
+    Ok(Some(Filtered { applied, channels, timing, check: check.unwrap_or_default() }))
 }

@@ -5,8 +5,9 @@ use std::path::Path;
 use convolution::Filter;
 use sdk_common::{Error, Result, count_up_to, files};
 
-use super::formats::{Format, npy};
+use super::image_file::Format;
 use super::matrix_text::{self, MAX_WEIGHTS};
+use super::npy;
 
 const PRESETS: [(&str, [i8; 9]); 5] = [
     ("sharpen", [0, -1, 0, -1, 5, -1, 0, -1, 0]),
@@ -42,7 +43,7 @@ pub fn read(spec: &Path, normalize: bool) -> Result<Filter> {
             let width = sdk_common::npy::open(spec, MAX_WEIGHTS as u64)?.columns;
             let matrix = npy::decode(sdk_common::npy::open_any(spec)?);
             let samples = matrix.map_err(Error::input(spec.display()))?.samples;
-            (width, (0..samples.len()).map(|index| samples.get(index)).collect())
+            (width, samples.to_f64(0, samples.count()))
         }
         None => matrix_text::parse(&files::read_text(spec)?).map_err(blame())?,
     };

@@ -1,4 +1,4 @@
-//! All that is not pixels is kept, made true, or named in a warning.
+//! Known metadata and plain text are kept and made true. All else is left out and named.
 
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
@@ -11,7 +11,7 @@ use crate::tool::{Folder, GREYS};
 impl Folder {
     /// Filters `bytes` to `out.EXTENSION`, and returns that file and the warnings.
     #[track_caller]
-    fn pass(&self, bytes: &[u8], extension: &str, filter: &str) -> (Vec<u8>, String) {
+    pub fn pass(&self, bytes: &[u8], extension: &str, filter: &str) -> (Vec<u8>, String) {
         self.write("in", bytes);
         let warnings = self.says(&format!("in out.{extension} --filter {filter}"), 0);
         (self.read(&format!("out.{extension}")), warnings)
@@ -22,8 +22,10 @@ fn greys(more: &[Tag]) -> Vec<u8> {
     tiff([3, 2], &GREYS.map(|grey| grey as u8), more)
 }
 
+/// Words, or bytes that are no text. Either is a whole number of values of any TIFF type.
 fn payload() -> impl Strategy<Value = Vec<u8>> {
-    vec(any::<u8>(), 2..6).prop_map(|bytes| bytes.repeat(8))
+    let words = "[a-z]{7}".prop_map(|word| format!("{word} ").repeat(2).into_bytes());
+    prop_oneof![words, vec(any::<u8>(), 7).prop_map(|bytes| [&bytes[..], &[1]].concat().repeat(2))]
 }
 
 proptest! {
@@ -40,12 +42,12 @@ proptest! {
         tags in btree_map(prop_oneof![43_000..50_000_u16, 60_000..=u16::MAX], (1..=12_u16, payload()), 0..30),
         chunks in btree_map("[a-z][a-z][A-Z][a-zA-Z]", (any::<bool>(), payload()), 0..30),
         segments in vec((0xe0..=0xfe_u8, payload()), 0..30),
-        trailer in vec(any::<u8>(), 16..200),
+        trailer in vec(any::<u8>(), 65..200),
         other in select(&["png", "jpg", "tif", "bmp", "npy"]),
     ) {
         let folder = Folder::new();
         let tags = Vec::from_iter(tags.into_iter().map(|(code, (kind, bytes))| (code, kind, bytes)));
-        let tag_names = Vec::from_iter(tags.iter().map(|(code, _, bytes)| (format!("tag {code}"), bytes, true)));
+        let tag_names = Vec::from_iter(tags.iter().map(|(code, kind, bytes)| (format!("tag {code}"), bytes, matches!(kind, 1 | 2 | 6 | 7))));
 
         let chunks_at = |is_late| Vec::from_iter(
             chunks.iter().filter(|(_, (late, _))| *late == is_late).flat_map(|(kind, (_, data))| png_chunk(kind.as_bytes(), data))
@@ -56,7 +58,7 @@ proptest! {
         let exif = (0xe1, [b"Exif\0\0", &directory(&[], &tags)[..]].concat());
         let segment_names = segments.iter().map(|(marker, body)| match marker {
             0xe0..=0xef => (format!("APP{} segment", marker - 0xe0), body, true),
-            0xfe => ("comment".into(), body, true),
+            0xfe => ("comment".to_owned(), body, true),
             _ => (format!("segment {marker:#x}"), body, false),
         });
 
@@ -71,7 +73,7 @@ proptest! {
                 for (name, bytes, is_safe) in parts.iter().chain(&tag_names) {
                     let is_kept = find(&output, bytes).is_some();
                     prop_assert!(is_kept || warnings.contains(name), "{} to {}: {}", own, extension, name);
-                    prop_assert!(extension != own || is_kept == *is_safe, "{}: {}", own, name);
+                    prop_assert!(extension != own || is_kept == (*is_safe && bytes.ends_with(b" ")), "{}: {}", own, name);
                 }
             }
         }
@@ -134,7 +136,8 @@ fn what_becomes_untrue_is_rewritten_or_named() {
 
     let map = doubles(33_922, &[0.0, 0.0, 0.0, 500.0, 900.0, 0.0]);
     folder.write("row", "1 1 1");
-    let (file, _) = folder.pass(&greys(std::slice::from_ref(&map)), "tif", "row --border valid");
+    let (file, _) =
+        folder.pass(&greys(std::slice::from_ref(&map)), "tif", "row --border valid --normalize");
     assert!(find(&file, doubles(0, &[-1.0, 0.0, 0.0, 500.0, 900.0, 0.0]).2).is_some());
 
     let turned = greys(&[map, text(270, r#"{"shape": [2, 3]}"#), short(274, 6)]);
@@ -154,19 +157,31 @@ fn what_becomes_untrue_is_rewritten_or_named() {
 }
 
 #[test]
-fn the_only_copy_of_other_pixels_is_never_replaced() {
+fn two_descriptions_both_stay_and_follow_the_type() {
     let folder = Folder::new();
-    let video = b"ftypmp42 frames".repeat(9);
-    for (name, bytes) in [
-        ("video.jpg", [noisy_jpeg(|plain| plain), video.clone()].concat()),
-        ("video.png", [folder.read("noise.png"), video.clone()].concat()),
-        ("video.bmp", [folder.read("palette.bmp"), video.clone()].concat()),
-        ("layers.tif", greys(&[(37_724, UNDEFINED, video)])),
-    ] {
-        folder.write(name, &bytes);
-        assert!(folder.says(&format!("{name} ./{name} --filter box:1"), 2).contains("only copy"));
-        assert_eq!(folder.read(name), bytes);
+    let ome =
+        r#"<OME xmlns="http://www.openmicroscopy.org/Schemas/OME"><Pixels Type="uint8"/></OME>"#;
+    let mut file = greys(&[text(270, ome), text(271, "ImageJ=1.54\nunit=um\n")]);
+    let second = find(&file, [15, 1, 2, 0]).unwrap();
+    file[second] = 14;
+    let (file, warnings) = folder.pass(&file, "tif", "sobel-x");
+    assert!(find(&file, r#"<Pixels Type="float"/>"#).is_some() && find(&file, "unit=um").is_some());
+    assert_eq!((memchr::memmem::find_iter(&file, &[14, 1, 2, 0]).count(), &*warnings), (2, ""));
+}
+
+#[test]
+fn iptc_goes_where_each_formats_readers_look() {
+    let folder = Folder::new();
+    let iptc = b"\x1c\x02\x78\0\x0aa caption.";
+    let mut file = greys(&[(33_723, UNDEFINED, iptc.into())]);
+    let resource = [b"Photoshop 3.0\08BIM\x04\x04\0\0\0\0\0\x0f", &iptc[..]].concat();
+    for (extension, mark) in
+        [("jpg", &resource[..]), ("png", b"Raw profile type iptc"), ("tif", iptc)]
+    {
+        (file, _) = folder.pass(&file, extension, "box:1");
+        assert!(find(&file, mark).is_some(), "{extension}");
     }
+    assert!(folder.tiff("out.tif").ifd(0).unwrap().tag(33_723).is_some());
 }
 
 #[test]

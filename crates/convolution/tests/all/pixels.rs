@@ -147,14 +147,3 @@ fn a_shared_build_spreads_a_nan_no_further() {
     let result = convolver.apply(&image, [64, 64]).unwrap();
     assert_eq!(result.iter().filter(|value| value.is_nan()).count(), 5 * 5);
 }
-
-/// The FFT cannot resolve a level of such pixels, so a direct rung redoes the whole image.
-#[test]
-fn bright_16_bit_pixels_under_a_wide_sharpening() {
-    let weight = |i: usize| if i == 15 * 31 + 15 { 3.0 } else { -2.0 / 960.0 };
-    let filter = Filter::new(31, 31, &Vec::from_iter((0..31 * 31).map(weight))).unwrap();
-    for bench in [Bench::new(), Bench::as_gpu()] {
-        let mut convolver = bench.convolver(&filter, Border::Reflect);
-        assert!(assert_right::<u16, u16>(&mut convolver, Layout::new([450, 220], 1)).is_fft());
-    }
-}

@@ -6,6 +6,7 @@ use assert_cmd::assert::Assert;
 use image::{DynamicImage, ImageBuffer, Luma, Rgba};
 use libjpeg_turbo_rs::{Encoder, PixelFormat, Subsampling};
 
+use crate::build_file::*;
 use crate::tool::{Folder, GREYS};
 
 fn stderr(run: Assert) -> String {
@@ -30,7 +31,8 @@ fn real_tiffs_are_read_whole_and_written_back_in_their_type() {
     ] {
         folder.apply(&format!("{name} copy.tif --filter box:1")).success();
         assert_eq!(folder.values("copy.tif", "box:1", shape), expected, "{name}");
-        assert_eq!(folder.values("out.npy", "box:1", shape), expected, "{name}, as an array");
+        folder.write("array", folder.read("out.npy"));
+        assert_eq!(folder.values("array", "box:1", shape), expected, "{name}, as an array");
     }
     let lossy = folder.values("lossy.tif", "box:1", &[2, 3]);
     assert!(lossy.iter().zip(GREYS).all(|(a, b)| (a - b).abs() <= 2.0), "{lossy:?}");
@@ -45,8 +47,8 @@ fn real_tiffs_are_read_whole_and_written_back_in_their_type() {
 fn a_stack_keeps_its_pages_and_its_description() {
     let folder = Folder::new();
     folder.write("double", "2");
-    folder.apply("stack.tif stack.tif --filter double").success();
-    let file = folder.tiff("stack.tif");
+    folder.apply("stack.tif out.tif --filter double --depth 16").success();
+    let file = folder.tiff("out.tif");
     let corners = (0..file.ifd_count()).map(|page| file.read_image::<u16>(page).unwrap()[[1, 2]]);
     assert_eq!(Vec::from_iter(corners), [120, 122, 124]);
     assert!(file.ifd(0).unwrap().tag(270).unwrap().value.as_str().unwrap().contains("slices=3"));
@@ -103,14 +105,84 @@ fn a_jpeg_of_many_strips_is_one_picture() {
 }
 
 #[test]
+fn a_jpeg_keeps_the_resolution_of_its_colour() {
+    let folder = Folder::new();
+    let turn = (0xe1, [b"Exif\0\0", &directory(&[], &[short(274, 6)])[..]].concat());
+    // A frame header gives the brightness's blocks across and down as two hex digits.
+    for (sampling, segments, expected) in [
+        (Subsampling::S422, vec![], 0x21),
+        (Subsampling::S422, vec![turn], 0x12),
+        (Subsampling::S411, vec![], 0x21),
+        (Subsampling::S444, vec![], 0x11),
+    ] {
+        let encoder =
+            Encoder::new(&[99; 64 * 100 * 3], 64, 100, PixelFormat::Rgb).subsampling(sampling);
+        folder.write("in.jpg", jpeg_with(&encoder.encode().unwrap(), &segments));
+        folder.apply("in.jpg out.jpg --filter box:1").success();
+        let output = folder.read("out.jpg");
+        assert_eq!(output[find(&output, b"\xff\xc0\0\x11").unwrap() + 11], expected);
+        assert!(folder.image("out.jpg").as_bytes().iter().all(|value| value.abs_diff(99) <= 1));
+    }
+}
+
+#[test]
+fn a_tag_that_changes_the_decoding_is_followed_or_refused_by_name() {
+    let folder = Folder::new();
+    let greys = |more: &[Tag]| tiff([3, 2], &GREYS.map(|grey| grey as u8), more);
+    let palette = (320, 3, Vec::from_iter((0..768_u16).flat_map(|i| (i % 256 / 2).to_le_bytes())));
+    let imagej = text(270, "ImageJ=1.54\n");
+    for (tags, expected, shape) in [
+        (vec![short(317, 2)], GREYS.to_vec(), &[2, 3][..]),
+        (
+            vec![short(262, 3), palette.clone()],
+            GREYS.map(|grey| [grey / 2.0; 3]).concat(),
+            &[2, 3, 3],
+        ),
+        (vec![short(262, 3), palette.clone(), imagej.clone()], GREYS.to_vec(), &[2, 3]),
+    ] {
+        folder.write("in", greys(&tags));
+        assert_eq!(folder.values("in", "box:1", shape), expected);
+    }
+    folder.apply("in out.tif --filter box:1").success();
+    assert!(find(&folder.read("out.tif"), &palette.2).is_some());
+
+    let bt709 = (529, 5, longs(0, &[2126, 10_000, 7152, 10_000, 722, 10_000]).2);
+    for (file, cause) in [
+        (greys(&[short(32_997, 5)]), "ImageDepth"),
+        (greys(&[short(262, 6), bt709]), "YCbCrCoefficients"),
+        (greys(&[short(262, 3), palette, text(42_113, "0")]), "no-data"),
+        (
+            greys(&[short(259, 34_887), short(277, 2), short(338, 2)]),
+            "LERC with an alpha band is not supported",
+        ),
+        ([greys(&[]), vec![7; 5000]].concat(), "belong to no page"),
+    ] {
+        folder.write("in", file);
+        let message = folder.says("in out.npy --filter box:1", 2);
+        assert!(message.contains(cause) && !message.contains("damaged"), "{message}");
+    }
+}
+
+#[test]
+fn inks_stay_inks_in_a_tiff_and_become_rgb_elsewhere() {
+    let folder = Folder::new();
+    let inks = [255, 0, 102, 51];
+    folder.write("in", tiff([1, 1], &inks, &[short(262, 5), short(277, 4)]));
+    folder.apply("in out.tif --filter box:1").success();
+    let file = folder.tiff("out.tif");
+    assert_eq!(file.ifd(0).unwrap().photometric_interpretation(), Some(5));
+    assert_eq!(file.read_image::<u8>(0).unwrap().as_slice().unwrap(), inks);
+    assert_eq!(folder.values("out.tif", "box:1", &[1, 1, 3]), [0.0, 204.0, 122.0]);
+}
+
+#[test]
 fn filtered_alpha_leaves_no_dark_rim() {
     let folder = Folder::new();
     let cut_out = ImageBuffer::from_fn(3, 1, |x, _| Rgba([if x == 1 { 255_u8 } else { 0 }; 4]));
     cut_out.save(folder.0.path().join("cut.png")).unwrap();
-    let kept = folder.apply("cut.png out.png --filter box:3").success();
-    assert!(stderr(kept).contains("--alpha filter"));
+    folder.apply("cut.png out.png --filter box:3 --alpha keep").success();
     assert_eq!(folder.image("out.png").as_bytes()[4..8], [85, 85, 85, 255]);
-    folder.apply("cut.png out.png --filter box:3 --alpha filter").success();
+    folder.apply("cut.png out.png --filter box:3").success();
     assert_eq!(folder.image("out.png").as_bytes(), [255, 255, 255, 85].repeat(3));
 
     // PNG's colours are never premultiplied.
@@ -121,27 +193,16 @@ fn filtered_alpha_leaves_no_dark_rim() {
 #[test]
 fn what_is_lost_is_counted_on_stderr_and_in_the_json() {
     let folder = Folder::new();
-    let array =
-        |dtype, bytes: &[u8]| [&sdk_common::npy::header(dtype, &[1, 1])[..], bytes].concat();
-    folder.write("faint.npy", array("<f4", &0.25_f32.to_le_bytes()));
-    folder.write("long.npy", array("<f8", &1_700_000_001_f64.to_le_bytes()));
     for (args, words) in [
-        ("half.npy out.png --filter laplacian", "3 values are clipped"),
-        ("signed.tif out.png --filter box:1", "6 values are clipped"),
-        ("faint.npy out.png --filter box:1", "1 values between 0 and 1 are crushed"),
-        ("long.npy out.npy --filter box:1", "1 values lose digits"),
-        ("twelve.tif out.bmp --filter box:1", "narrowed to 8"),
+        ("half.npy out.png --filter laplacian --depth 8", "cannot hold 3 of the results"),
+        ("signed.tif out.png --filter box:1 --depth 8", "cannot hold 6 of the results"),
         ("thumbnail.tif out.tif --filter box:1", "thumbnails"),
-        ("half.npy out.npy --filter box:3 --filter box:1", "--then"),
     ] {
         let run = folder.apply(&format!("{args} --json")).success();
         assert!(String::from_utf8_lossy(&run.get_output().stdout).contains(words), "{args}");
         assert!(stderr(run).contains(words), "{args}");
     }
-    assert_eq!(
-        stderr(folder.apply("half.npy out.tif --filter laplacian --depth f32").success()),
-        ""
-    );
+    assert_eq!(folder.says("half.npy out.tif --filter laplacian", 0), "");
     assert_eq!(folder.values("out.tif", "box:1", &[2, 3])[5], -40.0);
     folder.apply("turned.png out.png --filter box:1 --depth 16").success();
     assert_eq!(folder.image("out.png").as_luma16().unwrap()[(0, 0)], Luma([2570]));
@@ -179,8 +240,9 @@ fn many_files_go_on_past_a_bad_one() {
 #[test]
 fn a_filter_file_past_the_limit_is_refused() {
     let folder = Folder::new();
+    let (wide, empty) = ("1,".repeat(4000) + "\n", format!("1{}\n", ",".repeat(1_000_000)));
     for text in
-        ["1\n".repeat(30_000_000), "1 ".repeat(30_000_000), ("1,".repeat(4000) + "\n").repeat(4000)]
+        ["1\n".repeat(30_000_000), "1 ".repeat(30_000_000), wide.repeat(4000), empty.repeat(60)]
     {
         folder.write("huge", text);
         assert!(
@@ -216,5 +278,5 @@ fn no_result_replaces_another_input() {
     let before = folder.read("noise.png");
     assert!(folder.says("--into out turned.png noise.png --filter box:3", 2).contains("same file"));
     assert_eq!(folder.read("noise.png"), before);
-    folder.apply("--into . turned.png noise.png --filter box:3").success();
+    assert!(folder.says("--into . turned.png noise.png --filter box:3", 2).contains("same file"));
 }

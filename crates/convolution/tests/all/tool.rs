@@ -56,6 +56,14 @@ impl Folder {
     pub fn values(&self, input: &str, options: &str, shape: &[usize]) -> Vec<f32> {
         self.apply(&format!("{input} out.npy --filter {options}")).success();
         let bytes = self.read("out.npy");
+        if let Some(data) = bytes.strip_prefix(&sdk_common::npy::header("<f8", shape)[..]) {
+            return data
+                .as_chunks()
+                .0
+                .iter()
+                .map(|&bytes| f64::from_le_bytes(bytes) as f32)
+                .collect();
+        }
         let data = bytes.strip_prefix(&sdk_common::npy::header("<f4", shape)[..]).expect(input);
         data.as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes)).collect()
     }
@@ -107,17 +115,20 @@ fn depth_and_alpha_are_kept_and_integers_saturate() {
     DynamicImage::from(ImageBuffer::from_fn(3, 1, pixel))
         .save(folder.0.path().join("deep.png"))
         .unwrap();
-    folder.apply("deep.png out.png --filter gain").success();
+    folder.apply("deep.png out.png --filter gain --depth 16").success();
     assert_eq!(folder.image("out.png").as_rgba16().unwrap()[(2, 0)], Rgba([2, 1600, 65_535, 9]));
-    folder.apply("deep.png out.TIFF --filter gain").success();
+    folder.apply("deep.png out.TIFF --filter gain --depth 16").success();
     let pixels = folder.tiff("out.TIFF").read_image::<u16>(0).unwrap();
     assert_eq!(pixels.as_slice().unwrap()[8..], [2, 1600, 65_535, 9]);
-    folder.apply("deep.png out.bmp --filter gain").success();
+    folder.apply("deep.png out.bmp --filter gain --depth 8").success();
     assert_eq!(folder.image("out.bmp").as_rgba8().unwrap()[(0, 0)], Rgba([0, 6, 255, 0]));
 
     folder.write("row", "1 1 1");
-    assert_eq!(folder.values("deep.png", "row --border valid", &[1, 1, 4]), [3.0, 3e3, 18e4, 8.0]);
-    folder.apply("half.npy out.png --filter laplacian").success();
+    assert_eq!(
+        folder.values("deep.png", "row --border valid --alpha keep", &[1, 1, 4]),
+        [3.0, 3e3, 18e4, 8.0]
+    );
+    folder.apply("half.npy out.png --filter laplacian --depth 8").success();
     assert_eq!(folder.image("out.png").as_bytes(), [40, 30, 20, 0, 0, 0]);
 
     DynamicImage::from(folder.image("deep.png").to_luma_alpha16())
@@ -161,6 +172,8 @@ fn bad_input_is_named_and_loses_nothing() {
         ("half.npy", "ragged", "ragged"),
         ("half.npy", "nan", "not finite"),
         ("half.npy", "blur", "no such file"),
+        ("half.npy", "box:1 --filter box:1", "--then"),
+        ("out.png", "box:1", "same file"),
         ("half.npy", "box:0", "from 1 to"),
         ("half.npy", "gaussian:1e9", "sigma"),
         ("half.npy", "sobel-x --normalize", "sum to 0"),

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use structopt::StructOpt;
 use structopt::clap::{self, AppSettings, ErrorKind};
 
-use crate::error::conclude;
+use crate::error::{conclude, unless_reader_left};
 use crate::invocation::{VERSION, args_with};
 use crate::simulator::{self, scratch};
 use crate::{Error, Options, Report, Result, files, running, soak, stdout};
@@ -66,15 +66,13 @@ pub fn start_redacted<Cli: StructOpt>(
     })
 }
 
-pub(crate) fn parse<Cli: StructOpt>(
-    redact: fn(&str) -> String,
-) -> ControlFlow<ExitCode, (Cli, Options)> {
+fn parse<Cli: StructOpt>(redact: fn(&str) -> String) -> ControlFlow<ExitCode, (Cli, Options)> {
     // Windows shells leave `*.jpg` to the program. `wild` expands it there, and nowhere else.
     match interpret(&wild::args_os().collect::<Vec<_>>()) {
         Ok(ControlFlow::Continue(parsed)) => ControlFlow::Continue(parsed),
         Ok(ControlFlow::Break(answer)) => {
             let printed = writeln!(io::stdout(), "{}", answer.trim_end());
-            ControlFlow::Break(conclude(printed.map_err(Error::io("print"))))
+            ControlFlow::Break(conclude(unless_reader_left(printed).map_err(Error::io("print"))))
         }
         Err(error) => ControlFlow::Break(conclude(Err(error.redacted(redact)))),
     }

@@ -10,13 +10,9 @@ use crate::{Error, Result};
 /// What a run does with a file.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Use {
-    /// Reads it as a tool's data, which that tool's [`Output`](Self::Output) may replace.
-    Input,
-    /// Writes it as a tool's result.
-    Output,
-    /// Reads it for anything else, such as a key.
+    /// Reads it. Any number of a run's inputs may be one file.
     Read,
-    /// Writes it for anything else, such as a trace.
+    /// Writes it. No other input or output of the run may be the same file.
     Write,
 }
 
@@ -34,18 +30,12 @@ pub(crate) struct Claims(HashMap<Identity, Vec<(Use, String)>>);
 
 impl Claims {
     pub fn add(&mut self, used: Use, subject: &str, path: &Path) -> Result<()> {
-        let is_written = |used| matches!(used, Use::Output | Use::Write);
-        // Stdout is written as the run goes, so it cannot stand in for the input as a file can.
-        let to_stdout = is_written(used) && is_stdout(path);
-        let used = if to_stdout { Use::Write } else { used };
+        let to_stdout = used == Use::Write && is_stdout(path);
         let subject = format!("{subject} {}", path.display());
 
         for identity in identify(path).into_iter().chain(to_stdout.then_some(Identity::Stdout)) {
             let earlier = self.0.entry(identity).or_default();
-            let clashes = |other: Use| match (used, other) {
-                (Use::Input, Use::Output) | (Use::Output, Use::Input) => false,
-                _ => is_written(used) || is_written(other),
-            };
+            let clashes = |other: Use| used == Use::Write || other == Use::Write;
             if let Some((_, other)) = earlier.iter().find(|(other, _)| clashes(*other)) {
                 return Err(Error::Input(format!(
                     "{subject} is the same file as {other}; give each a file of its own"

@@ -1,5 +1,6 @@
 //! Reading users' files, and writing them so that they appear whole or not at all.
 
+mod access;
 mod claims;
 
 use std::fs::{self, File};
@@ -102,8 +103,8 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
 
 /// A file that takes its name only at [`commit`](Self::commit), after it is synced.
 ///
-/// Until then any old file is untouched, so it may be the input too. A symbolic link is followed.
-/// The new file keeps the old one's permissions, except on Windows, where it gets its folder's.
+/// Until then any old file is untouched. A symbolic link is followed. The new file keeps the old
+/// one's permissions and access control list.
 /// On Linux the unfinished file has no name at all, so not even a kill leaves it behind. Devices,
 /// FIFOs and stdout are written directly.
 pub struct Output {
@@ -113,7 +114,8 @@ pub struct Output {
 
 enum Target {
     Replace(AtomicWriteFile),
-    /// A long name is reached by way of a short one.
+    /// The file is finished under a short name, and then renamed. A long name needs that, and so
+    /// does keeping an old file's access control list on Windows.
     Rename {
         file: AtomicWriteFile,
         short: PathBuf,
@@ -138,28 +140,37 @@ impl Output {
             return Ok(Target::Direct(handle.into()));
         }
         // Opening an old file, without truncating it, also refuses one that is read-only.
-        let destination = match File::options().write(true).open(path) {
+        let (destination, old) = match File::options().write(true).open(path) {
             Ok(file) if !is_regular(&file) => return Ok(Target::Direct(file)),
-            Ok(_) => fs::canonicalize(path)?,
+            Ok(file) => (fs::canonicalize(path)?, Some(file)),
             Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
             Err(_) => match fs::read_link(path) {
                 Ok(link) => return Self::target(&path.with_file_name(link)),
                 Err(_) if path.to_string_lossy().ends_with(std::path::is_separator) => {
                     return Err(io::ErrorKind::IsADirectory.into());
                 }
-                Err(_) => path.into(),
+                Err(_) => (path.into(), None),
             },
         };
-        if destination.file_name().is_none_or(|name| name.len() < LONG_NAME_BYTES) {
-            return AtomicWriteFile::open(destination).map(Target::Replace);
+        let start = |path: &Path| {
+            let mut options = AtomicWriteFile::options();
+            // Until it has the old file's permissions, nobody else may open the new one.
+            #[cfg(unix)]
+            if old.is_some() {
+                use atomic_write_file::unix::OpenOptionsExt as _;
+                use std::os::unix::fs::OpenOptionsExt as _;
+                options.preserve_mode(false).preserve_owner(false).mode(0o600);
+            }
+            let file = options.read(false).open(path)?;
+            old.iter().try_for_each(|old| access::copy(old, &file)).map(|()| file)
+        };
+        let is_long = destination.file_name().is_some_and(|name| name.len() >= LONG_NAME_BYTES);
+        if !is_long && !cfg!(windows) {
+            return start(&destination).map(Target::Replace);
         }
         let unique = RandomState::new().hash_one(&destination);
         let short = destination.with_file_name(format!(".{unique:x}"));
-        let file = AtomicWriteFile::open(&short)?;
-        if let Ok(old) = fs::metadata(&destination) {
-            file.set_permissions(old.permissions())?;
-        }
-        Ok(Target::Rename { file, short, destination })
+        Ok(Target::Rename { file: start(&short)?, short, destination })
     }
 
     /// Whether it must be written from start to end, with no seeking.
@@ -184,7 +195,7 @@ impl Output {
         match self.target {
             Target::Replace(file) => file.commit(),
             Target::Rename { file, short, destination } => file.commit().and_then(|()| {
-                fs::rename(&short, destination).inspect_err(|_| _ = fs::remove_file(&short))
+                access::rename(&short, &destination).inspect_err(|_| _ = fs::remove_file(&short))
             }),
             Target::Direct(_) => Ok(()),
         }

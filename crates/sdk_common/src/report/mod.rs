@@ -14,7 +14,7 @@ use std::process::ExitCode;
 use serde::Serialize;
 
 use crate::choice::Chooser;
-use crate::error::conclude;
+use crate::error::{conclude, unless_reader_left};
 use crate::files::{Claims, Use};
 use crate::simulator::findings::{Finding, Log};
 use crate::simulator::{accesses, scratch};
@@ -292,7 +292,7 @@ impl Report {
             true => io::stderr().write_all(text.as_bytes()),
             false => stdout::write(&text),
         };
-        outcome.and(printed.map_err(Error::io("print the report")))
+        outcome.and(unless_reader_left(printed).map_err(Error::io("print the report")))
     }
 
     fn close_timeline(&mut self) -> Result<()> {

@@ -84,21 +84,11 @@ impl Row {
 
     /// Adds a derived figure. The table shows `text` under `heading`. The JSON has `value` in
     /// `metrics`, under the heading with `_` for each space and hyphen.
-    pub fn column(self, heading: &str, value: impl Into<Value>, text: impl ToString) -> Self {
-        let name = heading.replace([' ', '-'], "_");
-        self.with_column(name, heading.into(), value.into(), text.to_string())
-    }
-
-    pub(crate) fn with_column(
-        mut self,
-        name: String,
-        heading: String,
-        value: Value,
-        text: String,
-    ) -> Self {
-        self.metrics.insert(name, value);
-        self.columns.retain(|(other, _)| *other != heading);
-        self.columns.extend((!text.is_empty()).then_some((heading, text)));
+    pub fn column(mut self, heading: &str, value: impl Into<Value>, text: impl ToString) -> Self {
+        let text = text.to_string();
+        self.metrics.insert(heading.replace([' ', '-'], "_"), value.into());
+        self.columns.retain(|(other, _)| other != heading);
+        self.columns.extend((!text.is_empty()).then(|| (heading.into(), text)));
         self
     }
 

@@ -1,4 +1,4 @@
-//! Files that appear in a folder all together, or not at all.
+//! New files that appear in a folder all together, or not at all. They replace nothing.
 //!
 //! They are written in a hidden folder inside it, and then moved out. Each is open only while it is
 //! written to, because there may be more of them than a process can keep open.
@@ -44,24 +44,12 @@ impl FileSet {
             fs::create_dir_all(path).and_then(|()| TempDir::with_prefix_in(".split", path));
         let mut set = Self { names: Vec::new(), hidden: hidden.map_err(refuse(path))?, folder };
         for (name, first_bytes) in files {
-            set.start(name, first_bytes).map_err(refuse(&path.join(name)))?;
+            let file = File::create_new(set.hidden.path().join(name));
+            file.and_then(|mut file| file.write_all(first_bytes))
+                .map_err(refuse(&path.join(name)))?;
             set.names.push(name.into());
         }
         Ok(set)
-    }
-
-    fn start(&self, name: &str, first_bytes: &[u8]) -> io::Result<()> {
-        let mut file = File::create_new(self.hidden.path().join(name))?;
-        let old = self.folder.path.join(name);
-        // A link is replaced and not followed, so that nothing outside the folder changes.
-        if let Some(metadata) = old.symlink_metadata().ok().filter(|old| !old.is_symlink()) {
-            if !metadata.is_file() {
-                return Err(io::Error::other("something of that name is there, and is no file"));
-            }
-            File::options().write(true).open(old)?; // This refuses one that is read-only.
-            file.set_permissions(metadata.permissions())?;
-        }
-        file.write_all(first_bytes)
     }
 
     fn open(&self, index: usize) -> io::Result<File> {
@@ -80,20 +68,18 @@ impl FileSet {
     }
 
     fn move_into_place(self) -> io::Result<()> {
-        let mut moves = Vec::new();
-        let mut move_file =
-            |from: PathBuf, to: PathBuf| fs::rename(&from, &to).map(|()| moves.push((from, to)));
-        let moved = self.names.iter().enumerate().try_for_each(|(index, name)| {
-            let place = self.folder.path.join(name);
-            if place.symlink_metadata().is_ok() {
-                move_file(place.clone(), self.hidden.path().join(format!("{index}.old")))?;
+        let place = |name: &String| self.folder.path.join(name);
+        for (index, name) in self.names.iter().enumerate() {
+            let moved = match place(name).symlink_metadata() {
+                Ok(_) => Err(io::Error::other(format!("{name} has appeared there meanwhile"))),
+                Err(_) => fs::rename(self.hidden.path().join(name), place(name)),
+            };
+            if moved.is_err() {
+                self.names[..index].iter().for_each(|name| _ = fs::remove_file(place(name)));
+                return moved;
             }
-            move_file(self.hidden.path().join(name), place)
-        });
-        if moved.is_err() {
-            moves.iter().rev().for_each(|(from, to)| _ = fs::rename(to, from));
         }
-        moved
+        Ok(())
     }
 }
 
@@ -102,17 +88,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_move_that_fails_puts_the_old_files_back() {
+    fn a_file_that_appears_meanwhile_is_kept_and_no_new_file_stays() {
         let folder = TempDir::new().unwrap();
-        fs::write(folder.path().join("a"), "old").unwrap();
         let names = ["a", "b", "c"].map(|name| (name, &b"new"[..]));
         let set = FileSet::create(folder.path(), names.into_iter()).unwrap();
-        // The old `c` cannot be moved aside, since a folder stands where it would go.
         fs::write(folder.path().join("c"), "old").unwrap();
-        fs::create_dir(set.hidden.path().join("2.old")).unwrap();
 
         assert!(set.commit().is_err());
-        assert_eq!(fs::read(folder.path().join("a")).unwrap(), b"old");
-        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+        assert_eq!(fs::read(folder.path().join("c")).unwrap(), b"old");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
 }

@@ -46,7 +46,7 @@ impl Join {
         report.begin_tool(files::is_stdout(target))?;
         let rung = options.pick(LADDER, Pick::Auto)?.named();
         inputs.iter().try_for_each(|path| report.claim(Use::Read, "the column", path))?;
-        report.claim(Use::Output, "the output", target)?;
+        report.claim(Use::Write, "the output", target)?;
 
         let columns =
             inputs.iter().map(|path| Column::open(path, report)).collect::<Result<Vec<_>>>()?;

@@ -1,6 +1,6 @@
 //! `split IN.npy DIR`.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use sdk_common::files::{self, Use};
@@ -21,7 +21,8 @@ pub struct Split {
     /// The structured array to read, with records of 1 to 4096 bytes
     #[structopt(name = "IN", parse(from_os_str))]
     input: PathBuf,
-    /// The folder that gets FIELD.npy for each field; it is made if need be
+    /// The folder that gets FIELD.npy for each field. It is made if need be, and must hold no other
+    /// .npy file
     #[structopt(name = "DIR", parse(from_os_str))]
     folder: PathBuf,
 }
@@ -46,8 +47,9 @@ impl Split {
         let in_input = || Error::input::<String>(self.input.display());
         let mut columns = columns_of(&array).map_err(in_input())?;
         for column in &columns {
-            report.claim(Use::Output, "the column", &self.folder.join(&column.file_name))?;
+            report.claim(Use::Write, "the column", &self.folder.join(&column.file_name))?;
         }
+        self.require_no_other_arrays()?;
         // A field of no bytes is only a header. Those go last, so the rest keep the record's numbers.
         columns.sort_by_key(|column| column.bytes == 0);
         let fields = columns.iter().filter(|column| column.bytes > 0);
@@ -69,7 +71,6 @@ impl Split {
         let ((), timing) =
             timing::stopwatch(|| splitter.split_stream(count, array.file, append, options.verify))?;
         set.commit()?;
-        self.warn_of_other_arrays(&columns, report);
 
         let table = Table { record: &record, count, columns: columns.len() };
         let name = format!("split-{}", splitter.rung());
@@ -77,20 +78,19 @@ impl Split {
         Ok(())
     }
 
-    /// An earlier split may have left columns behind, which `join DIR/*.npy` would take too.
-    fn warn_of_other_arrays(&self, columns: &[Column], report: &mut Report) {
-        let own: HashSet<_> = columns.iter().map(|column| &column.file_name).collect();
-        let entries = self.folder.read_dir().into_iter().flatten().flatten();
-        let entries = entries.filter(|entry| !files::is_same(&entry.path(), &self.input));
-        let names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
-        let mut others: Vec<_> =
-            names.filter(|name| name.ends_with(".npy") && !own.contains(name)).collect();
-        others.sort();
-        if !others.is_empty() {
-            let (folder, others) = (self.folder.display(), others.join(", "));
-            report.warn(format!(
-                "{folder} also holds arrays that are not from this split: {others}."
-            ));
+    /// Another array in the folder could be replaced by a column, or be taken for a column by
+    /// `join DIR/*.npy`.
+    fn require_no_other_arrays(&self) -> Result<()> {
+        let paths =
+            self.folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        let arrays = paths
+            .filter(|path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("npy")));
+        match arrays.filter(|path| !files::is_same(path, &self.input)).min() {
+            Some(other) => Err(Error::Input(format!(
+                "the folder already holds {}; split into a folder that has no .npy files",
+                other.display()
+            ))),
+            None => Ok(()),
         }
     }
 }

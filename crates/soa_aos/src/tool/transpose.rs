@@ -25,8 +25,12 @@ pub struct Transpose {
 impl Transpose {
     pub fn run(&self, options: &Options, compiler: &Compiler, report: &mut Report) -> Result<()> {
         report.begin_tool(files::is_stdout(&self.output))?;
-        report.claim(Use::Input, "the input", &self.input)?;
-        report.claim(Use::Output, "the output", &self.output)?;
+        // Transposing loses nothing, so the finished output may replace the input. Stdout is
+        // written while the input is still being read, so it may not be the same file.
+        if files::is_stdout(&self.output) || !files::is_same(&self.input, &self.output) {
+            report.claim(Use::Read, "the input", &self.input)?;
+        }
+        report.claim(Use::Write, "the output", &self.output)?;
         if self.output.as_os_str() == "-" {
             return Err(Error::Input("transpose writes a file; name one in place of -".into()));
         }

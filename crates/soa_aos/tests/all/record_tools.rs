@@ -149,10 +149,9 @@ fn join_names_what_it_cannot_take() {
 }
 
 #[test]
-fn a_failure_leaves_the_old_columns_and_no_new_one() {
+fn a_failure_leaves_no_column() {
     let folder = Folder::new();
     folder.save("in.npy", ["[('a', '|u1'), ('b', '|u1'), ('c', '|u1')]", "False", "(1,)"], b"123");
-    fs::write(folder.0.path().join("a.npy"), "old").unwrap();
     // A kernel that writes nothing is found out only after the columns have been started.
     let silent = "kernel void NAME(global uchar *a, global uchar *b, ulong c, ulong d) {}";
     let source = ["split", "join"].map(|name| silent.replace("NAME", name)).join("\n");
@@ -161,16 +160,16 @@ fn a_failure_leaves_the_old_columns_and_no_new_one() {
     for target in [".", "new/deeper"] {
         folder.run(&format!("split in.npy {target} --kernel cpu --kernel-dir k")).code(1);
     }
-    assert_eq!(folder.list("."), ["a.npy", "in.npy", "k"]);
-    assert_eq!(folder.read("a.npy"), b"old");
+    assert_eq!(folder.list("."), ["in.npy", "k"]);
 }
 
 #[test]
-fn columns_of_an_earlier_split_are_named() {
+fn a_folder_that_holds_other_arrays_is_refused() {
     let folder = Folder::new();
     folder.save("old.npy", ["[('a', '|u1'), ('gone', '|u1')]", "False", "(1,)"], &[1, 2]);
     folder.save("new.npy", ["[('a', '|u1')]", "False", "(1,)"], &[3]);
     folder.run("split old.npy columns").success().stderr("");
-    let run = folder.run("split new.npy columns").success();
-    assert!(String::from_utf8_lossy(&run.get_output().stderr).contains("split: gone.npy."));
+    folder.refuses("split new.npy columns", "already holds columns/a.npy");
+    assert_eq!(folder.read("columns/a.npy"), array("|u1", &[1], &[1]));
+    folder.refuses("split new.npy .", "old.npy");
 }

@@ -7,6 +7,7 @@
 //! The kernels take a band of rows at a time, so that the planes between them stay small.
 
 mod convert;
+pub(crate) mod double;
 pub(crate) mod pieces;
 pub(crate) mod pipeline;
 pub(crate) mod reach;
@@ -32,7 +33,8 @@ pub struct Applied {
     /// The rung that ran. With several filters, this is an FFT rung if any filter used one, and
     /// otherwise the first filter's rung.
     pub rung: Rung,
-    /// The number of results that an integer output could not hold. A NaN counts, and becomes 0.
+    /// The number of results that the output's type could not hold. In an integer type, a NaN
+    /// counts, and becomes 0. In `f32`, a result that is too large becomes an infinity.
     pub clipped: usize,
     /// Why `careful` ran in place of the teaching rung that was named, if it did.
     pub stand_in: Option<&'static str>,

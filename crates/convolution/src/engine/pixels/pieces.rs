@@ -12,8 +12,8 @@ use crate::{Plane, Size};
 /// The most values in one piece, since the kernels index an image with 32-bit integers.
 const MAX_VALUES: usize = 1 << 30;
 
-/// Filters `input` into `output`, which is the rectangle `whole`. Returns the number of values that
-/// were clipped.
+/// Filters `input` into `output`, which is the rectangle `whole`. Returns what
+/// [`Pipeline::run`] does.
 pub(crate) fn run<I: Sample, O: Sample>(
     pipeline: &mut Pipeline,
     transfers: &mut Transfers<I, O>,

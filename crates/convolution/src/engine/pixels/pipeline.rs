@@ -67,7 +67,8 @@ impl Pipeline {
     }
 
     /// Filters `input`, an image of `size` that fits the device, and puts the `kept` part of the
-    /// result in `output`. Returns the number of clipped values.
+    /// result in `output`. Returns the number of clipped integers. For floats, it returns 0 if every
+    /// result is finite, and otherwise some number above 0.
     pub fn run<I: Sample, O: Sample>(
         &mut self,
         transfers: &mut Transfers<I, O>,
@@ -75,7 +76,8 @@ impl Pipeline {
         (output, kept): (&mut [O], &Rect),
     ) -> Result<usize> {
         let bands = self.bands(size, kept)?;
-        let outcome = transfers.run(input, output, |input, output| {
+        let is_counted = O::TOP.is_some() || self.route.counts_non_finite();
+        let has_non_finite = transfers.run(input, output, !is_counted, |input, output| {
             let input = Stored { buffer: input, size };
             let output = Stored { buffer: output, size: reach::size_of(kept) };
             let (steps, layout, mut events) = (&self.steps, self.request.layout, Vec::new());
@@ -84,8 +86,8 @@ impl Pipeline {
             }
             Ok(events)
         });
-        let clipped = if O::TOP.is_some() { self.take_clipped() } else { Ok(0) };
-        outcome.and(clipped)
+        let clipped = if is_counted { self.take_clipped() } else { Ok(0) };
+        Ok(usize::from(has_non_finite?) + clipped?)
     }
 
     /// Returns the number of values that were clipped since the last call, and resets the counter.

@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 
+use crate::engine::precision::Demand;
 use crate::{Layout, Rung};
 
 /// Everything that a pipeline is built for, besides its filters.
@@ -11,4 +12,5 @@ pub(crate) struct Request {
     pub types: [TypeId; 2],
     pub rung: Option<Rung>,
     pub allows_fft: bool,
+    pub demand: Demand,
 }

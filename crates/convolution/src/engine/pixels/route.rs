@@ -57,10 +57,13 @@ impl Route {
         };
         // On slices, the transfers take far longer than a shared kernel loses.
         let (border, shares_builds) = (steps.border, request.rung.is_none());
-        let tuning =
+        let mut tuning =
             Tuning { values, border, size: output_size, shares_builds, ..Tuning::default() };
+        if request.rung.is_none() {
+            tuning.longest_plain_sum = request.demand.longest_plain_sum(&steps.filters);
+        }
         let storage = Storage::of::<I, O>(layout);
-        let allowed = allowed::<I>(steps, request, storage);
+        let allowed = allowed(steps, request);
 
         let is_one_step = steps.filters.len() == 1 && layout.alpha.is_none() && !is_turned;
         if is_one_step
@@ -112,6 +115,11 @@ impl Route {
             Self::Plane(plan) => plan.row_step(),
             Self::Converted(converted) => converted.plans.last().map_or(1, Plan::row_step),
         }
+    }
+
+    /// Whether the route's kernel counts the float results that are NaN or infinite.
+    pub fn counts_non_finite(&self) -> bool {
+        matches!(self, Self::Rows(_))
     }
 
     pub fn makes_planes(&self) -> bool {
@@ -187,13 +195,10 @@ impl Converted {
 /// What `auto` may choose for the last filter of a slice. Nothing checks the accuracy of `paired` or
 /// `tensor` as they run, and only integer pixels are known to suit `tensor` without scanning the
 /// image.
-fn allowed<I: Sample>(steps: &Steps, request: Request, storage: Storage) -> Allowed {
-    let level = f64::from(storage.divisor);
-    let bound = match storage.top.map(f64::from) {
-        Some(top) => ErrorBound::Absolute { error: 0.5 * level, ceiling: (top + 1.0) * level },
-        None => ErrorBound::Relative,
-    };
-    let largest_pixel = I::TOP.filter(|_| steps.filters.len() == 1).map(f64::from);
+fn allowed(steps: &Steps, request: Request) -> Allowed {
+    let absolute = request.demand.most_error.map(|error| ErrorBound::Absolute { error });
+    let bound = absolute.unwrap_or(ErrorBound::Relative);
+    let largest_pixel = request.demand.top.filter(|_| steps.filters.len() == 1);
     Allowed { fft: request.allows_fft, paired: false, largest_pixel, bound }
 }
 
@@ -215,7 +220,11 @@ fn build_rows(
         return Ok(None);
     }
     let passes = Vec::from_iter(filter.passes_for(tuning.values));
-    let task = &Task { storage, ..Task::new(&executor.device, &passes, tuning) };
+    let task = &Task {
+        storage,
+        counts_non_finite: storage.top.is_none(),
+        ..Task::new(&executor.device, &passes, tuning)
+    };
     let built = match passes[..] {
         [row, column] => direct::rows::build_separable(executor, task, row, column),
         _ => direct::rows::build(executor, task, passes[0]),
@@ -271,6 +280,7 @@ mod tests {
     use sdk_common::{Compiler, memory};
 
     use super::*;
+    use crate::engine::precision::Demand;
     use crate::{Border, KERNELS};
 
     #[test]
@@ -282,7 +292,9 @@ mod tests {
             let filter = Filter::new(width, 1, &vec![1.0; width]).unwrap();
             let steps = Steps { filters: vec![filter], border: Border::Reflect };
             let (layout, types) = (Layout::new([640, 480], 4), [TypeId::of::<u8>(); 2]);
-            let request = Request { layout, types, rung: Some(Rung::ROWS), allows_fft: false };
+            let demand = Demand { top: Some(255.0), most_error: Some(0.5) };
+            let request =
+                Request { layout, types, rung: Some(Rung::ROWS), allows_fft: false, demand };
             Route::build::<u8, u8>(&executor, &steps, request, &clipped).unwrap().makes_planes()
         };
         assert_eq!([128, 129].map(makes_planes), [false, true]);

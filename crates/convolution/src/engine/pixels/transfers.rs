@@ -35,20 +35,23 @@ impl<I: Sample, O: Sample> Transfers<I, O> {
     }
 
     /// Takes `input` to the device, and brings the result back to `output`. `work` is given the
-    /// buffers of both, and starts the kernels.
+    /// buffers of both, and starts the kernels. Returns whether `inspects` is set and the result has a
+    /// NaN or an infinity.
     pub fn run(
         &mut self,
         input: &[I],
         output: &mut [O],
+        inspects: bool,
         work: impl FnOnce(&Buffer<I>, &Buffer<O>) -> Result<Vec<Event>>,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         let queue = &self.executor.queue;
         if self.executor.is_cpu() {
             // SAFETY: the kernels run on `queue`, only read the input, and keep no clone of either.
-            let (input, output) =
+            let (input, result) =
                 unsafe { (Borrowed::input(queue, input)?, Borrowed::output(queue, output)?) };
-            wait_for_all(&work(&input, &output)?)?;
-            return output.finish();
+            wait_for_all(&work(&input, &result)?)?;
+            result.finish()?;
+            return Ok(inspects && has_non_finite(output));
         }
 
         let (on_device, result) =
@@ -64,11 +67,12 @@ impl<I: Sample, O: Sample> Transfers<I, O> {
             self.staging.insert(staging).each_mut().map(|half| &mut half[..chunk_bytes]);
         let outcome = upload(input, &mut halves, &on_device).and_then(|mut events| {
             events.extend(work(&on_device, &result)?);
-            download(&result, &mut halves, output)?;
-            wait_for_all(&events)
+            let found = download(&result, &mut halves, output, inspects)?;
+            wait_for_all(&events).map(|()| found)
         });
         // After a failure, a transfer may still be using the staging buffers.
-        outcome.and(queue.finish().map_err(Into::into))
+        let finished = queue.finish();
+        outcome.and_then(|found| Ok(finished.map(|()| found)?))
     }
 }
 
@@ -84,7 +88,7 @@ fn upload<T: Sample>(
             events[number - 2].wait_for()?;
         }
         let pinned = &mut bytemuck::cast_slice_mut(staging[number % 2])[..chunk.len()];
-        copy_on_all_cores(chunk, pinned);
+        copy_on_all_cores(chunk, pinned, false);
         let mut event = Event::empty();
         let write = buffer.write(&*pinned).offset(number * chunk_len);
         // SAFETY: the host next touches this staging buffer after the transfer has ended.
@@ -96,12 +100,14 @@ fn upload<T: Sample>(
     Ok(events)
 }
 
-/// Fills `values` from `buffer`, once the queue's earlier commands have ended.
+/// Fills `values` from `buffer`, once the queue's earlier commands have ended. Returns whether
+/// `inspects` is set and a value is NaN or infinite.
 fn download<T: Sample>(
     buffer: &Buffer<T>,
     staging: &mut [&mut [u8]; 2],
     values: &mut [T],
-) -> Result<()> {
+    inspects: bool,
+) -> Result<bool> {
     let (chunk_len, len) = (staging[0].len() / size_of::<T>(), values.len());
     let start = |first: usize, pinned: &mut [u8]| -> Result<Event> {
         let pinned = &mut bytemuck::cast_slice_mut(pinned)[..chunk_len.min(len - first)];
@@ -112,16 +118,17 @@ fn download<T: Sample>(
         timeline::transfer("download", &event);
         Ok(event)
     };
-    let mut arriving = start(0, staging[0])?;
+    let (mut arriving, mut found) = (start(0, staging[0])?, false);
     for (number, chunk) in values.chunks_mut(chunk_len).enumerate() {
         arriving.wait_for()?;
         let next = (number + 1) * chunk_len;
         if next < len {
             arriving = start(next, staging[(number + 1) % 2])?;
         }
-        copy_on_all_cores(&bytemuck::cast_slice(staging[number % 2])[..chunk.len()], chunk);
+        let pinned = &bytemuck::cast_slice(staging[number % 2])[..chunk.len()];
+        found |= copy_on_all_cores(pinned, chunk, inspects);
     }
-    Ok(())
+    Ok(found)
 }
 
 /// A driver may hold commands back until their queue is flushed.
@@ -129,17 +136,26 @@ fn flush<T: Sample>(buffer: &Buffer<T>) -> Result<()> {
     Ok(buffer.default_queue().into_iter().try_for_each(ocl::Queue::flush)?)
 }
 
-fn copy_on_all_cores<T: Sample>(from: &[T], to: &mut [T]) {
+/// Returns whether `inspects` is set and a value is NaN or infinite. Each part is inspected just
+/// after it is copied, while it is still in the cache.
+fn copy_on_all_cores<T: Sample>(from: &[T], to: &mut [T], inspects: bool) -> bool {
+    let copy = |(to, from): (&mut [T], &[T])| {
+        to.copy_from_slice(from);
+        inspects && has_non_finite(from)
+    };
     // A thread of a pool takes up other jobs while it waits. If the caller holds a lock on the
     // convolver, such a job could wait for that lock for ever.
     let is_in_pool = rayon::current_thread_index().is_some();
     if is_in_pool || size_of_val(from) <= MOST_BYTES_FOR_ONE_CORE {
-        return to.copy_from_slice(from);
+        return copy((to, from));
     }
     let len = COPY_BYTES / size_of::<T>();
-    to.par_chunks_mut(len)
-        .zip(from.par_chunks(len))
-        .for_each(|(to, from)| to.copy_from_slice(from));
+    to.par_chunks_mut(len).zip(from.par_chunks(len)).map(copy).reduce(|| false, |a, b| a | b)
+}
+
+/// The loop does not stop at the first such value, so that the compiler can use vectors.
+fn has_non_finite<T: Sample>(values: &[T]) -> bool {
+    values.iter().fold(false, |found, value| found | !value.is_finite())
 }
 
 /// Waits for each event in turn. That reports a failed command, which finishing the queue would

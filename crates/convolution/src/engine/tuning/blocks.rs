@@ -83,6 +83,8 @@ mod tests {
     fn task(side: usize) -> Task {
         let (filter, terms, tuning) = ([side; 2], side * side, Tuning::default());
         Task {
+            has_long_sums: false,
+            counts_non_finite: false,
             filter,
             terms,
             has_tiny_weights: false,

@@ -3,7 +3,7 @@
 use sdk_common::tune::{Choice, Problem};
 use sdk_common::{DeviceInfo, Kind};
 
-use super::{SHORT_SUM, Tuning};
+use super::{LONGEST_PLAIN_SUM, Tuning};
 use crate::{Filter, Rung, Size};
 
 /// The most multiply-adds for an output at which `--tune` tries `careful` and the teaching rungs,
@@ -29,7 +29,7 @@ pub(crate) fn problem(device: &DeviceInfo, filter: &Filter, tuning: Tuning) -> P
         _ if rung.is_fft() => most >= FEWEST_TERMS_FFT,
         Rung::PAIRED => !is_separable && tallest <= 20,
         Rung::TENSOR => has_tensor_cores && !is_separable && widest.max(tallest) <= 32,
-        Rung::REGISTERS => most <= SHORT_SUM,
+        Rung::REGISTERS => most <= LONGEST_PLAIN_SUM,
         // The winner is used for later jobs too, and those may exceed the device's largest image.
         Rung::IMAGE => false,
         Rung::BLOCKED | Rung::ROWS => fewest <= MOST_TERMS_DIRECT,

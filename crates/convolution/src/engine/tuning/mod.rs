@@ -11,6 +11,7 @@ use sdk_common::{DeviceInfo, Error, Limits, Recipe, Result};
 
 use crate::engine::filter::Matrix;
 use crate::engine::layout::Storage;
+use crate::engine::precision::LONGEST_PLAIN_SUM;
 use crate::{Border, Size, Values};
 pub(crate) use blocks::{blocked, separable};
 pub(crate) use candidates::{problem, shaped};
@@ -32,6 +33,8 @@ pub struct Tuning {
     pub(crate) rows: Option<usize>,
     /// Whether separable filters of several sizes should share one kernel, at some cost in speed.
     pub(crate) shares_builds: bool,
+    /// The most terms that a kernel adds up without Kahan's summation.
+    pub(crate) longest_plain_sum: usize,
 }
 
 impl Default for Tuning {
@@ -43,6 +46,7 @@ impl Default for Tuning {
             size: [2048; 2],
             rows: None,
             shares_builds: false,
+            longest_plain_sum: LONGEST_PLAIN_SUM,
         }
     }
 }
@@ -102,9 +106,6 @@ pub(crate) const SLOW_RATE: f64 = 0.2e9;
 /// rung, when launches are planned.
 pub(crate) const TUNED_RATE: f64 = 2e9;
 
-/// The most terms in a plain sum. Longer sums use Kahan's summation, so that they do not drift.
-const SHORT_SUM: usize = 512;
-
 /// The tallest filter for the kernels that unroll their loop over the filter's rows.
 const MAX_UNROLLED_HEIGHT: usize = 255;
 /// The longest side of a separable filter that one kernel applies in both directions.
@@ -121,6 +122,8 @@ pub(crate) struct Task {
     pub filter: Size,
     /// The multiply-adds of one output.
     pub terms: usize,
+    /// Whether a sum is long enough to need Kahan's summation.
+    pub has_long_sums: bool,
     /// Whether NaN and infinity must be kept from weights that are zero or tiny.
     pub has_tiny_weights: bool,
     /// Whether the weights may be passed by value, as a kernel argument. Only NVIDIA's compiler
@@ -128,6 +131,8 @@ pub(crate) struct Task {
     pub may_pass_by_value: bool,
     /// How the input and the output are stored. Every rung but `rows` needs planes of floats.
     pub storage: Storage,
+    /// Whether `rows` counts the float results that are NaN or infinite.
+    pub counts_non_finite: bool,
     pub tuning: Tuning,
 }
 
@@ -156,6 +161,10 @@ impl Task {
         Self {
             filter: [0, 1].map(|axis| matrices.iter().map(|matrix| matrix.size[axis]).product()),
             terms: matrices.iter().map(|matrix| matrix.weights.len()).sum(),
+            has_long_sums: matrices
+                .iter()
+                .any(|matrix| matrix.weights.len() > tuning.longest_plain_sum),
+            counts_non_finite: false,
             has_tiny_weights: has_tiny_weights && tuning.values == Values::Any,
             may_pass_by_value: device.has_extension("cl_nv_compiler_options"),
             storage: Storage::PLANES,
@@ -169,7 +178,7 @@ impl Task {
 
     /// A shape with the options that every direct kernel takes. `block` is a work-item's outputs.
     fn shape(&self, file: &'static str, group: Size, block: Size, limits: &Limits) -> Shape {
-        let mut options = format!("-D LONG_SUMS={}", u8::from(self.terms > SHORT_SUM));
+        let mut options = format!("-D LONG_SUMS={}", u8::from(self.has_long_sums));
         if self.has_tiny_weights {
             options += " -D TINY_WEIGHT=0x1p-52f";
         }
@@ -258,6 +267,11 @@ pub(crate) fn sparse(border: Border, is_cpu: bool, limits: &Limits) -> Recipe {
     let options = format!("{} {}", cell_options(), border_option(border));
     let group = limits.fit_group([if is_cpu { 1 } else { 64 }, 1]);
     Recipe { file: "sparse.cl", kernels: &["survey", "mend"], options, group }
+}
+
+pub(crate) fn double(border: Border, is_cpu: bool, limits: &Limits) -> Recipe {
+    let group = limits.fit_group([if is_cpu { 16 } else { 64 }, 1]);
+    Recipe { file: "double.cl", kernels: &["convolve"], options: border_option(border), group }
 }
 
 fn cell_options() -> String {

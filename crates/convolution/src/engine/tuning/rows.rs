@@ -88,6 +88,7 @@ fn on_stored_pixels(
         .tuned_shape(file, task.group(group, limits), [run, rows], limits)
         .with(&format!("-D RUN={run} -D ROWS={rows} -D DEPTH={depth} -D LANES={}", lanes(limits)))
         .with(&type_options(task.storage))
+        .with(if task.counts_non_finite { "-D COUNT_NON_FINITE" } else { "" })
         .with(&format!("-D CACHED_VALUES={CACHED_VALUES}"))
         .with(&format!("-D CHANNELS={channels} -D DIVISOR={divisor:e}f")))
 }

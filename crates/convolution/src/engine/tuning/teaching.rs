@@ -2,7 +2,7 @@
 
 use sdk_common::{Error, Limits, Recipe, Result};
 
-use super::{SHORT_SUM, SLOW_RATE, Shape, Task};
+use super::{SLOW_RATE, Shape, Task};
 use crate::engine::rung::Kind;
 
 /// The outputs of a work-item of `registers.cl`.
@@ -11,7 +11,7 @@ const ROWS: usize = 8;
 /// Why `careful` must stand in for a teaching rung, if it must. The teaching kernels are kept
 /// short, and so lack what some filters need.
 pub(crate) fn stand_in(task: &Task, limits: &Limits) -> Option<&'static str> {
-    if task.terms > SHORT_SUM {
+    if task.has_long_sums {
         Some("a plain sum of so many products would drift")
     } else if task.has_tiny_weights {
         Some("the filter's vanishing weights must not pass a NaN on")
