@@ -8,7 +8,7 @@ use serde_json::Value;
 use structopt::StructOpt;
 
 use crate::cargo::cargo;
-use crate::process::say;
+use crate::process::print_line;
 use crate::setup::{self, Part, SYSTEM_VENDORS, registered_drivers, vendors};
 use crate::workspace::{CEILINGS, COMMON, Source};
 
@@ -28,8 +28,8 @@ struct Findings {
 impl Findings {
     fn check(&mut self, subject: &str, is_fine: bool, fix: impl FnOnce() -> String) -> bool {
         match is_fine {
-            true => say(format!("ok       {subject}")),
-            false => say(format!("PROBLEM  {subject}: {}", fix())),
+            true => print_line(format!("ok       {subject}")),
+            false => print_line(format!("PROBLEM  {subject}: {}", fix())),
         }
         self.problems += usize::from(!is_fine);
         is_fine
@@ -45,7 +45,7 @@ impl Doctor {
         if cfg!(target_os = "linux") {
             check_drivers(&mut findings);
         } else if cfg!(target_os = "macos") {
-            say("note     macOS has OpenCL 1.2 built in; Apple silicon has no CPU device");
+            print_line("note     macOS has OpenCL 1.2 built in; Apple silicon has no CPU device");
         }
         if has_loader {
             self.check_devices(&mut findings)?;
@@ -84,7 +84,7 @@ impl Doctor {
         for problem in problems.filter(|problem| problem.contains("does not load")) {
             findings.check("drivers", false, || problem.into());
         }
-        say(format!("\n{}", String::from_utf8_lossy(&list(&[])?.stdout).trim_end()));
+        print_line(format!("\n{}", String::from_utf8_lossy(&list(&[])?.stdout).trim_end()));
         Ok(())
     }
 }

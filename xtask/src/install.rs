@@ -6,7 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 use structopt::StructOpt;
 
-use crate::process::{remark, succeed};
+use crate::process::{eprint_line, succeed};
 use crate::setup::{self, Part};
 
 #[derive(StructOpt)]
@@ -54,7 +54,7 @@ fn install(words: &[&str]) -> Result<()> {
     let sudo = (user.stdout.trim_ascii() != b"0").then_some("sudo");
     let run = |words: &[&str]| {
         let line: Vec<_> = sudo.iter().chain(words).collect();
-        remark(format!("$ {}", line.iter().map(|word| **word).collect::<Vec<_>>().join(" ")));
+        eprint_line(format!("$ {}", line.iter().map(|word| **word).collect::<Vec<_>>().join(" ")));
         // Its output goes to stderr, to leave stdout to `--json`.
         succeed(Command::new(line[0]).args(&line[1..]).stdout(std::io::stderr()))
     };

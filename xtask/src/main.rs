@@ -28,7 +28,7 @@ use structopt::StructOpt;
 use structopt::clap::AppSettings;
 
 use cargo::cargo;
-use process::{remark, say, succeed};
+use process::{eprint_line, print_line, succeed};
 use workspace::Workspace;
 
 /// Runs, tests, benchmarks and copies out the samples.
@@ -64,20 +64,20 @@ fn main() -> ExitCode {
     let task = match Task::from_args_safe() {
         Ok(task) => task,
         Err(help) if !help.use_stderr() => {
-            say(help.message);
+            print_line(help.message);
             return ExitCode::SUCCESS;
         }
         Err(error) => {
-            remark(error.message);
+            eprint_line(error.message);
             return ExitCode::from(2);
         }
     };
     let outcome = run(task);
-    signals::obey();
+    signals::reraise();
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            remark(format!("error: {error:#}"));
+            eprint_line(format!("error: {error:#}"));
             ExitCode::from(if error.is::<process::BadInput>() { 2 } else { 1 })
         }
     }

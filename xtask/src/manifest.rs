@@ -35,8 +35,6 @@ pub struct Listed {
     pub qualify_tools: Vec<String>,
     /// What it soaks.
     pub qualify_soak: String,
-    /// How the names of the tests start whose kernels the driver must optimise; see `test.rs`.
-    pub optimised_tests: Vec<String>,
     /// For `new`: typical defines for an editor, and its options if the language is not OpenCL C.
     pub editor_defines: String,
     pub editor_language: Option<String>,

@@ -23,12 +23,12 @@ impl fmt::Display for BadInput {
 impl std::error::Error for BadInput {}
 
 /// Prints a line. Unlike `println!`, it does not panic when the pipe is closed.
-pub fn say(line: impl fmt::Display) {
+pub fn print_line(line: impl fmt::Display) {
     let _ = writeln!(std::io::stdout(), "{line}");
 }
 
 /// The same on stderr.
-pub fn remark(line: impl fmt::Display) {
+pub fn eprint_line(line: impl fmt::Display) {
     let _ = writeln!(std::io::stderr(), "{line}");
 }
 

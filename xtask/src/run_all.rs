@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use structopt::StructOpt;
 
 use crate::install::Install;
-use crate::process::{Run, remark, say};
+use crate::process::{Run, eprint_line, print_line};
 use crate::signals;
 use crate::workspace::{Extra, Programs, Source};
 
@@ -54,7 +54,7 @@ impl RunAll {
         signals::defer()?;
         for sample in names {
             signals::check()?;
-            remark(format!("Running {sample}"));
+            eprint_line(format!("Running {sample}"));
             outcomes.push(match self.run_one(&programs, &sample) {
                 Ok(run) => {
                     let status = run.verdict();
@@ -79,12 +79,12 @@ impl RunAll {
             .map(|status| outcomes.iter().filter(|o| o.status == status).count());
         if self.json {
             let status = if failed == 0 && passed > 0 { "passed" } else { "failed" };
-            say(
+            print_line(
                 json!({"schema": 1, "status": status, "passed": passed, "failed": failed, "skipped": skipped, "samples": outcomes}),
             );
         } else {
             print_table(&outcomes);
-            say(format!("{passed} passed, {failed} failed, {skipped} skipped"));
+            print_line(format!("{passed} passed, {failed} failed, {skipped} skipped"));
         }
         ensure!(failed == 0, "{failed} sample(s) failed");
         ensure!(passed > 0, "no sample passed");
@@ -93,11 +93,11 @@ impl RunAll {
 
     fn run_one(&self, programs: &Programs, sample: &str) -> Result<Run> {
         let mut command = programs.verified_run(sample)?;
-        command.args(self.extra.for_sample(sample));
+        command.args(&self.extra.args);
         let run = Run::of(&mut command, Duration::from_secs(self.timeout.into()))?;
         // Such as the logs of `--build-log`. A failure's own message comes after the table.
         if run.verdict() == "passed" && !run.stderr.is_empty() {
-            remark(&run.stderr);
+            eprint_line(&run.stderr);
         }
         Ok(run)
     }
@@ -106,9 +106,11 @@ impl RunAll {
 fn print_table(outcomes: &[Outcome]) {
     let width = outcomes.iter().map(|outcome| outcome.sample.len()).max().unwrap_or(0);
     let line = |[sample, status, headline, rate, device]: [&str; 5]| {
-        say(format!("{sample:width$}  {status:7}  {headline:21}  {rate:>17}  {device}").trim_end());
+        print_line(
+            format!("{sample:width$}  {status:7}  {headline:21}  {rate:>17}  {device}").trim_end(),
+        );
     };
-    say("");
+    print_line("");
     line(["sample", "status", "headline", "rate", "device"]);
     for outcome in outcomes {
         let rows = outcome.report["results"].as_array().into_iter().flatten();
@@ -117,14 +119,14 @@ fn print_table(outcomes: &[Outcome]) {
         let rate = rate(row).filter(|_| outcome.status == "passed").unwrap_or_default();
         line([&outcome.sample, outcome.status, text("name"), &rate, text("device")]);
     }
-    say("");
+    print_line("");
     for outcome in outcomes {
         if let Some(reason) = &outcome.reason {
-            say(format!("{} {}: {reason}", outcome.sample, outcome.status));
+            print_line(format!("{} {}: {reason}", outcome.sample, outcome.status));
         }
     }
     if outcomes.iter().any(|outcome| outcome.report["cpu_fallback"] == true) {
-        say(
+        print_line(
             "No GPU was found, so the samples fell back to the CPU. To check a card, add `-- --device gpu`.",
         );
     }

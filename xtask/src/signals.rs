@@ -37,8 +37,8 @@ pub fn check() -> Result<()> {
     Ok(())
 }
 
-/// Dies of the deferred signal, if one has come, so that a shell sees the true cause.
-pub fn obey() {
+/// Raises the deferred signal again, if one has come, so that a shell sees the true cause.
+pub fn reraise() {
     if let signal @ 1.. = RECEIVED.load(Ordering::Relaxed) {
         let _ = signal_hook::low_level::emulate_default_handler(signal as i32);
     }

@@ -4,8 +4,8 @@
 //! time in a process. As threads of one process, they would leave all cores but one idle.
 //!
 //! Half of that time is the driver's optimiser. Most tests sweep shapes and options, which it does
-//! not affect, so PoCL builds their kernels without it. It does optimise for the ladders, for the
-//! tests in a manifest's `optimised-tests`, which run every rung, and with `--full` for all.
+//! not affect, so PoCL builds their kernels without it. It does optimise for the samples' own
+//! tests, for those in an engine's `optimised-tests`, which run every rung, and with `--full` for all.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -15,12 +15,12 @@ use std::thread;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 use structopt::StructOpt;
 
-use crate::cargo::{self, Artifact, cargo};
+use crate::cargo::{self, Artifact, Package, cargo};
 use crate::install::Install;
-use crate::manifest::Listed;
-use crate::process::say;
+use crate::process::print_line;
 use crate::workspace::Workspace;
 
 #[derive(StructOpt)]
@@ -52,11 +52,18 @@ impl Test {
             vec![Case { name: "the documentation's examples".into(), command: documentation }];
         let workspace = Workspace::find()?;
         for suite in &built {
-            let package =
-                suite.manifest_path.parent().and_then(Path::file_name).unwrap_or_default();
-            let mut optimised =
-                Listed::of(&package.to_string_lossy(), Some(&workspace))?.optimised_tests;
-            optimised.extend((self.full || suite.target.is("example")).then(String::new));
+            let is_its = |package: &&Package| package.manifest_path == suite.manifest_path;
+            let listed = workspace
+                .engines
+                .iter()
+                .find(is_its)
+                .map(|engine| &engine.metadata["engine"]["optimised-tests"]);
+            let mut optimised = Vec::from_iter(
+                listed.and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str),
+            );
+            optimised.extend(
+                (self.full || workspace.samples.iter().any(|sample| is_its(&sample))).then_some(""),
+            );
             cases.extend(cases_of(suite, &optimised)?);
         }
         // Some tests run other crates' tests, and would otherwise each ask cargo where those are.
@@ -69,8 +76,8 @@ impl Test {
 
         let count = cases.len();
         let failures = run_on_all_cores(cases);
-        failures.iter().for_each(say);
-        say(format!("{} passed, {} failed", count - failures.len(), failures.len()));
+        failures.iter().for_each(print_line);
+        print_line(format!("{} passed, {} failed", count - failures.len(), failures.len()));
         ensure!(count > 1, "no tests were found");
         ensure!(failures.is_empty(), "{} test(s) failed", failures.len());
         Ok(())
@@ -85,7 +92,7 @@ impl Test {
 
 /// A case for each test in the executable `suite`. The driver optimises for the tests whose names
 /// start with one of `optimised`.
-fn cases_of(suite: &Artifact, optimised: &[String]) -> Result<Vec<Case>> {
+fn cases_of(suite: &Artifact, optimised: &[&str]) -> Result<Vec<Case>> {
     let folder = suite.manifest_path.parent().context("a manifest lies in a folder")?;
     let source = &suite.target.src_path;
     let name = source.strip_prefix(folder.parent().unwrap_or(Path::new("")))?.display();
@@ -123,7 +130,11 @@ fn run_on_all_cores(cases: Vec<Case>) -> Vec<String> {
             let start = Instant::now();
             let outcome = case.run();
             let verdict = if outcome.is_ok() { "ok" } else { "FAILED" };
-            say(format!("{verdict:6} {:5.1} s  {}", start.elapsed().as_secs_f64(), case.name));
+            print_line(format!(
+                "{verdict:6} {:5.1} s  {}",
+                start.elapsed().as_secs_f64(),
+                case.name
+            ));
             if let Err(fault) = outcome {
                 failures.lock().unwrap().push(format!("\n== {} failed: {fault:#}", case.name));
             }

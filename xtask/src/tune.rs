@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use structopt::StructOpt;
 
 use crate::manifest::Listed;
-use crate::process::{Run, say};
+use crate::process::{Run, print_line};
 use crate::signals;
 use crate::workspace::{Extra, Source, Workspace};
 
@@ -28,28 +28,25 @@ impl Tune {
         let (mut tuned, mut failed, mut file) = (0, 0, None);
         for sample in &names {
             for args in Listed::of(sample, workspace.as_ref())?.tune {
-                say(format!("{sample} --tune {args}"));
+                print_line(format!("{sample} --tune {args}"));
                 let mut command = programs.verified_run(sample)?;
-                command
-                    .arg("--tune")
-                    .args(args.split_whitespace())
-                    .args(self.extra.for_sample(sample));
+                command.arg("--tune").args(args.split_whitespace()).args(&self.extra.args);
                 let run = Run::of(&mut command, LIMIT)?;
                 for note in run.notes() {
                     let (finding, saved_in) = note.split_once(" Saved in ").unwrap_or((note, ""));
-                    say(format!("  {finding}"));
+                    print_line(format!("  {finding}"));
                     file = file.or((!saved_in.is_empty()).then(|| saved_in.to_owned()));
                 }
                 match run.verdict() {
                     "passed" => tuned += 1,
                     verdict => {
                         failed += usize::from(verdict == "failed");
-                        say(format!("  {verdict}: {}", run.reason()));
+                        print_line(format!("  {verdict}: {}", run.reason()));
                     }
                 }
             }
         }
-        say(file.map_or("Nothing was saved.".into(), |file| format!("Saved in {file}")));
+        print_line(file.map_or("Nothing was saved.".into(), |file| format!("Saved in {file}")));
         ensure!(failed == 0, "{failed} run(s) failed");
         ensure!(tuned > 0, "nothing was tuned");
         Ok(())

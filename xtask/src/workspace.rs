@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::env::consts::EXE_SUFFIX;
 use std::ffi::OsString;
-use std::path::{self, Path, PathBuf};
+use std::path::{self, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -14,28 +14,41 @@ use crate::process::BadInput;
 
 pub const COMMON: &str = "sdk_common";
 
-/// The subfolder of a sample's kernels that holds all but the teaching ones.
-pub const TUNED: &str = "tuned";
-
 /// The program in `sdk_common` that lists and measures devices.
 pub const CEILINGS: &str = "ceilings";
 
 pub struct Workspace {
     pub root: PathBuf,
-    /// Every package that has a program and depends on `sdk_common`.
+    /// Every package outside `engines/` that has a program and depends on `sdk_common`.
     pub samples: Vec<Package>,
+    /// The packages in `engines/`.
+    pub engines: Vec<Package>,
 }
 
 impl Workspace {
     pub fn find() -> Result<Self> {
         let metadata = Metadata::read().context("cannot read the workspace")?;
-        let mut samples = metadata.packages;
+        let root = metadata.workspace_root;
+        let is_engine = |package: &Package| package.manifest_path.starts_with(root.join("engines"));
+        let (engines, mut samples): (Vec<_>, Vec<_>) =
+            metadata.packages.into_iter().partition(is_engine);
         samples.retain(|package| {
-            package.targets.iter().any(|target| target.is("bin"))
-                && package.dependencies.iter().any(|dependency| dependency.name == COMMON)
+            package.targets.iter().any(|target| target.is("bin")) && package.depends_on(COMMON)
         });
         samples.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(Self { root: metadata.workspace_root, samples })
+        Ok(Self { root, samples, engines })
+    }
+
+    /// The packages in `engines/` that `package` needs, directly or not.
+    pub fn engines_of(&self, package: &Package) -> Vec<&Package> {
+        let mut needed = Vec::new();
+        for engine in self.engines.iter().filter(|engine| package.depends_on(&engine.name)) {
+            needed.push(engine);
+            needed.extend(self.engines_of(engine));
+        }
+        needed.sort_by_key(|engine| &engine.name);
+        needed.dedup_by_key(|engine| &engine.name);
+        needed
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -54,7 +67,7 @@ pub struct Source {
 pub struct Extra {
     /// Options for every sample, such as `--device gpu`
     #[structopt(name = "ARGS", last = true, parse(from_os_str))]
-    args: Vec<OsString>,
+    pub args: Vec<OsString>,
 }
 
 impl Extra {
@@ -62,18 +75,6 @@ impl Extra {
     pub fn find<'a>(&self, options: &[&'a str]) -> Option<&'a str> {
         let names = || self.args.iter().filter_map(|arg| arg.to_str()?.split('=').next());
         options.iter().copied().find(|&option| names().any(|name| name == option))
-    }
-
-    /// A `--kernel-dir` that is laid out as `kernels/` holds a folder for each sample.
-    pub fn for_sample(&self, sample: &str) -> Vec<OsString> {
-        let mut args = self.args.clone();
-        for index in 1..args.len() {
-            let own = Path::new(&args[index]).join(sample);
-            if args[index - 1] == "--kernel-dir" && own.is_dir() {
-                args[index] = own.into();
-            }
-        }
-        args
     }
 }
 
@@ -85,7 +86,8 @@ impl Source {
         self.bin_dir.is_some()
     }
 
-    /// The samples' names: the workspace's, or with `--bin-dir` and no cargo, every executable there.
+    /// The samples' names: the workspace's, or with `--bin-dir` and no cargo, every executable
+    /// there but `xtask`, `ceilings` and the engines' own programs.
     pub fn sample_names(&self) -> Result<Vec<String>> {
         match (Workspace::find(), &self.bin_dir) {
             (Ok(workspace), _) => Ok(workspace.names()),
@@ -96,7 +98,12 @@ impl Source {
                     Some(entry.file_name().to_str()?.strip_suffix(EXE_SUFFIX)?.to_owned())
                 });
                 let mut names: Vec<_> = names
-                    .filter(|name| !name.contains('.') && name != "xtask" && name != CEILINGS)
+                    .filter(|name| {
+                        !name.contains('.')
+                            && !name.ends_with("_tool")
+                            && name != "xtask"
+                            && name != CEILINGS
+                    })
                     .collect();
                 names.sort();
                 Ok(names)

@@ -11,14 +11,18 @@
 //!
 //! A GPU copies beside a kernel only to and from pinned memory, so the part passes through that.
 
-use ocl::{Buffer, Event, EventList, Kernel, MapFlags, MemFlags, MemMap, OclPrm, Queue};
-use sdk_common::{Compiler, DeviceInfo, Error, Result, memory, timeline, timing};
+use ocl::{Buffer, Event, EventList, Kernel, MapFlags, MemFlags, MemMap, OclPrm, Program, Queue};
+use sdk_common::{DeviceInfo, Result, memory, timeline, timing};
 
-use crate::tuning::{GROUP, PIECES};
-use crate::{Input, Job, Outcome};
+use crate::setup::{Input, Runner};
+use crate::worker::GROUP;
 
-/// A device that is ready to take its part in overlapping pieces.
-pub struct Pipeline {
+/// The pieces that a part is cut into. The first upload and the last download overlap with nothing, so
+/// more pieces waste less time there. But each launch is then shorter.
+const PIECES: usize = 4;
+
+pub struct Pipeline<'a> {
+    part: &'a [Input],
     uploads: Queue,
     kernels: Queue,
     downloads: Queue,
@@ -27,6 +31,8 @@ pub struct Pipeline {
     slots: [Slot; 2],
     kernel: Kernel,
     group: usize,
+    /// The upload, the launch and the download of each piece in the latest run.
+    commands: Vec<[Event; 3]>,
 }
 
 /// Room for one piece, and the last commands that used it.
@@ -37,23 +43,10 @@ struct Slot {
     downloaded: Option<Event>,
 }
 
-impl Pipeline {
-    /// Builds the kernel, and makes queues and buffers for parts of up to `capacity` elements.
-    pub fn new(compiler: &Compiler, info: &DeviceInfo, job: Job, capacity: usize) -> Result<Self> {
-        let (uploads, kernels, downloads) = (info.open()?, info.open()?, info.open()?);
-        let program =
-            compiler.build(&kernels.context(), &[info], "grow.cl", &job.build_options())?;
-        let kernel = Kernel::builder()
-            .program(&program)
-            .name("grow")
-            .queue(kernels.clone())
-            .arg_named("input", None::<&Buffer<Input>>)
-            .arg_named("output", None::<&Buffer<f32>>)
-            .arg_named("count", 0_u32)
-            .build()?;
-        let [group] = info.limits_for(&kernel)?.fit_group([GROUP]);
-
-        let piece_len = capacity.div_ceil(PIECES).min(u32::MAX as usize);
+impl<'a> Pipeline<'a> {
+    pub fn new(device: &DeviceInfo, program: &Program, part: &'a [Input]) -> Result<Self> {
+        let (uploads, kernels, downloads) = (device.open()?, device.open()?, device.open()?);
+        let piece_len = part.len().div_ceil(PIECES);
         let slot = || -> Result<Slot> {
             // A buffer's transfers go to the queue that it was made with.
             let input = memory::buffer(&uploads, piece_len)?;
@@ -62,33 +55,41 @@ impl Pipeline {
             Ok(Slot { input, output, computed: None, downloaded: None })
         };
         let slots = [slot()?, slot()?];
-        let (pinned_input, pinned_output) = (pin(&uploads, capacity)?, pin(&downloads, capacity)?);
-        Ok(Self { uploads, kernels, downloads, pinned_input, pinned_output, slots, kernel, group })
+        let kernel = sdk_common::kernel(program, "grow", &kernels)
+            .arg(&slots[0].input)
+            .arg(&slots[0].output)
+            .arg(0_u32)
+            .build()?;
+        let [group] = device.limits_for(&kernel)?.fit_group([GROUP]);
+        let (pinned_input, pinned_output) =
+            (pin(&uploads, part.len())?, pin(&downloads, part.len())?);
+        Ok(Self {
+            part,
+            uploads,
+            kernels,
+            downloads,
+            pinned_input,
+            pinned_output,
+            slots,
+            kernel,
+            group,
+            commands: Vec::new(),
+        })
     }
 
-    /// Fills the outputs with NaN, so that an earlier result cannot pass for a new one.
-    pub fn poison(&mut self) -> Result<()> {
-        self.pinned_output.fill(f32::NAN);
-        self.slots.iter().try_for_each(|slot| memory::poison(&slot.output))
-    }
-
-    /// Enqueues every command for `part`, waits for none, and returns them all.
+    /// Enqueues every command for the part, and waits for none.
     ///
     /// # Safety
     ///
     /// [`finish`](Self::finish) must come next, whatever this returns.
-    unsafe fn start(&mut self, part: &[Input]) -> Result<Vec<[Event; 3]>> {
-        if part.len() > self.pinned_input.len() {
-            return Err(Error::Input("the part does not fit the buffers".into()));
-        }
-        let pinned = &mut self.pinned_input[..part.len()];
-        pinned.copy_from_slice(part);
-        let results = &mut self.pinned_output[..part.len()];
-
-        let piece_len = part.len().div_ceil(PIECES).clamp(1, self.slots[0].input.len());
-        let mut commands = Vec::new();
-        for (piece, results) in pinned.chunks(piece_len).zip(results.chunks_mut(piece_len)) {
-            let slot = &mut self.slots[commands.len() % 2];
+    unsafe fn start(&mut self) -> Result<()> {
+        self.commands.clear();
+        self.pinned_input.copy_from_slice(self.part);
+        let piece_len = self.slots[0].input.len();
+        for (piece, results) in
+            self.pinned_input.chunks(piece_len).zip(self.pinned_output.chunks_mut(piece_len))
+        {
+            let slot = &mut self.slots[self.commands.len() % 2];
 
             let mut uploaded = Event::empty();
             let upload = slot.input.write(piece).ewait(slot.computed.as_ref());
@@ -97,9 +98,9 @@ impl Pipeline {
             timeline::transfer("upload", &uploaded);
 
             // A launch takes its arguments as they are now, so they can change for the next.
-            self.kernel.set_arg("input", &slot.input)?;
-            self.kernel.set_arg("output", &slot.output)?;
-            self.kernel.set_arg("count", piece.len() as u32)?;
+            self.kernel.set_arg(0, &slot.input)?;
+            self.kernel.set_arg(1, &slot.output)?;
+            self.kernel.set_arg(2, piece.len() as u32)?;
             let mut wait_list = EventList::from(vec![uploaded.clone()]);
             if let Some(downloaded) = &slot.downloaded {
                 wait_list.push(downloaded.clone());
@@ -122,15 +123,34 @@ impl Pipeline {
                 .into_iter()
                 .try_for_each(Queue::flush)?;
             (slot.computed, slot.downloaded) = (Some(computed.clone()), Some(downloaded.clone()));
-            commands.push([uploaded, computed, downloaded]);
+            self.commands.push([uploaded, computed, downloaded]);
         }
-        Ok(commands)
+        Ok(())
     }
 
     /// Waits for all three queues, even if one of them fails.
     fn finish(&self) -> Result<()> {
         let outcomes = [&self.uploads, &self.kernels, &self.downloads].map(Queue::finish);
-        Ok(outcomes.into_iter().collect::<ocl::Result<()>>()?)
+        outcomes.into_iter().collect::<ocl::Result<()>>()?;
+        // Waiting for each command reports one that failed, which finishing its queue does not.
+        Ok(self.commands.iter().flatten().try_for_each(|event| event.wait_for())?)
+    }
+}
+
+impl Runner for Pipeline<'_> {
+    fn poison(&mut self) -> Result<()> {
+        self.pinned_output.fill(f32::NAN);
+        self.slots.iter().try_for_each(|slot| memory::poison(&slot.output))
+    }
+
+    fn results(&self) -> &[f32] {
+        &self.pinned_output
+    }
+
+    fn kernel_seconds(&self) -> Option<f64> {
+        timing::device_seconds(&Vec::from_iter(
+            self.commands.iter().map(|[_, launch, _]| launch.clone()),
+        ))
     }
 }
 
@@ -142,28 +162,11 @@ fn pin<T: OclPrm>(queue: &Queue, len: usize) -> Result<MemMap<T>> {
     Ok(unsafe { buffer.map().flags(MapFlags::READ | MapFlags::WRITE).enq()? })
 }
 
-/// Gives each pipeline its part. One thread drives them all, and waits only at the very end.
-pub fn pipelined(pipelines: &mut [Pipeline], parts: &[&[Input]]) -> Result<Vec<Outcome>> {
-    if pipelines.len() != parts.len() {
-        return Err(Error::Input("give one part for each device".into()));
-    }
-    // An early return would free memory that a device is still writing, so errors wait too.
-    let mut started = Vec::new();
-    for (pipeline, part) in pipelines.iter_mut().zip(parts) {
-        // SAFETY: every pipeline is finished just below.
-        started.push(unsafe { pipeline.start(part) });
-    }
-    let finished: Vec<_> = pipelines.iter().map(Pipeline::finish).collect();
-    finished.into_iter().collect::<Result<()>>()?;
-
-    let mut outcomes = Vec::new();
-    for ((commands, pipeline), part) in started.into_iter().zip(pipelines).zip(parts) {
-        let commands = commands?;
-        // Waiting for each command shows a failed one, which finishing its queue does not.
-        commands.iter().flatten().try_for_each(|event| event.wait_for())?;
-        let kernels: Vec<_> = commands.into_iter().map(|[_, computed, _]| computed).collect();
-        let output = pipeline.pinned_output[..part.len()].to_vec();
-        outcomes.push(Outcome { output, seconds: timing::device_seconds(&kernels) });
-    }
-    Ok(outcomes)
+/// Runs every pipeline from one thread, which waits only at the very end.
+pub fn run_all(pipelines: &mut [Pipeline]) -> Result<()> {
+    // An early return would free memory that a device is still writing, so an error waits too.
+    // SAFETY: every pipeline is finished just below.
+    let started = pipelines.iter_mut().try_for_each(|pipeline| unsafe { pipeline.start() });
+    let finished = Vec::from_iter(pipelines.iter().map(Pipeline::finish));
+    started.and(finished.into_iter().collect())
 }

@@ -11,7 +11,6 @@ use ocl::core::{self, KernelArgAddressQualifier as Space};
 use ocl::enums::{KernelArgInfo, KernelArgInfoResult, KernelInfo, KernelInfoResult};
 use ocl::{Buffer, Image, Kernel, OclPrm, Program, Queue};
 
-use crate::simulator::scratch;
 use crate::{Error, Result};
 
 /// Each number type's name in OpenCL C, and in Rust.
@@ -46,6 +45,12 @@ pub struct Arguments<'a> {
     program: &'a Program,
     name: &'a str,
     given: Vec<Given>,
+}
+
+impl std::fmt::Debug for Arguments<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Arguments").field("kernel", &self.name).finish_non_exhaustive()
+    }
 }
 
 /// What [`Arguments::arg`] takes: a number, a vector, a struct, a `&Buffer` or an `&Image`. The
@@ -91,8 +96,12 @@ impl<'a> Arguments<'a> {
     }
 
     /// The kernel, or an error that names the first argument that does not suit its parameter.
+    ///
+    /// # Errors
+    ///
+    /// If the program has no such kernel, or an argument does not suit its parameter.
     pub fn build(mut self) -> Result<Kernel> {
-        let refuse = |fault| Error::OpenCl(format!("the kernel {}: {fault}", self.name));
+        let refuse = |fault| Error::of_driver(format!("the kernel {}: {fault}", self.name));
         let kernel = core::create_kernel(self.program, self.name).map_err(|error| {
             let names = self.program.info(ocl::enums::ProgramInfo::KernelNames);
             let names = names.map(|names| names.to_string().replace(';', ", ")).unwrap_or_default();
@@ -260,7 +269,11 @@ fn has_size(kernel: &core::Kernel, index: u32, declared: &str, bytes: usize) -> 
     };
     // PoCL takes any size at all, so there only its compiler can tell. Oclgrind is not tried with a
     // wrong size, since it would report that as the program's own mistake.
-    let takes_any_size = || scratch::folder().is_none() && driver_takes(bytes + 1);
+    let is_oclgrind = |device: &core::DeviceId| {
+        ocl::Device::from(*device).name().is_ok_and(|name| name.contains("Oclgrind"))
+    };
+    let is_simulated = kernel.devices().is_ok_and(|devices| devices.iter().any(is_oclgrind));
+    let takes_any_size = || !is_simulated && driver_takes(bytes + 1);
     driver_takes(bytes)
         && !(takes_any_size() && size_differs(kernel, declared, bytes) == Some(true))
 }

@@ -1,8 +1,9 @@
 //! One error type, whose variants decide the exit code.
 
 use std::fmt::Display;
-use std::io::{self, Write};
-use std::process::ExitCode;
+use std::io;
+
+use ocl::core::Status;
 
 /// The result of anything in a sample that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -31,8 +32,15 @@ pub enum Error {
         log: String,
     },
     /// An OpenCL call failed.
-    #[error("{0}")]
-    OpenCl(String),
+    #[error("{message}")]
+    OpenCl {
+        /// What failed, in one line or a few.
+        message: String,
+        /// The status that the driver returned, if it is one that `ocl` knows.
+        status: Option<Status>,
+        /// `ocl`'s own error, if the call went through `ocl`.
+        source: Option<Box<ocl::Error>>,
+    },
     /// Reading or writing failed part of the way.
     #[error("cannot {action}: {source}")]
     Io {
@@ -62,43 +70,32 @@ impl Error {
         }
     }
 
-    pub(crate) fn redacted(self, redact: fn(&str) -> String) -> Self {
+    /// The status that an OpenCL call returned, if that is the cause.
+    pub fn status(&self) -> Option<Status> {
         match self {
-            Self::Input(message) => Self::Input(redact(&message)),
-            other => other,
+            Self::OpenCl { status, .. } => *status,
+            _ => None,
         }
     }
 
-    /// Adds the words of `suspect` to an error with which drivers report that a kernel has crashed.
-    pub(crate) fn blaming(self, suspect: fn() -> Option<String>) -> Self {
-        let signs = ["CL_OUT_OF_RESOURCES", "CL_INVALID_COMMAND_QUEUE", "CL_EXEC_STATUS", "CL_NV_"];
-        match self {
-            Self::OpenCl(text) if signs.iter().any(|sign| text.contains(sign)) => {
-                Self::OpenCl(Vec::from_iter([text].into_iter().chain(suspect())).join("\n"))
-            }
-            other => other,
-        }
+    /// The failure of a call to the C API, which returned `code`.
+    pub(crate) fn of_call(call: &str, code: i32) -> Self {
+        let status = <Status as num_traits::FromPrimitive>::from_i32(code);
+        let name = status.map_or(format!("status {code}"), |status| format!("{status:?}"));
+        Self::OpenCl { message: format!("{call} failed with {name}"), status, source: None }
     }
-}
 
-/// For the outcome of printing a report or a help text. A reader such as `head` may close its pipe
-/// once it has seen enough. That is no failure, as it would be if the pipe carried the user's data.
-pub(crate) fn unless_reader_left(printed: io::Result<()>) -> io::Result<()> {
-    printed.or_else(|error| match error.kind() {
-        io::ErrorKind::BrokenPipe => Ok(()),
-        _ => Err(error),
-    })
-}
+    /// An OpenCL failure that has no status.
+    pub(crate) fn of_driver(message: String) -> Self {
+        Self::OpenCl { message, status: None, source: None }
+    }
 
-/// Prints the error, if any, and gives the exit code.
-pub(crate) fn conclude(outcome: Result<()>) -> ExitCode {
-    match outcome {
-        Err(error) => {
-            let label = if matches!(error, Error::Unavailable(_)) { "skipped" } else { "error" };
-            let _ = writeln!(io::stderr(), "{label}: {error}");
-            error.exit_code().into()
+    /// Changes the message of an OpenCL failure, and keeps its status and its source.
+    pub(crate) fn reworded(mut self, reword: impl FnOnce(&str) -> String) -> Self {
+        if let Self::OpenCl { message, .. } = &mut self {
+            *message = reword(message);
         }
-        Ok(()) => ExitCode::SUCCESS,
+        self
     }
 }
 
@@ -107,10 +104,12 @@ impl From<ocl::Error> for Error {
     fn from(error: ocl::Error) -> Self {
         let text = error.to_string();
         let call = text.lines().find_map(|line| line.strip_prefix("Error executing function: "));
-        Self::OpenCl(match (call, error.api_status()) {
+        let status = error.api_status();
+        let message = match (call, status) {
             (Some(call), Some(status)) => format!("{} failed with {status:?}", call.trim()),
             _ => text.split_whitespace().collect::<Vec<_>>().join(" "),
-        })
+        };
+        Self::OpenCl { message, status, source: Some(error.into()) }
     }
 }
 

@@ -4,7 +4,8 @@ use ocl::core::{self, Status};
 use ocl::enums::{DeviceInfo, DeviceInfoResult, KernelWorkGroupInfo, KernelWorkGroupInfoResult};
 use ocl::{Device, Event, Kernel, SpatialDims};
 
-use crate::{Error, Result, running, timeline};
+use crate::error::{Error, Result};
+use crate::timeline::{self, Notice};
 
 /// Starts `global` work-items of `kernel` on its queue, in groups of `group`, and returns at once.
 /// Each has a size for each of 1 to 3 dimensions, and `global` must be a multiple of `group`.
@@ -12,6 +13,10 @@ use crate::{Error, Result, running, timeline};
 /// This is `kernel.cmd().global_work_size(global).local_work_size(group).enew(&mut event).enq()`.
 /// It also tells `--timing` and `--trace` of the launch, says why if the driver refuses it, and has
 /// the kernel named if it crashes.
+///
+/// # Errors
+///
+/// [`Error::OpenCl`] if the sizes do not fit each other, or the driver refuses the launch.
 ///
 /// # Safety
 ///
@@ -27,19 +32,17 @@ where
     let name = kernel.name()?;
     let refusal = |why: String| {
         let [global, group] = [global, group].map(|sides| by(&sides));
-        Error::OpenCl(format!(
-            "cannot launch {name} on {global} work-items in groups of {group}: {why}"
-        ))
+        format!("cannot launch {name} on {global} work-items in groups of {group}: {why}")
     };
     // Some drivers take a last group that is not full, which OpenCL 1.2 forbids and others refuse.
     if global.iter().zip(group).any(|(&items, side)| items == 0 || !items.is_multiple_of(side)) {
-        return Err(refusal(
+        return Err(Error::of_driver(refusal(
             "the global size must be a positive multiple of the group's. Round it up with \
              `next_multiple_of`, and have the spare work-items return"
                 .into(),
-        ));
+        )));
     }
-    running::record(name.clone().into(), None);
+    timeline::notify(Notice::Launching(&name));
     let mut event = Event::empty();
     let command = kernel.cmd().global_work_size(global).local_work_size(group).enew(&mut event);
     // SAFETY: the caller's promise.
@@ -48,10 +51,11 @@ where
         let limit = device.and_then(|device| broken_limit(kernel, device, &group));
         let is_unset = error.api_status() == Some(Status::CL_INVALID_KERNEL_ARGS);
         let why = limit.or(is_unset.then(|| "one of its arguments is not set".into()));
-        let status = Error::from(error);
-        return Err(refusal(why.map_or(status.to_string(), |why| format!("{why} ({status})"))));
+        let explain =
+            |status: &str| refusal(why.map_or(status.into(), |why| format!("{why} ({status})")));
+        return Err(Error::from(error).reworded(explain));
     }
-    timeline::launched(name.into(), &event);
+    timeline::notify(Notice::Kernel(name.into(), &event));
     Ok(event)
 }
 

@@ -1,5 +1,13 @@
-//! The chores that every OpenCL sample shares: finding devices, building programs, timing,
-//! checking results and reporting them. Buffers, queues, kernels and events stay `ocl`'s own.
+//! The chores that every OpenCL program shares. Buffers, queues, kernels and events stay `ocl`'s own.
+//!
+//! The crate has two layers:
+//!
+//! - The plain library finds devices, builds programs, checks a kernel's arguments, launches, moves
+//!   memory, times and compares. It never prints, exits, installs a handler or reads the command line.
+//! - The harness, behind the default feature `harness`, turns a sample into a program. `start` parses
+//!   the shared `Options`, and prints the `Report` that the sample fills.
+//!
+//! This example needs only the plain library:
 //!
 //! ```
 //! use sdk_common::{Compiler, memory, verify};
@@ -18,45 +26,33 @@
 //! verify::exact(&memory::download(&squares)?, &[0, 1, 4, 9]).require("squares")?;
 //! # Ok::<(), sdk_common::Error>(())
 //! ```
+// Some of the plain library's private items are there for the harness alone.
+#![cfg_attr(not(feature = "harness"), allow(dead_code))]
 
 mod arguments;
 mod choice;
-mod cli;
-mod clock;
 mod device;
 mod error;
-pub mod files;
-mod invocation;
+#[cfg(feature = "harness")]
+mod harness;
 mod launch;
 pub mod memory;
-mod meter;
-#[cfg(feature = "npy")]
-pub mod npy;
-mod options;
 mod program;
-mod report;
-mod running;
 #[allow(dead_code, reason = "the build script and xtask use the rest")]
 mod setup;
-mod simulator;
-mod soak;
-mod stdout;
 mod tally;
 pub mod timeline;
 pub mod timing;
-pub mod tune;
 pub mod verify;
 
 pub use arguments::{Argument, Arguments, kernel};
-pub use cli::{start, start_redacted};
+pub use choice::{Choice, Problem};
 pub use device::{DeviceInfo, Kind, Limits, context, default_device, devices};
 pub use error::{Error, Result};
+#[cfg(feature = "harness")]
+pub use harness::*;
 pub use launch::launch;
-pub use meter::Meter;
-pub use options::{Options, Pick, count_up_to};
-pub use program::{Compiler, Image, Recipe, Sources};
-pub use report::{Report, Row};
-pub use simulator::default_size;
+pub use program::{Compiler, Image, Sources};
 
 /// A random generator that gives the same values for the same seed on every machine.
 pub fn seeded(seed: u64) -> impl rand::Rng {
@@ -65,6 +61,10 @@ pub fn seeded(seed: u64) -> impl rand::Rng {
 
 /// Calls `work` on every item at once, and waits for them all. The first item gets the calling
 /// thread and each other one a new thread, so a lone item needs none.
+///
+/// # Errors
+///
+/// The first error of `work`, in the order of the items.
 pub fn on_threads<I: Send, T: Send>(
     items: impl IntoIterator<Item = I>,
     work: impl Fn(I) -> Result<T> + Sync,

@@ -9,6 +9,10 @@ use crate::{DeviceInfo, Error, Kind, Result, timeline};
 
 /// Refuses a job whose `buffers`, in bytes, do not fit `device`, or whose `host_bytes` do not fit
 /// this process. A driver may only find that out at the first command, and then abort.
+///
+/// # Errors
+///
+/// [`Error::Input`], with the limit that the sizes are past.
 pub fn require_room(device: &DeviceInfo, buffers: &[usize], host_bytes: usize) -> Result<()> {
     let refuse = |what: &str, need: u128, have: usize| {
         Err(Error::Input(format!(
@@ -34,6 +38,10 @@ pub fn require_room(device: &DeviceInfo, buffers: &[usize], host_bytes: usize) -
 }
 
 /// `len` zeros, or an error where `vec!` would abort.
+///
+/// # Errors
+///
+/// If the host has too little memory.
 pub fn zeros<T: Copy + Default>(len: usize) -> Result<Vec<T>> {
     let mut values = reserve(len)?;
     values.resize(len, T::default());
@@ -50,6 +58,10 @@ fn reserve<T>(len: usize) -> Result<Vec<T>> {
 }
 
 /// A device buffer of `len` elements, whose commands go to `queue` unless told otherwise.
+///
+/// # Errors
+///
+/// If an OpenCL call fails.
 pub fn buffer<T: OclPrm>(queue: &Queue, len: usize) -> Result<Buffer<T>> {
     allocate(queue, len, MemFlags::READ_WRITE)
 }
@@ -63,6 +75,10 @@ fn allocate<T: OclPrm>(queue: &Queue, len: usize, flags: MemFlags) -> Result<Buf
 }
 
 /// A device buffer that holds a copy of `values`.
+///
+/// # Errors
+///
+/// If an OpenCL call fails.
 pub fn upload<T: OclPrm>(queue: &Queue, values: &[T]) -> Result<Buffer<T>> {
     let buffer = buffer(queue, values.len())?;
     write(&buffer, values)?;
@@ -70,6 +86,10 @@ pub fn upload<T: OclPrm>(queue: &Queue, values: &[T]) -> Result<Buffer<T>> {
 }
 
 /// A host copy of a whole buffer.
+///
+/// # Errors
+///
+/// If an OpenCL call fails.
 pub fn download<T: OclPrm>(buffer: &Buffer<T>) -> Result<Vec<T>> {
     let mut values = zeros(buffer.len())?;
     read(buffer, &mut values)?;
@@ -77,6 +97,10 @@ pub fn download<T: OclPrm>(buffer: &Buffer<T>) -> Result<Vec<T>> {
 }
 
 /// Copies `values` to the start of `buffer`, and waits.
+///
+/// # Errors
+///
+/// If an OpenCL call fails.
 pub fn write<T: OclPrm>(buffer: &Buffer<T>, values: &[T]) -> Result<()> {
     let mut event = Event::empty();
     buffer.write(values).enew(&mut event).enq()?;
@@ -85,6 +109,10 @@ pub fn write<T: OclPrm>(buffer: &Buffer<T>, values: &[T]) -> Result<()> {
 }
 
 /// Fills `values` from the start of `buffer`, and waits.
+///
+/// # Errors
+///
+/// If an OpenCL call fails.
 pub fn read<T: OclPrm>(buffer: &Buffer<T>, values: &mut [T]) -> Result<()> {
     let mut event = Event::empty();
     buffer.read(values).enew(&mut event).enq()?;
@@ -94,6 +122,10 @@ pub fn read<T: OclPrm>(buffer: &Buffer<T>, values: &mut [T]) -> Result<()> {
 
 /// Fills a buffer with 0xff bytes, which are NaN as floats, and waits. A kernel that then fails
 /// to write an element cannot pass on what an earlier one left there.
+///
+/// # Errors
+///
+/// If an OpenCL call fails.
 pub fn poison<T: OclPrm + bytemuck::Pod>(buffer: &Buffer<T>) -> Result<()> {
     let pattern: T = bytemuck::pod_read_unaligned(&vec![0xff; size_of::<T>()]);
     // Oclgrind loses track of which bytes are initialised after a fill, but not after a write.
@@ -107,6 +139,7 @@ pub fn poison<T: OclPrm + bytemuck::Pod>(buffer: &Buffer<T>) -> Result<()> {
 
 /// Host memory that the driver has pinned, so that a GPU copies straight to and from it.
 /// Transfers run several times as fast as with a `Vec`, and beside one another.
+#[derive(Debug)]
 pub struct Pinned {
     map: MemMap<u8>,
     queue: Queue,
@@ -114,6 +147,10 @@ pub struct Pinned {
 
 impl Pinned {
     /// Allocates `len` zero bytes in the context of `queue`.
+    ///
+    /// # Errors
+    ///
+    /// If an OpenCL call fails.
     pub fn new(queue: &Queue, len: usize) -> Result<Self> {
         let buffer = allocate::<u8>(queue, len, MemFlags::READ_WRITE | MemFlags::ALLOC_HOST_PTR)?;
         // SAFETY: nothing else has the buffer, so this is its only mapping and its only use.
@@ -148,6 +185,7 @@ impl Drop for Pinned {
 ///
 /// The slice stays borrowed until this is dropped, and dropping it waits for its queue. So an early
 /// return or a panic leaves no command running on the slice.
+#[derive(Debug)]
 pub struct Borrowed<'a, T: OclPrm> {
     buffer: Buffer<T>,
     queue: Queue,
@@ -156,6 +194,10 @@ pub struct Borrowed<'a, T: OclPrm> {
 
 impl<'a, T: OclPrm> Borrowed<'a, T> {
     /// A buffer for kernels to read.
+    ///
+    /// # Errors
+    ///
+    /// If an OpenCL call fails.
     ///
     /// # Safety
     ///
@@ -168,6 +210,10 @@ impl<'a, T: OclPrm> Borrowed<'a, T> {
     }
 
     /// A buffer for kernels to write. [`finish`](Self::finish) brings the slice up to date.
+    ///
+    /// # Errors
+    ///
+    /// If an OpenCL call fails.
     ///
     /// # Safety
     ///
@@ -198,6 +244,10 @@ impl<'a, T: OclPrm> Borrowed<'a, T> {
 
     /// Waits for the queue, and makes the slice show what the kernels wrote. A driver may work on a
     /// copy of the slice, and need not write that back until the buffer is mapped.
+    ///
+    /// # Errors
+    ///
+    /// If an OpenCL call fails.
     pub fn finish(self) -> Result<()> {
         let mut event = Event::empty();
         // SAFETY: this is the only mapping, and the queue's earlier commands end before it begins.

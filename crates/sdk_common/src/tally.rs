@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use serde::Serialize;
-
 use crate::timing::{Runs, median};
 
 /// A row has sagged if its launches end up taking this many times as long as they did at first.
@@ -13,7 +11,8 @@ const SAG: f64 = 1.1;
 const FEWEST_FOR_A_RATE: u64 = 100;
 
 /// What a soak has seen of one row.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "harness", derive(serde::Serialize))]
 pub(crate) struct Tally {
     pub launches: u64,
     failures: u64,
@@ -24,7 +23,7 @@ pub(crate) struct Tally {
     late_rate: Option<f64>,
     sagged: bool,
     /// The time of a launch, at even steps through the soak.
-    #[serde(skip)]
+    #[cfg_attr(feature = "harness", serde(skip))]
     laps: Vec<f64>,
 }
 

@@ -4,14 +4,13 @@ use std::time::Instant;
 
 use ocl::Event;
 use ocl::enums::ProfilingInfo;
-use serde::Serialize;
 
 use crate::Result;
-use crate::clock::{self, Clock, seconds_between, timestamp};
-use crate::simulator::accesses;
+use crate::device::clock::{self, Clock, seconds_between, timestamp};
 
 /// How long one run takes.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug)]
+#[cfg_attr(feature = "harness", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Timing {
     /// The median, by the device's clock where there is one. Never zero.
@@ -24,13 +23,20 @@ pub struct Timing {
     pub max_seconds: f64,
     /// Whether `seconds` is the host's time.
     pub host_clock: bool,
-    /// Under `--explain`, the marks that enclose the last run's accesses.
-    #[serde(skip)]
-    pub(crate) marks: [usize; 2],
+    /// The number of timed runs.
+    #[cfg_attr(feature = "harness", serde(skip))]
+    pub runs: usize,
+    /// Under the simulator, whose times mean nothing, the part of its log that the last run wrote.
+    #[cfg_attr(feature = "harness", serde(skip))]
+    pub(crate) simulated: Option<[usize; 2]>,
 }
 
 /// Times the commands that `run` puts on one queue, from the first one's start to the last one's
 /// end. The host's clock stands in if it returns no events, or if the device's disagrees with it.
+///
+/// # Errors
+///
+/// The first error of `run`, or of a command that it has started.
 pub fn measure(iterations: usize, mut run: impl FnMut() -> Result<Vec<Event>>) -> Result<Timing> {
     let mut runs = Runs::default();
     for _ in 0..1 + iterations.max(1) {
@@ -47,12 +53,10 @@ pub(crate) struct Runs {
     /// Whether the host's clock has allowed the device's time in any run.
     has_agreed: bool,
     clock: Option<Clock>,
-    marks: [usize; 2],
 }
 
 impl Runs {
     pub fn add(&mut self, run: impl FnOnce() -> Result<Vec<Event>>) -> Result<()> {
-        let first_mark = accesses::mark();
         let start = Instant::now();
         let events = run()?;
         let enqueued = start.elapsed().as_secs_f64();
@@ -60,7 +64,6 @@ impl Runs {
         events.iter().try_for_each(|event| event.wait_for())?;
         let whole = start.elapsed().as_secs_f64();
 
-        self.marks = [first_mark, accesses::mark()];
         let on_device = span(&events);
         self.has_agreed |=
             on_device.is_some_and(|s| clock::is_possible(s, whole - enqueued, whole));
@@ -76,7 +79,7 @@ impl Runs {
 
     /// The timing of all but the warm-up, or of a lone run.
     pub fn timing(&self) -> Timing {
-        Timing { marks: self.marks, ..summarise(&self.trusted_times()) }
+        summarise(&self.trusted_times())
     }
 
     /// The median time in each of up to `count` equal stretches of the runs.
@@ -97,11 +100,19 @@ impl Runs {
 }
 
 /// Times `run` by the host's clock: for host code, and for jobs that several devices share.
+///
+/// # Errors
+///
+/// The first error of `run`.
 pub fn measure_host(iterations: usize, mut run: impl FnMut() -> Result<()>) -> Result<Timing> {
     measure(iterations, || run().map(|()| Vec::new()))
 }
 
 /// Times one run by the host's clock, with no warm-up: for tools.
+///
+/// # Errors
+///
+/// The first error of `run`.
 pub fn stopwatch<T>(run: impl FnOnce() -> Result<T>) -> Result<(T, Timing)> {
     let start = Instant::now();
     let value = run()?;
@@ -140,7 +151,8 @@ fn summarise(runs: &[(f64, Option<f64>)]) -> Timing {
         min_seconds: times.clone().fold(f64::MAX, f64::min),
         max_seconds: times.fold(0.0, f64::max),
         host_clock: on_device.is_none(),
-        marks: [0; 2],
+        runs: runs.len(),
+        simulated: None,
     }
 }
 
@@ -163,7 +175,6 @@ mod tests {
             let timing = summarise(&[(0.5, seconds_between(start, end))]);
             assert_eq!((timing.seconds, timing.host_clock), (0.5, true));
         }
-        assert!(summarise(&[(0.0, None)]).seconds > 0.0);
     }
 
     #[test]

@@ -3,7 +3,6 @@
 use std::fmt::{self, Debug, Display};
 
 use approx::AbsDiffEq;
-use serde::Serialize;
 
 use crate::tally::Tally;
 use crate::{Error, Result};
@@ -12,18 +11,20 @@ use crate::{Error, Result};
 const SHOWN: usize = 5;
 
 /// The outcome of a comparison.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "harness", derive(serde::Serialize))]
 #[must_use]
 pub struct Check {
     compared: usize,
     wrong: usize,
     first: Vec<Mismatch>,
     /// In a soak this is the first failed comparison, or else the last, and this counts them all.
-    #[serde(skip)]
+    #[cfg_attr(feature = "harness", serde(skip))]
     pub(crate) soak: Option<Box<Tally>>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "harness", derive(serde::Serialize))]
 struct Mismatch {
     index: usize,
     actual: String,
@@ -65,29 +66,6 @@ pub fn each<A: Debug, E: Debug>(
     check
 }
 
-/// The latest output that was found right, for a check that is too slow to repeat.
-#[derive(Default)]
-pub struct Memo(Option<(Vec<u8>, Check)>);
-
-impl Memo {
-    /// Passes `output` if it is that one again, bit for bit. Otherwise asks `check`.
-    pub fn check<T: bytemuck::Pod>(
-        &mut self,
-        output: &[T],
-        check: impl FnOnce() -> Result<Check>,
-    ) -> Result<Check> {
-        let bytes: &[u8] = bytemuck::cast_slice(output);
-        if let Some((_, passed)) = self.0.as_ref().filter(|(known, _)| known == bytes) {
-            return Ok(passed.clone());
-        }
-        let check = check()?;
-        if check.passed() {
-            self.0 = Some((bytes.to_vec(), check.clone()));
-        }
-        Ok(check)
-    }
-}
-
 impl Check {
     /// Whether no element was wrong.
     pub fn passed(&self) -> bool {
@@ -104,7 +82,11 @@ impl Check {
         self
     }
 
-    /// [`Error::Wrong`] unless it passed. `subject` says whose result it was.
+    /// Turns a failed comparison into an error. `subject` says whose result it was.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Wrong`] unless it passed.
     pub fn require(&self, subject: impl Display) -> Result<()> {
         if self.passed() { Ok(()) } else { Err(Error::Wrong(format!("{subject}: {self}"))) }
     }

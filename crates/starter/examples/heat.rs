@@ -29,6 +29,7 @@ unsafe impl ocl::OclPrm for Plate {}
 
 /// Lets heat spread through a plate, on an OpenCL device.
 #[derive(StructOpt)]
+#[structopt(after_help = sdk_common::ONE_KERNEL)]
 struct Cli {
     /// Cells across the plate
     #[structopt(short = "x", long, default_value = default_size("512", "64"))]

@@ -6,6 +6,7 @@ mod peers;
 mod plan;
 mod results;
 mod sweep;
+mod sweep_plan;
 
 use std::fs;
 use std::path::PathBuf;
@@ -16,7 +17,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use structopt::StructOpt;
 
-use crate::process::{BadInput, Run, remark, say};
+use crate::process::{BadInput, Run, eprint_line, print_line};
 use crate::workspace::{CEILINGS, Programs, Source};
 use plan::{Case, Scale, Work};
 use results::{Entry, Results, Role, describe_change};
@@ -83,9 +84,10 @@ impl Bench {
             })
         };
         let mut works = Vec::new();
-        for case in
-            scale.cases(of_kind("cpu").is_some()).iter().filter(|case| is_wanted(&case.work))
-        {
+        let has_cpu_too = of_kind("cpu").is_some();
+        let cases =
+            scale.cases(has_cpu_too).into_iter().chain(sweep_plan::cases(scale, has_cpu_too));
+        for case in &Vec::from_iter(cases.filter(|case| is_wanted(&case.work))) {
             measure(&programs, kind, case, &mut results)?;
             self.save(&mut results)?;
             if case.work.is_for_peers() && !works.contains(&case.work) {
@@ -105,7 +107,7 @@ impl Bench {
         }
         if let Some(baseline) = &baseline {
             if baseline.device != results.device {
-                say(format!("The baseline is from another device, {}.", baseline.device));
+                print_line(format!("The baseline is from another device, {}.", baseline.device));
             }
             let compared = results.compare(baseline);
             if self.fail_on_slower {
@@ -119,7 +121,7 @@ impl Bench {
 
         self.save(&mut results)?;
         print_summary(&results);
-        say(format!("Wrote {}", self.out.join("bench.html").display()));
+        print_line(format!("Wrote {}", self.out.join("bench.html").display()));
         ensure!(results.failures.is_empty(), "{}", results.failures.join("\n"));
         Ok(())
     }
@@ -170,7 +172,7 @@ fn measure(programs: &Programs, kind: &str, case: &Case, results: &mut Results) 
         return Ok(());
     }
     let line = format!("{program} {}", args.split_whitespace().collect::<Vec<_>>().join(" "));
-    remark(format!("Running {line}"));
+    eprint_line(format!("Running {line}"));
     let mut command = programs.verified_run(program)?;
     command.args(["--tuning", "none", "--device", kind]).args(args.split_whitespace());
     // Linux often wakes two of PoCL's threads on one core, which doubles a short kernel's time.
@@ -196,7 +198,9 @@ fn entry(Case { work, args, .. }: &Case, kind: &str, row: &Value) -> Option<Entr
     let name = row["name"].as_str().filter(|_| row["verified"] == true)?;
     let last_word = args.split_whitespace().last()?;
     let (operation, name, is_auto) = match work {
-        Work::Aes { .. } if ["one-cpu", "in-turn", "alone", "together"].contains(&name) => {
+        Work::Aes { .. }
+            if ["one-cpu", "in-turn", "shared", "alone", "together"].contains(&name) =>
+        {
             return None;
         }
         Work::AesFromHost { .. } => match name {
@@ -242,7 +246,7 @@ fn entry(Case { work, args, .. }: &Case, kind: &str, row: &Value) -> Option<Entr
 }
 
 fn print_summary(results: &Results) {
-    say(format!("\n{} ({})", results.device, results.driver));
+    print_line(format!("\n{} ({})", results.device, results.driver));
     for entry in results
         .entries
         .iter()
@@ -261,9 +265,12 @@ fn print_summary(results: &Results) {
             peer.map(|peer| format!("  {:.2}x {}", peer.seconds / entry.seconds, peer.name)),
         );
         line.extend(entry.change.map(|ratio| format!("  [{}]", describe_change(ratio))));
-        say(line);
+        print_line(line);
     }
-    results.cliffs.iter().for_each(|cliff| say(format!("Flagged: {cliff}")));
-    results.errors.iter().for_each(|errors| say(format!("Largest relative errors: {errors}")));
-    results.absent.iter().for_each(|note| say(format!("Not run: {note}")));
+    results.cliffs.iter().for_each(|cliff| print_line(format!("Flagged: {cliff}")));
+    results
+        .errors
+        .iter()
+        .for_each(|errors| print_line(format!("Largest relative errors: {errors}")));
+    results.absent.iter().for_each(|note| print_line(format!("Not run: {note}")));
 }

@@ -46,7 +46,7 @@ pub enum Work {
         /// The image's height, if it is not square.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         rows: Option<usize>,
-        /// A value of the lesson's `--data`, or `u8`. Without one, the image is random floats.
+        /// A value of the sample's `--data`, or `u8`. Without one, the image is random floats.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         data: Option<String>,
     },
@@ -209,11 +209,11 @@ impl Scale {
         for (index, &(mode, key_bits, decrypt)) in
             self.pick(&variants[..], &variants, &variants[..1]).iter().enumerate()
         {
-            // A CPU takes seconds over each table rung, so it climbs the ladder once, in few runs.
+            // A CPU takes seconds over each table rung, so it runs them all only once, in few runs.
             let ladder = match index {
                 0 | 1 if !self.quick && self.is_gpu => "--kernel all",
                 0 if !self.quick => "--kernel all -i 5",
-                _ => "",
+                _ => "--kernel auto",
             };
             let direction = if decrypt { "--decrypt" } else { "" };
             let args =
@@ -223,7 +223,7 @@ impl Scale {
         if self.is_gpu {
             let devices = if has_cpu_too { "all" } else { "gpu" };
             for &mib in self.pick(&[1, 16, 128, 1024][..], &[], &[1]) {
-                let args = format!("--size {mib}MiB --mode ctr --device {devices}");
+                let args = format!("--size {mib}MiB --mode ctr --kernel auto --device {devices}");
                 add(&Work::AesFromHost { bytes: mib << 20 }, "aes_encrypt", args);
             }
         }
@@ -247,7 +247,7 @@ impl Scale {
             let ladder = match fields {
                 1024 => "--kernel all -i 5",
                 _ if self.is_gpu => "--kernel gpu",
-                _ => "",
+                _ => "--kernel cpu",
             };
             let args = format!("-n {records} -s {fields} {ladder}");
             add(&Work::Layout { records, fields }, "soa_aos", args);
@@ -265,7 +265,6 @@ impl Scale {
             let args = format!("-n {count} --record {list} --kernel {rung}");
             add(&Work::Records { count, sizes: sizes.into() }, "soa_aos", args);
         }
-        cases.extend(super::sweep::cases(self, has_cpu_too));
         cases
     }
 }

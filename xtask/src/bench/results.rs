@@ -3,7 +3,6 @@
 use serde::{Deserialize, Serialize};
 
 use super::plan::Work;
-use super::sweep;
 
 /// Two runs on a quiet machine differ by up to this much.
 const LEAST_NOISE: f64 = 0.05;
@@ -101,8 +100,7 @@ impl Results {
     }
 
     pub fn add_call_shares(&mut self) {
-        let floors =
-            Vec::from_iter(self.entries.iter().map(|entry| sweep::call_floor(self, entry)));
+        let floors = Vec::from_iter(self.entries.iter().map(|entry| call_floor(self, entry)));
         for (entry, floor) in self.entries.iter_mut().zip(floors) {
             if let (Role::Auto, Some(floor)) = (entry.role, floor) {
                 entry.share_of_ceiling = Some(floor / entry.seconds);
@@ -168,6 +166,28 @@ pub fn describe_change(ratio: f64) -> String {
         true => format!("{ratio:.2}x slower"),
         false => format!("{:.2}x faster", 1.0 / ratio),
     }
+}
+
+/// The least time in which the measured ceilings allow a call on a slice: one round trip, and then
+/// the link, memory, the direct sum or the filling of a new vector, whichever takes longest.
+fn call_floor(results: &Results, entry: &Entry) -> Option<f64> {
+    let per_byte = |name| results.ceiling(name).map(|ceiling| ceiling.seconds / ceiling.bytes);
+    let (sent, received) = match entry.work {
+        Work::ConvolutionCall { .. } => (entry.bytes / 2.0, entry.bytes / 2.0),
+        Work::LayoutCall { .. } if entry.operation == "sum" => (entry.bytes, entry.bytes / 4.0),
+        Work::AesCall { .. } | Work::LayoutCall { .. } => (entry.bytes, entry.bytes),
+        _ => return None,
+    };
+    let mut floors = vec![(sent + received) * per_byte("copy")?];
+    // Only a device with a link of its own has the `joint` ceiling.
+    if results.ceiling("joint").is_some() {
+        floors.extend([sent * per_byte("upload")?, received * per_byte("both-ways")?]);
+    }
+    let fma = results.ceiling("fma")?;
+    floors.extend(entry.flops.zip(fma.flops).map(|(own, all)| fma.seconds * own / all));
+    let host_copy = results.entries.iter().find(|e| e.work == entry.work && e.name == "host-copy");
+    floors.extend(host_copy.map(|copy| copy.seconds * received / sent));
+    Some(results.ceiling("round-trip")?.seconds + floors.into_iter().fold(0.0, f64::max))
 }
 
 #[cfg(test)]

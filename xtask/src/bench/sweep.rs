@@ -1,91 +1,12 @@
-//! The sweep: the same work over sizes, filter widths and kinds of data, so that cliffs show.
+//! The sweep's results: its charts, and the points that are much slower than they should be.
 
 use super::chart::Curves;
-use super::plan::{Case, Scale, Work, size_name};
+use super::plan::{Work, size_name};
 use super::results::{Entry, Results, Role};
-
-/// The image sizes. Two of them are video frames.
-const SIZES: [[usize; 2]; 7] =
-    [[256; 2], [512; 2], [1024; 2], [1920, 1080], [3840, 2160], [4096; 2], [8192; 2]];
-/// The filter width at which the sizes are swept, and the side at which the widths are.
-const USUAL_WIDTH: usize = 3;
-const USUAL_SIDE: usize = 4096;
-const HARD_DATA: [&str; 4] = ["stars", "sky", "mask", "holes"];
+use super::sweep_plan::{HARD_DATA, USUAL_SIDE, USUAL_WIDTH};
 
 /// A point that takes more than this many times its floor is flagged.
 const MOST_TIMES_FLOOR: f64 = 2.0;
-
-pub fn cases(scale: Scale, has_cpu_too: bool) -> Vec<Case> {
-    let mut cases = Vec::new();
-    let mut add = |work, program, args| cases.push(Case { work, program, args });
-
-    let side = scale.pick(8192, USUAL_SIDE, 64);
-    let cpu_widths = [3, 5, 7, 11, 15, 19, 23, 31, 63, 127, 255];
-    let gpu_widths = [3, 5, 7, 8, 9, 11, 13, 15, 16, 17, 19, 21, 23, 31, 63, 127, 255, 1023];
-    for &width in scale.pick(&gpu_widths[..], &cpu_widths, &[3]) {
-        let args =
-            format!("-i {} -x {side} -y {side} -f {width} --kernel auto", scale.pick(21, 11, 1));
-        add(Work::Convolution { side, width, separable: false }, "convolution", args);
-    }
-
-    let mut calls = Vec::new();
-    for &size in scale.pick(&SIZES[..], &SIZES, &[[64; 2]]) {
-        calls.extend([(size, USUAL_WIDTH, None), (size, USUAL_WIDTH, Some("u8"))]);
-    }
-    let square = [scale.pick(USUAL_SIDE, USUAL_SIDE, 64); 2];
-    let widths = [7, 11, 31, 127, 255];
-    calls.extend(scale.pick(&widths[..], &widths, &[]).iter().map(|&width| (square, width, None)));
-    for &width in scale.pick(&[31, 127][..], &[31, 127], &[]) {
-        calls.extend(HARD_DATA.map(|data| (square, width, Some(data))));
-    }
-    let runs = scale.pick(9, 9, 1);
-    for ([side, height], width, data) in calls {
-        let mut args =
-            format!("-i {runs} -x {side} -y {height} -f {width} --border reflect --from-host");
-        args.extend(
-            data.map(
-                |data| if data == "u8" { " --bytes".into() } else { format!(" --data {data}") },
-            ),
-        );
-        let (rows, is_plain) = ((height != side).then_some(height), data.is_none());
-        let work = Work::ConvolutionCall { side, width, rows, data: data.map(String::from) };
-        add(work.clone(), "convolution", args.clone());
-        if scale.is_gpu && has_cpu_too && is_plain && [side, height] == square {
-            add(work, "convolution", args + " --device cpu");
-        }
-    }
-
-    for power in (12..=scale.pick(30, 30, 12)).step_by(3) {
-        let (bytes, runs) = (1 << power, if power > 24 { 3 } else { runs });
-        let args = format!("-i {runs} --from-host --mode ctr --size {bytes}");
-        add(Work::AesCall { bytes }, "aes_encrypt", args);
-        let args = format!("-i {runs} --from-host -s 4 -n {}", bytes / 16);
-        add(Work::LayoutCall { bytes }, "soa_aos", args);
-    }
-    cases
-}
-
-/// The least time in which the measured ceilings allow a call on a slice: one round trip, and then
-/// the link, memory, the direct sum or the filling of a new vector, whichever takes longest.
-pub fn call_floor(results: &Results, entry: &Entry) -> Option<f64> {
-    let per_byte = |name| results.ceiling(name).map(|ceiling| ceiling.seconds / ceiling.bytes);
-    let (sent, received) = match entry.work {
-        Work::ConvolutionCall { .. } => (entry.bytes / 2.0, entry.bytes / 2.0),
-        Work::LayoutCall { .. } if entry.operation == "sum" => (entry.bytes, entry.bytes / 4.0),
-        Work::AesCall { .. } | Work::LayoutCall { .. } => (entry.bytes, entry.bytes),
-        _ => return None,
-    };
-    let mut floors = vec![(sent + received) * per_byte("copy")?];
-    // Only a device with a link of its own has the `joint` ceiling.
-    if results.ceiling("joint").is_some() {
-        floors.extend([sent * per_byte("upload")?, received * per_byte("both-ways")?]);
-    }
-    let fma = results.ceiling("fma")?;
-    floors.extend(entry.flops.zip(fma.flops).map(|(own, all)| fma.seconds * own / all));
-    let host_copy = results.entries.iter().find(|e| e.work == entry.work && e.name == "host-copy");
-    floors.extend(host_copy.map(|copy| copy.seconds * received / sent));
-    Some(results.ceiling("round-trip")?.seconds + floors.into_iter().fold(0.0, f64::max))
-}
 
 /// Each point that is behind a peer on the same device, or takes over twice the time of its floor.
 /// The floor for hard data is the time for random data.

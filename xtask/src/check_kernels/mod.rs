@@ -9,7 +9,7 @@ mod sample;
 use anyhow::{Result, ensure};
 use structopt::StructOpt;
 
-use crate::process::{BadInput, say};
+use crate::process::{BadInput, print_line};
 use crate::setup;
 use crate::workspace::{Source, Workspace};
 use sample::Sample;
@@ -36,18 +36,18 @@ impl Tally {
         match fault {
             None => {
                 self.passed += 1;
-                say(format!("clean    {subject}"));
+                print_line(format!("clean    {subject}"));
             }
             Some(fault) => {
                 self.failed += 1;
-                say(format!("FAULT    {subject}\n{fault}"));
+                print_line(format!("FAULT    {subject}\n{fault}"));
             }
         }
     }
 
     fn skip(&mut self, subject: &str, why: &str) {
         self.skipped += 1;
-        say(format!("skipped  {subject}: {why}"));
+        print_line(format!("skipped  {subject}: {why}"));
     }
 }
 
@@ -75,7 +75,7 @@ impl CheckKernels {
             gathers::check(&sample, &mut tally)?;
         }
         let Tally { passed, failed, skipped } = tally;
-        say(format!("{passed} passed, {failed} failed, {skipped} skipped"));
+        print_line(format!("{passed} passed, {failed} failed, {skipped} skipped"));
         ensure!(failed == 0, "{failed} check(s) found faults");
         Ok(())
     }

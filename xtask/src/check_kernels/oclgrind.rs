@@ -1,6 +1,5 @@
 //! The samples with `--sanitize`, which runs them under Oclgrind.
 
-use std::fs;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
@@ -14,9 +13,9 @@ use crate::process::Run;
 const LIMIT: Duration = Duration::from_secs(600);
 
 pub fn check(sample: &Sample, tally: &mut Tally) -> Result<()> {
-    let mut builds = Vec::new();
+    let (mut builds, kernels) = (Vec::new(), sample.copy_kernels(|text| text)?);
     for args in sample.listed.check_kernels.iter().chain(&sample.listed.check_kernels_long) {
-        let run = sanitize(sample, args, &sample.kernels)?;
+        let run = sanitize(sample, args, kernels.path())?;
         builds.extend(builds_of(&run));
         let fault = (run.verdict() != "passed").then(|| run.reason());
         tally.record(&format!("Oclgrind: {} {args}", sample.name), fault);
@@ -57,14 +56,13 @@ fn sanitize(sample: &Sample, args: &str, kernels: &Path) -> Result<Run> {
     Run::of(&mut command, LIMIT)
 }
 
-/// A checker that finds nothing may be blind. With the barriers removed, it must find a race.
+/// A checker that finds nothing may not be working. With the barriers removed, it must find a race.
 fn check_canary(sample: &Sample, tally: &mut Tally) -> Result<()> {
-    let (broken, mut barriers) = (tempfile::tempdir()?, 0);
-    for file in sample.files()? {
-        let text = fs::read_to_string(sample.folder_of(&file).join(&file))?;
+    let mut barriers = 0;
+    let broken = sample.copy_kernels(|text| {
         barriers += text.matches("barrier(CLK").count();
-        fs::write(broken.path().join(file), text.replace("barrier(CLK", "(void)(CLK"))?;
-    }
+        text.replace("barrier(CLK", "(void)(CLK")
+    })?;
     if barriers == 0 {
         return Ok(());
     }

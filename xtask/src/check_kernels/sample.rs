@@ -6,15 +6,17 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use tempfile::TempDir;
 
 use crate::manifest::Listed;
 use crate::process::Run;
-use crate::workspace::{Programs, TUNED, Workspace};
+use crate::workspace::{Programs, Workspace};
 
 pub struct Sample {
     pub name: String,
     pub program: PathBuf,
-    pub kernels: PathBuf,
+    /// The folders of the sample's kernels and of its engine's.
+    kernels: Vec<PathBuf>,
     pub listed: Listed,
     test_data: PathBuf,
 }
@@ -29,8 +31,15 @@ pub struct Build {
 impl Sample {
     pub fn new(name: String, programs: &Programs, workspace: &Workspace) -> Result<Self> {
         let listed = Listed::of(&name, Some(workspace))?;
-        let kernels = workspace.root.join("kernels").join(&name);
-        let test_data = workspace.root.join("crates").join(&name).join("tests/data");
+        let samples = workspace.samples.iter().filter(|sample| sample.name == name);
+        let engines =
+            samples.flat_map(|sample| workspace.engines_of(sample)).map(|engine| engine.folder());
+        let engine = engines.into_iter().find(|folder| folder.join("kernels").is_dir());
+        let mut kernels = vec![workspace.root.join("kernels").join(&name)];
+        kernels.extend(engine.map(|folder| folder.join("kernels")));
+        let test_data = engine
+            .map_or(workspace.root.join("crates").join(&name), Path::to_owned)
+            .join("tests/data");
         Ok(Self { program: programs.path(&name)?.clone(), kernels, listed, test_data, name })
     }
 
@@ -47,19 +56,30 @@ impl Sample {
 
     /// The names of the kernel files, tuned ones too.
     pub fn files(&self) -> Result<BTreeSet<String>> {
-        let tuned = self.kernels.join(TUNED).read_dir().into_iter().flatten();
-        let entries = self.kernels.read_dir()?.chain(tuned).flatten();
-        let files = entries.filter(|entry| entry.path().is_file());
+        let folders = self.kernels.iter().map(fs::read_dir).collect::<Result<Vec<_>, _>>()?;
+        let files = folders.into_iter().flatten().flatten().filter(|entry| entry.path().is_file());
         Ok(files.map(|entry| entry.file_name().to_string_lossy().into()).collect())
     }
 
     /// The folder that holds the kernel file `name`, and whatever it includes.
     pub fn folder_of(&self, name: &str) -> PathBuf {
-        if self.kernels.join(name).is_file() {
-            self.kernels.clone()
-        } else {
-            self.kernels.join(TUNED)
+        self.kernels
+            .iter()
+            .find(|folder| folder.join(name).is_file())
+            .unwrap_or(&self.kernels[0])
+            .clone()
+    }
+
+    /// A new folder with every kernel file as it is on disk now, after `edit`.
+    pub fn copy_kernels(&self, mut edit: impl FnMut(String) -> String) -> Result<TempDir> {
+        let copy = TempDir::new()?;
+        for file in self.files()? {
+            fs::write(
+                copy.path().join(&file),
+                edit(fs::read_to_string(self.folder_of(&file).join(&file))?),
+            )?;
         }
+        Ok(copy)
     }
 
     /// Names the portable files that none of `builds` built or included, if there are any.

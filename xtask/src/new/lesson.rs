@@ -1,57 +1,33 @@
-//! `new --lesson`: a project of just a sample's ladder and its teaching kernels.
+//! `new --lesson`: taking the engine out of a sample's files.
 
-use std::fs;
-use std::path::Path;
-
-use anyhow::{Result, ensure};
-use toml_edit::DocumentMut;
-
-use super::Project;
-use crate::process::BadInput;
-
-impl Project<'_> {
-    pub(super) fn write_lesson(&self, folder: &Path) -> Result<()> {
-        let (sample, ladder) = (&self.sample.name, self.source().join("examples/ladder.rs"));
-        ensure!(ladder.is_file(), BadInput(format!("{sample} has no ladder; leave --lesson out")));
-        fs::create_dir(folder.join("src"))?;
-        fs::create_dir(folder.join("kernels"))?;
-        fs::copy(self.source().join("build.rs"), folder.join("build.rs"))?;
-
-        // The tuned kernels are in a subfolder, so the files here are the teaching ones.
-        let mut names = Vec::new();
-        for entry in self.workspace.root.join("kernels").join(sample).read_dir()? {
-            let entry = entry?;
-            if entry.path().is_file() {
-                fs::copy(entry.path(), folder.join("kernels").join(entry.file_name()))?;
-                names.push(format!("{:?}", entry.file_name()));
+/// A source file or a manifest without the paragraphs that start with an `Engine:` comment. Such a
+/// paragraph ends at an empty line, or where the block that holds it ends.
+pub fn without_engine(text: &str) -> String {
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let (mut kept, mut marked_indent) = (String::new(), None);
+    for line in text.lines() {
+        if ["// Engine:", "# Engine:"].iter().any(|mark| line.trim_start().starts_with(mark)) {
+            marked_indent = Some(indent(line));
+        }
+        match marked_indent {
+            Some(_) if line.trim().is_empty() => marked_indent = None,
+            Some(marked) if indent(line) >= marked => {}
+            _ => {
+                marked_indent = None;
+                kept.extend([line, "\n"]);
             }
         }
-        names.sort();
-
-        // The ladder takes only `KERNELS` from its crate, and now declares that for itself.
-        let text = fs::read_to_string(ladder)?.replace(&format!("use {sample}::KERNELS;\n"), "");
-        let after_imports = text.find("\n\n///").unwrap_or(text.len());
-        let (imports, rest) = text.split_at(after_imports);
-        let kernels = format!(
-            "/// The files in `kernels/`. They are embedded, so the program runs from any folder.\n\
-             const KERNELS: sdk_common::Sources = sdk_common::embed![{}];",
-            names.join(", ")
-        );
-        Ok(fs::write(folder.join("src/main.rs"), format!("{imports}\n\n{kernels}{rest}"))?)
     }
+    kept
 }
 
-/// Leaves only the dependencies that the source `main` names.
-pub(super) fn trim_manifest(manifest: &mut DocumentMut, main: &str) {
-    manifest.retain(|key, _| ["package", "dependencies", "lints"].contains(&key));
-    if let Some(dependencies) = manifest["dependencies"].as_table_mut() {
-        dependencies.retain(|name, _| main.contains(&format!("\nuse {name}::")));
-    }
+/// A sample's README describes its engine last.
+pub fn readme(whole: &str) -> &str {
+    whole.split("\n## The engine").next().unwrap_or(whole)
 }
 
-/// The one section of the sample's README that is about the ladder alone.
-pub(super) fn readme(whole: &str) -> String {
-    let section = whole.split("\n## ").find_map(|section| section.strip_prefix("The ladder\n"));
-    let text = section.unwrap_or_default().replace(" --example ladder", "");
-    text.replace("examples/ladder.rs", "src/main.rs")
+#[test]
+fn a_marked_paragraph_ends_at_an_empty_line_or_with_its_block() {
+    let text = "a\n// Engine: one\nb {\n    c\n}\n\nd {\n    // Engine: two\n    e\n}\n";
+    assert_eq!(without_engine(text), "a\nd {\n}\n");
 }

@@ -12,7 +12,7 @@ use toml_edit::{DocumentMut, table, value};
 
 use crate::cargo::{Package, cargo};
 use crate::manifest::Listed;
-use crate::process::{BadInput, say, succeed};
+use crate::process::{BadInput, print_line, succeed};
 use crate::workspace::{COMMON, Workspace};
 use copy::{copy, files, is_rust};
 
@@ -46,7 +46,7 @@ pub struct New {
     /// The package's name (default: from the folder's)
     #[structopt(long, value_name = "NAME")]
     name: Option<String>,
-    /// Take only the sample's ladder and its teaching kernels, and none of the tuned machinery
+    /// Leave out the sample's engine: the tuned kernels, the library and the file tool
     #[structopt(long)]
     lesson: bool,
 }
@@ -65,7 +65,10 @@ impl New {
         if folder.exists() && !folder.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
             bail!(BadInput(format!("{} exists and is not an empty folder", folder.display())));
         }
-        if ["crates", "kernels"].iter().any(|ours| folder.starts_with(workspace.root.join(ours))) {
+        if ["crates", "engines", "kernels"]
+            .iter()
+            .any(|ours| folder.starts_with(workspace.root.join(ours)))
+        {
             bail!(BadInput(
                 "a standalone project cannot be among the samples; see docs/adding-a-sample.md"
                     .into()
@@ -88,8 +91,7 @@ impl New {
             sample,
             library: words(&name).join("_").to_lowercase(),
             name,
-            // The starter is nothing but a ladder already.
-            is_lesson: self.lesson && sample.targets.iter().any(|target| target.is("lib")),
+            is_lesson: self.lesson && !workspace.engines_of(sample).is_empty(),
         };
         project.check_name()?;
 
@@ -98,7 +100,7 @@ impl New {
         project.write(staging.path())?;
         copy(staging.path(), &folder)
             .with_context(|| format!("cannot write {}", folder.display()))?;
-        say(format!(
+        print_line(format!(
             "Made {} in {}. There, run `cargo run -- -e`.",
             project.name,
             folder.display()
@@ -122,7 +124,7 @@ struct Project<'a> {
 
 impl Project<'_> {
     fn source(&self) -> &Path {
-        self.sample.manifest_path.parent().unwrap_or("".as_ref())
+        self.sample.folder()
     }
 
     fn has_library(&self) -> bool {
@@ -157,8 +159,10 @@ impl Project<'_> {
                 );
             }
         }
-        let mut taken: Vec<_> =
-            self.sample.dependencies.iter().map(|d| d.name.replace('-', "_")).collect();
+        let dependencies = self.sample.dependencies.iter().map(|dependency| &dependency.name);
+        let engines = self.workspace.engines_of(self.sample).into_iter().map(|engine| &engine.name);
+        let mut taken =
+            Vec::from_iter(dependencies.chain(engines).map(|name| name.replace('-', "_")));
         taken.extend(["std", "core", "alloc", "proc_macro"].map(String::from));
         for file in files(self.source())?.iter().filter(|file| is_rust(file)) {
             // Whatever starts a path: modules and imports.
@@ -176,30 +180,37 @@ impl Project<'_> {
 
     fn write(&self, folder: &Path) -> Result<()> {
         let (root, old) = (&self.workspace.root, &*self.sample.name);
+        copy(self.source(), folder)?;
+        // Where Git makes no links, `kernels` is a text file.
+        if folder.join("kernels").is_file() {
+            fs::remove_file(folder.join("kernels"))?;
+            copy(&root.join("kernels").join(old), &folder.join("kernels"))?;
+        }
         if self.is_lesson {
-            self.write_lesson(folder)?;
-        } else {
-            copy(self.source(), folder)?;
-            // Where Git makes no links, `kernels` is a text file.
-            if folder.join("kernels").is_file() {
-                fs::remove_file(folder.join("kernels"))?;
-                copy(&root.join("kernels").join(old), &folder.join("kernels"))?;
-            }
+            fs::remove_file(folder.join("src/lib.rs"))?;
         }
-        copy(&root.join("crates").join(COMMON), &folder.join(COMMON))?;
-        for file in SHARED_FILES {
-            fs::copy(root.join(file), folder.join(file))
-                .with_context(|| format!("cannot copy {file}"))?;
-        }
-
         for file in files(folder)?.iter().filter(|file| is_rust(file)) {
-            let text = fs::read_to_string(file)?
+            let text = self
+                .read(file)?
                 .replace(&format!("{old}::"), &format!("{}::", self.library))
                 .replace(&format!("CARGO_BIN_EXE_{old}"), &format!("CARGO_BIN_EXE_{}", self.name));
             fs::write(file, text)?;
         }
+
+        copy(&root.join("crates").join(COMMON), &folder.join(COMMON))?;
+        for engine in self.workspace.engines_of(self.sample).into_iter().filter(|_| !self.is_lesson)
+        {
+            let home = folder.join("engines").join(&engine.name);
+            copy(engine.folder(), &home)?;
+            let manifest = fs::read_to_string(&engine.manifest_path)?;
+            fs::write(home.join("Cargo.toml"), manifest.replace("../../crates/", "../../"))?;
+        }
+        for file in SHARED_FILES {
+            fs::copy(root.join(file), folder.join(file))
+                .with_context(|| format!("cannot copy {file}"))?;
+        }
         fs::write(folder.join("compile_flags.txt"), self.editor_flags()?)?;
-        fs::write(folder.join("Cargo.toml"), self.manifest(folder)?)?;
+        fs::write(folder.join("Cargo.toml"), self.manifest()?)?;
         fs::write(folder.join("README.md"), self.readme())?;
         succeed(cargo().args(["update", "--workspace", "--quiet"]).current_dir(folder))?;
         // The new name may sort and wrap differently. Without rustfmt the project is still whole.
@@ -207,24 +218,19 @@ impl Project<'_> {
         Ok(())
     }
 
-    fn manifest(&self, project: &Path) -> Result<String> {
-        let read = |folder: &Path| -> Result<DocumentMut> {
-            Ok(fs::read_to_string(folder.join("Cargo.toml"))?.parse()?)
-        };
-        let mut manifest = read(self.source())?;
+    /// One of the sample's files, with or without the lines that are about its engine.
+    fn read(&self, file: &Path) -> Result<String> {
+        let text = fs::read_to_string(file)?;
+        Ok(if self.is_lesson { lesson::without_engine(&text) } else { text })
+    }
+
+    fn manifest(&self) -> Result<String> {
+        let text = self.read(&self.sample.manifest_path)?.replace("../../engines/", "engines/");
+        let mut manifest: DocumentMut = text.parse()?;
         manifest["package"]["name"] = value(&self.name);
         manifest["dependencies"][COMMON]["path"] = value(COMMON);
-        // The comment above it is for a copy that has no `sdk_common` of its own.
-        if let Some(dependencies) = manifest["dependencies"].as_table_mut()
-            && let Some(mut key) = dependencies.key_mut(COMMON)
-        {
-            key.leaf_decor_mut().clear();
-        }
         if let Some(package) = manifest["package"].as_table_mut() {
             package.remove("metadata");
-        }
-        if self.is_lesson {
-            lesson::trim_manifest(&mut manifest, &fs::read_to_string(project.join("src/main.rs"))?);
         }
         if self.has_library() && self.library != self.name.replace('-', "_") {
             manifest["lib"] = table();
@@ -249,7 +255,7 @@ impl Project<'_> {
         let original = fs::read_to_string(self.source().join("README.md")).unwrap_or_default();
         let mut body = original.split_once('\n').map_or("", |(_title, body)| body).to_owned();
         if self.is_lesson {
-            body = lesson::readme(&body);
+            body = lesson::readme(&body).into();
         }
         while let Some(middle) = body.find("](../") {
             let (start, end) = (
@@ -267,11 +273,6 @@ impl Project<'_> {
             .replace(&format!(" -p {old}"), "")
             .replace(&format!("kernels/{old}"), "kernels")
             .replace(&format!("crates/{old}/"), "");
-        let home_of_kernels = if self.has_library() { "src/lib.rs" } else { "src/main.rs" };
-        include_str!("readme.md")
-            .replace("{name}", name)
-            .replace("{sample}", old)
-            .replace("{home_of_kernels}", home_of_kernels)
-            + &body
+        include_str!("readme.md").replace("{name}", name).replace("{sample}", old) + &body
     }
 }

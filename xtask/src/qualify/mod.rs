@@ -16,7 +16,7 @@ use anyhow::{Result, bail, ensure};
 use structopt::StructOpt;
 
 use crate::manifest::Listed;
-use crate::process::{BadInput, Run, remark, say};
+use crate::process::{BadInput, Run, eprint_line, print_line};
 use crate::signals;
 use crate::workspace::{Extra, Programs, Source, Workspace};
 use cases::{Case, Kind, Scale};
@@ -95,7 +95,7 @@ impl Qualify {
             };
             signals::check()?;
             let (count, status) = (cases.len(), outcome.label());
-            remark(format!(
+            eprint_line(format!(
                 "[{}/{count}] {status:7} {:5.1} s  {}",
                 index + 1,
                 outcome.seconds,
@@ -105,7 +105,7 @@ impl Qualify {
         }
 
         let summary = Summary::of(outcomes, start.elapsed());
-        say(if self.json { serde_json::to_string(&summary)? } else { summary.text() });
+        print_line(if self.json { serde_json::to_string(&summary)? } else { summary.text() });
         if let Some(mut file) = junit {
             let is_file = file.metadata().is_ok_and(|metadata| metadata.is_file());
             is_file.then(|| file.set_len(0)).transpose()?;
@@ -140,7 +140,7 @@ impl Qualify {
         let run_with = |last: &[&str]| {
             let mut command = std::process::Command::new(programs.path(&case.sample)?);
             command.args(case.args.split_whitespace().map(|word| inputs::place(word, scratch)));
-            command.args(&options).args(self.extra.for_sample(&case.sample));
+            command.args(&options).args(&self.extra.args);
             command.args(last.iter().map(|word| inputs::place(word, scratch)));
             Ok((Run::of(&mut command, limit)?, command))
         };

@@ -2,11 +2,11 @@
 
 use crate::{SAMPLES, Scratch, TOOLS, name};
 
-/// For each sample: a file of the rung that runs last, a statement in it that stores a result,
+/// For each sample: a kernel file, a statement in it that stores a result,
 /// and a wrong last element, as a statement that follows it.
 const STORES: [(&str, &str, &str, &str); 8] = [
     (
-        "aes_encrypt --size 4999 --chunks 3 --kernel all",
+        "aes_encrypt --size 4999 --chunks 3 --kernel skewed",
         "skewed.cl",
         "output[block] = finish(&lookup, state, 1);",
         "if (block == blocks - 1) output[block].w ^= 1 << 31;",
@@ -18,19 +18,19 @@ const STORES: [(&str, &str, &str, &str); 8] = [
         "if (block == blocks - 1) output[block].w++;",
     ),
     (
-        "convolution -x 33 -y 31 -f 3",
+        "convolution -x 33 -y 31 -f 3 --kernel tiled",
         "tiled.cl",
         "output[y * output_pitch + x] = sum;",
         "if (y == 30 && x == 32) output[30 * output_pitch + 32] += SPOIL;",
     ),
     (
-        "soa_aos -n 67 -s 9",
+        "soa_aos -n 67 -s 9 --kernel cpu",
         "sum_cpu.cl",
         "totals[tree] = sum;",
         "if (get_global_id(0) * STAND + tree == TREES - 1) totals[tree]++;",
     ),
     (
-        "soa_aos -n 67 -s 9",
+        "soa_aos -n 67 -s 9 --kernel plain",
         "transpose_plain.cl",
         "output[i] = input[i % ROWS * COLUMNS + i / ROWS];",
         "if (i == ROWS * COLUMNS - 1) output[i]++;",
@@ -97,18 +97,21 @@ fn one_lost_product_in_a_long_sum_fails() {
 /// Makes every kernel of every sample return at once.
 fn silence_everything(scratch: &Scratch) {
     let script = r"/(^kernel|^convolve|^transpose)/,/^\{/ s/^\{/{ return;/";
+    scratch.copy_kernels();
     scratch
-        .run(format!(
-            "cp -r \"$ROOT/kernels\" . && sed -i -E '{script}' $(ls kernels/*/{{,tuned/}}*.* | grep -v probe)"
-        ))
+        .run(format!("sed -i -E '{script}' $(ls kernels/*/{{,tuned/}}*.* | grep -v probe)"))
         .code(0);
 }
 
 #[test]
-fn auto_does_not_fall_back_from_a_wrong_result() {
+fn neither_auto_nor_a_shared_job_passes_with_a_silent_kernel() {
     let scratch = Scratch::new();
     silence_everything(&scratch);
-    for line in SAMPLES {
+    let sharing =
+        ["one-cpu", "in-turn", "shared"].map(|row| format!("{} --kernel {row}", SAMPLES[0]));
+    let arrangements = ["shared-context", "thread-each", "pipelined"]
+        .map(|row| format!("{} --kernel {row}", SAMPLES[4]));
+    for line in SAMPLES.into_iter().chain(sharing.iter().chain(&arrangements).map(String::as_str)) {
         scratch
             .run(format!("{line} -e --kernel-dir kernels/{}", name(line)))
             .code(1)

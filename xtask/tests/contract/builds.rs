@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::{SAMPLES, Scratch, TOOLS, name};
+use crate::{SAMPLES, Scratch, TOOLS, TWO_SAMPLES, name};
 
 /// For each of `SAMPLES`, a file that it builds. The first two are included by others.
 const FILES: [&str; 6] =
@@ -32,7 +32,8 @@ fn a_warning_is_no_failure_and_flags_reach_the_compiler() {
         "flags",
         "\u{feff}# Argument types are then checked too.\r\n-cl-kernel-arg-info\r\n-D LOUD\r\n",
     );
-    for (line, file) in SAMPLES.into_iter().zip(FILES) {
+    // `static_cpp` has a compiler of its own.
+    for (line, file) in [2, 3, 5].map(|index| (SAMPLES[index], FILES[index])) {
         let warning = "#ifdef LOUD\n#warning take care\n#endif";
         scratch.edit_kernel(&format!("{}/{file}", name(line)), |text| with_line_7(text, warning));
         let run = scratch.run(format!(
@@ -67,6 +68,9 @@ fn dumps_load_and_bad_ones_are_refused() {
     for (line, file) in SAMPLES.into_iter().zip(FILES) {
         let two_devices = "export POCL_DEVICES='pthread basic';";
         scratch.run(format!("{two_devices} {line} --dump dump && {line} -e --load dump")).code(0);
+        if !TWO_SAMPLES.contains(&line) {
+            continue;
+        }
         scratch
             .run(format!(
                 "export POCL_DEVICES=pthread; {line} --dump dump && {line} -e --load dump"
@@ -89,6 +93,7 @@ fn dumps_load_and_bad_ones_are_refused() {
 #[test]
 fn no_kernel_defines_a_number_that_its_host_passes() {
     let scratch = Scratch::new();
+    scratch.copy_kernels();
     for line in SAMPLES {
         let run = scratch.run(format!("{line} -i 1 --kernel all --build-log")).code(0);
         let headings = run.stderr.lines().filter(|line| line.starts_with("Build log of"));
@@ -97,9 +102,20 @@ fn no_kernel_defines_a_number_that_its_host_passes() {
             defines.filter_map(|define| Some(define.split_once('=')?.0)).collect();
         assert!(!passed.is_empty() || name(line) == "static_cpp", "{line} passes no defines");
         for define in passed {
-            let files = format!("-rI \"$ROOT\"/kernels/{}", name(line));
+            let files = format!("-rI kernels/{}", name(line));
             scratch.run(format!("grep -E '^#define {define} +[0-9]' {files}")).code(1);
         }
+    }
+}
+
+#[test]
+fn a_kernel_dir_replaces_the_files_that_it_holds_and_must_hold_one() {
+    let scratch = Scratch::with_files();
+    scratch.run("mkdir some; cp \"$ROOT/kernels/soa_aos/copy.cl\" some").code(0);
+    scratch.run("soa_aos --device cpu -n 67 -s 9 --kernel plain -e --kernel-dir some").code(0);
+    for line in [SAMPLES[5], TOOLS[0], TOOLS[1], TOOLS[2]] {
+        scratch.run(format!("{line} --kernel-dir some")).code(2).says("--kernel-dir");
+        assert_eq!(scratch.read("out.npy"), b"old", "{line}");
     }
 }
 

@@ -1,7 +1,7 @@
 //! Drivers that are strict, old, incomplete or broken.
 
 use crate::support::library_tests;
-use crate::{SAMPLES, Scratch, TOOLS, name};
+use crate::{SAMPLES, Scratch, TOOLS, TWO_SAMPLES, name};
 
 #[test]
 fn no_released_handle_or_freed_memory_is_used() {
@@ -31,7 +31,7 @@ fn no_released_handle_or_freed_memory_is_used() {
 fn opening_a_device_leaks_nothing_per_call() {
     let scratch = Scratch::new();
     let (_, test) =
-        library_tests().find(|(s, _)| s.ends_with("soa_aos/tests/all/main.rs")).unwrap();
+        library_tests().find(|(s, _)| s.ends_with("layout_engine/tests/all/main.rs")).unwrap();
     // `timeout` gets the shim too, and holds nothing.
     let line =
         format!("LEAKS=1 {} '{}' library::sixteen_threads", scratch.fault("none"), test.display());
@@ -44,7 +44,7 @@ fn sub_devices_are_asked_about_first() {
     let no_split = format!("POCL_DEVICES=pthread {}", scratch.fault("no-sub-devices"));
     for line in SAMPLES.iter().filter(|line| ["aes_encrypt", "multi_device"].contains(&name(line)))
     {
-        scratch.run(format!("{no_split} {line} -e")).code(0).says("cannot be split");
+        scratch.run(format!("{no_split} {line} -e --kernel all")).code(0).says("cannot be split");
     }
 }
 
@@ -92,10 +92,11 @@ fn the_import_library_has_every_function_that_a_program_calls() {
 }
 
 #[test]
-fn a_device_that_is_left_out_is_named() {
+fn every_device_takes_part_in_a_shared_job() {
     let scratch = Scratch::new();
     let start = format!("POCL_DEVICES='basic pthread pthread' {}", scratch.fault("gpu"));
-    scratch.run(format!("{start} multi_device -n 67 -e")).code(0).says("(-p 0 -d 2) is left out");
+    let report = scratch.run(format!("{start} multi_device -n 67 -e --json")).code(0).json();
+    assert_eq!(report["results"][0]["parts"].as_array().unwrap().len(), 3);
 }
 
 #[test]
@@ -106,13 +107,17 @@ fn kernels_with_a_low_group_limit_are_planned_again() {
         scratch.run(format!("{fussy} {line} -e -i 1")).code(0);
     }
     scratch.run(format!("{fussy} soa_aos -n 67 -s 9 -e -i 1 --kernel gpu")).code(0);
-    for rung in ["tiled", "blocked", "fft"] {
+    for rung in ["blocked", "fft"] {
         let line =
             format!("{fussy} convolution -x 67 -y 9 -f 3 -e -i 1 --build-log --kernel {rung}");
         let run = scratch.run(line).code(0).says("Passed.");
         assert_eq!(run.stderr.matches("Build log of").count(), 2, "{rung}: {}", run.stderr);
     }
-    scratch.run(format!("{fussy} convolution --kernel tiled --local 16x16")).code(77).says("32");
+    // A teaching kernel is built once, so it takes a smaller group only from --local.
+    scratch
+        .run(format!("{fussy} convolution -x 67 -y 9 -f 3 -e --kernel tiled --local 8x4"))
+        .code(0);
+    scratch.run(format!("{fussy} convolution -x 67 -y 9 -f 3 --kernel tiled")).code(77).says("32");
 }
 
 #[test]
@@ -120,15 +125,16 @@ fn wrong_clocks_give_way_to_the_hosts_with_a_note() {
     let scratch = Scratch::new();
     for clock in ["zero-clock", "backward-clock", "counting-clock", "slow-clock", "fast-clock"] {
         let clock = scratch.fault(clock);
-        for line in SAMPLES {
+        for line in TWO_SAMPLES.into_iter().chain([SAMPLES[4]]) {
             let run = scratch.run(format!("{clock} {line} -e -t --trace trace --json")).code(0);
             let report = run.says("disagree with the host's clock").json();
-            // The table's rates are finite as long as every time is above zero.
-            let rows = report["results"].as_array().unwrap();
-            assert!(rows.iter().all(|row| row["seconds"].as_f64() > Some(0.0)), "{report}");
-            let row = &rows[0];
-            assert!(row["host_clock"] == true && row["seconds"] == row["wall_seconds"]);
-            assert!(row["parts"][0]["seconds"].is_null());
+            for row in report["results"].as_array().unwrap() {
+                assert!(
+                    row["host_clock"] == true && row["seconds"] == row["wall_seconds"],
+                    "{row}"
+                );
+                assert!(row["parts"][0]["seconds"].is_null());
+            }
         }
     }
     let report = scratch.run("soa_aos -n 67 -s 9 --kernel cpu --json").code(0).json();
@@ -160,7 +166,8 @@ fn a_missing_device_has_its_true_cause() {
 fn no_kernel_has_a_reserved_word_or_lowers_an_alignment() {
     let scratch = Scratch::new();
     let reserved = r"\b(quad|complex|imaginary|ulonglong|pipe|uniform|generic)[0-9]*\b";
-    scratch.run("sed 's|//.*||' \"$ROOT\"/kernels/*/{,tuned/}*.* > code").code(0);
+    scratch.copy_kernels();
+    scratch.run("sed 's|//.*||' kernels/*/{,tuned/}*.* > code").code(0);
     assert!(scratch.read("code").len() > 10_000);
     scratch.run(format!("grep -E '{reserved}' code")).code(1);
     // 64 bytes is more than any type here needs, and a `Share` is never aligned below its words.

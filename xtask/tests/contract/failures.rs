@@ -3,11 +3,22 @@
 use std::io::Write;
 use std::process::Stdio;
 
-use crate::{SAMPLES, Scratch, TOOLS};
+use crate::{Scratch, TOOLS, TWO_SAMPLES};
 
 const ENCRYPT: &str = "aes_encrypt --device cpu encrypt --key 000102030405060708090a0b0c0d0e0f --iv 00000000000000000000000000000000";
 
 impl Scratch {
+    /// Makes the `skewed` kernel write nothing in the launches for which `condition` holds.
+    fn spoil_skewed(&self, condition: &str) {
+        self.edit_kernel("aes_encrypt/skewed.cl", |text| {
+            let body = text
+                .find("kernel void aes")
+                .and_then(|start| Some(start + text[start..].find('{')?))
+                .unwrap();
+            format!("{}{{ if ({condition}) return;{}", &text[..body], &text[body + 1..])
+        });
+    }
+
     #[track_caller]
     fn assert_untouched(&self) {
         assert_eq!(self.run("ls -A -I faulty.so -I kernels").stdout, "in.npy\nout.npy\n");
@@ -46,7 +57,7 @@ fn a_closed_pipe_is_a_failure_only_if_it_carried_data() {
         let stderr = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.code() == Some(1) && stderr.contains("Broken pipe"), "{output:?}");
     }
-    for line in SAMPLES {
+    for line in TWO_SAMPLES {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         let output = scratch.shell(format!("{line} -e")).stdout(writer).output().unwrap();
@@ -74,22 +85,21 @@ fn a_device_failing_in_a_shared_job() {
     let scratch = Scratch::with_files();
     let failing = format!("POCL_DEVICES='pthread pthread' {}", scratch.fault("launch"));
     // The sizes put the failing launch in the scenario or arrangement that uses threads.
-    let lessons =
-        ["aes_encrypt --device cpu --size 16 -i 1", "multi_device --device cpu -n 67 -i 1"];
+    let samples = [
+        "aes_encrypt --device cpu --size 16 -i 1 --kernel auto",
+        "multi_device --device cpu -n 67 -i 1",
+    ];
     for line in
-        lessons.map(String::from).into_iter().chain([format!("{ENCRYPT} /dev/zero out.npy")])
+        samples.map(String::from).into_iter().chain([format!("{ENCRYPT} /dev/zero out.npy")])
     {
         scratch.run(format!("{failing} {line} -e")).code(1).says("CL_OUT_OF_RESOURCES");
         scratch.assert_untouched();
     }
 
     // One that passes its known-answer test, and goes wrong 16 MiB in.
-    let store = "output[block] = CTR ? data ^";
-    scratch.edit_kernel("aes_encrypt/tables.cl", |text| {
-        text.replace(store, &format!("{store} (uint)(counter.y == 1 << 20) ^"))
-    });
+    scratch.spoil_skewed("counter.y == 1 << 20");
     let line = format!(
-        "timeout 60 {ENCRYPT} /dev/zero out.npy -e --kernel tables --kernel-dir kernels/aes_encrypt"
+        "timeout 60 {ENCRYPT} /dev/zero out.npy -e --kernel skewed --kernel-dir kernels/aes_encrypt"
     );
     scratch.run(line).code(1).says("from offset 16777216");
     scratch.assert_untouched();
@@ -99,11 +109,8 @@ fn a_device_failing_in_a_shared_job() {
 #[test]
 fn a_failure_does_not_wait_for_stalled_input() {
     let scratch = Scratch::with_files();
-    scratch.edit_kernel("aes_encrypt/tables.cl", |text| {
-        let store = "output[block] = CTR ? data ^";
-        text.replace(store, &format!("{store} (uint)(input[block].x == 0x01010101) ^"))
-    });
-    let wrong_kernel = "out.npy -e --kernel tables --kernel-dir kernels/aes_encrypt";
+    scratch.spoil_skewed("input[0].x == 0x01010101");
+    let wrong_kernel = "out.npy -e --kernel skewed --kernel-dir kernels/aes_encrypt";
     for (rest, code, words) in
         [("/dev/full", 1, "No space left"), (wrong_kernel, 1, "are wrong"), ("-", 1, "Broken pipe")]
     {

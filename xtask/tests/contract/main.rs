@@ -26,13 +26,16 @@ use support::{Done, Scratch};
 
 /// Each sample at a small, awkward size, with the kernels that `auto` chooses.
 const SAMPLES: [&str; 6] = [
-    "aes_encrypt --device cpu --size 4999 --chunks 3",
+    "aes_encrypt --device cpu --size 4999 --chunks 3 --kernel auto",
     "convolution --device cpu -x 67 -y 9 -f 3 --kernel auto",
     "soa_aos --device cpu -n 67 -s 9 --kernel cpu",
     "static_cpp --device cpu -n 67",
     "multi_device --device cpu -n 67",
     "starter --device cpu -n 67",
 ];
+
+/// For what `sdk_common` alone decides: a sample with an engine, and one without.
+const TWO_SAMPLES: [&str; 2] = [SAMPLES[2], SAMPLES[5]];
 
 /// Each tool, reading `in.npy` and writing `out.npy`.
 const TOOLS: [&str; 3] = [
@@ -79,9 +82,22 @@ impl Scratch {
         fs::read(self.path(name)).unwrap()
     }
 
-    /// Copies the kernels to `kernels/`, with one change to `file`, which is `SAMPLE/NAME`.
+    /// Copies each sample's kernels to `kernels/SAMPLE`, and its engine's to `kernels/SAMPLE/tuned`.
+    fn copy_kernels(&self) {
+        let mut line = String::from("rm -rf kernels; cp -r \"$ROOT/kernels\" .");
+        for (engine, sample) in
+            [("aes", "aes_encrypt"), ("convolution", "convolution"), ("layout", "soa_aos")]
+        {
+            line += &format!(
+                " && cp -r \"$ROOT/engines/{engine}_engine/kernels\" kernels/{sample}/tuned"
+            );
+        }
+        self.run(line).code(0);
+    }
+
+    /// Copies the kernels, with one change to `file`, which is `SAMPLE/NAME`.
     fn edit_kernel(&self, file: &str, change: impl FnOnce(String) -> String) {
-        self.run("rm -rf kernels; cp -r \"$ROOT/kernels\" .").code(0);
+        self.copy_kernels();
         let tuned = format!("kernels/{}", file.replace('/', "/tuned/"));
         let file = if self.path(&tuned).exists() { tuned } else { format!("kernels/{file}") };
         self.write(&file, change(String::from_utf8(self.read(&file)).unwrap()));

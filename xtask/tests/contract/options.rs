@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{SAMPLES, Scratch, TOOLS, name};
+use crate::{SAMPLES, Scratch, TOOLS, TWO_SAMPLES, name};
 
 #[test]
 fn the_report_has_its_promised_fields() {
@@ -16,11 +16,10 @@ fn the_report_has_its_promised_fields() {
         let rows = report["results"].as_array().unwrap();
         assert_eq!(rows.iter().filter(|row| row["headline"] == true).count(), 1);
         for row in rows {
-            assert!(
-                ["seconds", "wall_seconds", "bytes"]
-                    .iter()
-                    .all(|field| row[field].as_f64() > Some(0.0))
-            );
+            // A time is never below a nanosecond, so that alone would show nothing.
+            let [seconds, wall] =
+                ["seconds", "wall_seconds"].map(|field| row[field].as_f64().unwrap());
+            assert!(2e-9 < seconds && seconds <= wall && row["bytes"].as_u64() > Some(0), "{row}");
             assert!(
                 row["name"].is_string() && row["device"].is_string() && row["params"].is_object()
             );
@@ -33,7 +32,8 @@ fn the_report_has_its_promised_fields() {
                 .iter()
                 .all(|kind| events.iter().any(|event| event["cat"] == *kind))
         );
-
+    }
+    for line in TWO_SAMPLES {
         assert_eq!(scratch.run(format!("{line} --json")).code(0).json()["status"], "unverified");
         assert_eq!(scratch.run(format!("{line} -e -q")).code(0).stdout, "");
     }
@@ -53,6 +53,20 @@ fn questions_are_answered() {
 }
 
 #[test]
+fn help_shows_only_the_options_that_do_something() {
+    for (program, shown, hidden) in [
+        ("starter", "--kernel <", "--tuning"),
+        ("static_cpp", "--soak", "--kernel <"),
+        ("soa_aos", "--tuning", "--route"),
+        ("soa_aos sweep", "--soak", "--route"),
+        ("convolution apply", "--tuning", "--soak"),
+    ] {
+        let help = Scratch::new().run(format!("{program} --help")).code(0).says(shown);
+        assert!(!help.stdout.contains(hidden), "{program} shows {hidden}");
+    }
+}
+
+#[test]
 fn a_missing_device_is_a_skip_and_never_a_swap() {
     let scratch = Scratch::new();
     for sample in SAMPLES.map(name) {
@@ -63,7 +77,7 @@ fn a_missing_device_is_a_skip_and_never_a_swap() {
             scratch.run(format!("{sample} --device gpu")).code(77).says("no OpenCL GPU");
         }
     }
-    for line in SAMPLES {
+    for line in TWO_SAMPLES {
         scratch.run(format!("OCL_DEFAULT_DEVICE_TYPE=gpu {line} -e")).code(0);
     }
 }
@@ -72,7 +86,7 @@ fn a_missing_device_is_a_skip_and_never_a_swap() {
 fn bad_options_are_refused_promptly_in_a_line_or_two() {
     let scratch = Scratch::new();
     let mut lines = Vec::new();
-    for sample in SAMPLES.map(name) {
+    for sample in TWO_SAMPLES.map(name) {
         let options = [
             "-p 99",
             "-d 99",

@@ -66,15 +66,15 @@ fn ptx_goes_only_to_gpus_that_can_run_it() {
     let scratch = Scratch::new();
     for (capability, line, needed) in [
         (60, "aes_encrypt --kernel nvidia", "compute capability 6.1"),
-        (75, "convolution --kernel tensor", "compute capability 8.0"),
+        (75, "convolution -x 9 -y 9 --kernel tensor", "compute capability 8.0"),
         (37, "static_cpp --route ptx", "compute capability 5.0"),
     ] {
         let posing = scratch.fault(&format!("nvidia-{capability}"));
         scratch.run(format!("{posing} {line} --device cpu")).code(77).says(needed);
     }
     // PoCL cannot build the PTX in soa_aos, so the build shows whether it was asked for.
-    for (capability, code) in [(75, 0), (90, 1)] {
-        let posing = scratch.fault(&format!("nvidia-{capability}"));
-        scratch.run(format!("{posing} soa_aos --device cpu -n 67 -s 9 --kernel gpu -e")).code(code);
-    }
+    let line = "soa_aos --device cpu -n 67 -s 9 --kernel gpu -e";
+    scratch.run(format!("{} {line}", scratch.fault("nvidia-75"))).code(0);
+    let run = scratch.run(format!("{} {line}", scratch.fault("nvidia-90"))).code(1);
+    run.says("transpose_gpu.cl did not build").says("asm");
 }

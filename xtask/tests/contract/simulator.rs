@@ -18,9 +18,11 @@ pub fn worst(report: &Value, name: &str, space: &str, direction: &str) -> [f64; 
 #[test]
 fn layouts_and_tiles_cost_what_they_should() {
     let scratch = Scratch::new();
-    let tiled = scratch.run("soa_aos --explain --json --kernel tiled").code(0).json();
-    assert_eq!(worst(&tiled, "sum-aos-tiled", "global", "load"), [128.0, 32.0, 4.0]);
-    assert_eq!(worst(&tiled, "sum-soa-tiled", "global", "load"), [128.0, 4.0, 4.0]);
+    let [plain, tiled] = ["plain", "tiled"].map(|rung| {
+        scratch.run(format!("soa_aos --explain --json --kernel {rung}")).code(0).json()
+    });
+    assert_eq!(worst(&plain, "sum-aos-plain", "global", "load"), [128.0, 32.0, 4.0]);
+    assert_eq!(worst(&plain, "sum-soa-plain", "global", "load"), [128.0, 4.0, 4.0]);
     assert_eq!(worst(&tiled, "aos-to-soa-tiled", "local", "load"), [128.0, 32.0, 1.0]);
     assert_eq!(worst(&tiled, "aos-to-soa-tiled", "local", "store"), [128.0, 1.0, 1.0]);
     let padded = scratch.run("soa_aos --explain --json --kernel padded").code(0).json();
@@ -85,5 +87,5 @@ fn without_oclgrind_it_is_a_skip_with_the_command_and_a_cpu_points_to_explain() 
             .says("apt-get install -y oclgrind");
         scratch.run(format!("starter {flag} --soak 1")).code(2).says("cannot go with");
     }
-    scratch.run("starter --device cpu -n 67").code(0).says("Meant for a GPU").says("--explain");
+    scratch.run("starter --device cpu -n 67").code(0).says("Designed for a GPU").says("--explain");
 }

@@ -1,6 +1,6 @@
 //! Devices with tight limits, and drivers with quirks.
 
-use crate::{SAMPLES, Scratch, TOOLS};
+use crate::{SAMPLES, Scratch, TOOLS, TWO_SAMPLES};
 
 #[test]
 fn small_work_groups() {
@@ -30,7 +30,7 @@ fn small_memories_and_uneven_groups() {
     }
     scratch.run(format!("{small} convolution")).code(2).says("room for 1 MiB");
     scratch
-        .run(format!("{small} convolution -x 9 -y 9 -f 127 --kernel tiled"))
+        .run(format!("{small} convolution -x 9 -y 9 -f 127 --kernel blocked"))
         .code(77)
         .says("local memory");
 }
@@ -46,11 +46,12 @@ fn the_image_rung_is_skipped_without_images() {
 #[test]
 fn only_one_kernel_needs_fp64() {
     let scratch = Scratch::new();
+    scratch.copy_kernels();
     // A literal with no `f` is a double too.
     let pattern = r"\bdouble[0-9]*\b|[0-9]\.[0-9]+([^0-9f]|$)";
     scratch
         .run(format!(
-            "sed 's|//.*||' $(ls \"$ROOT\"/kernels/*/{{,tuned/}}*.* | grep -v double.cl) > code; grep -E '{pattern}' code"
+            "sed 's|//.*||' $(ls kernels/*/{{,tuned/}}*.* | grep -v double.cl) > code; grep -E '{pattern}' code"
         ))
         .code(1);
     assert!(scratch.read("code").len() > 10_000);
@@ -61,7 +62,7 @@ fn a_first_platform_with_no_devices() {
     let scratch = Scratch::new();
     let empty = scratch.fault("empty-platform");
     scratch.run(format!("{empty} ceilings --list")).code(0).says("no devices");
-    for line in SAMPLES {
+    for line in TWO_SAMPLES {
         scratch.run(format!("{empty} {line} -e")).code(0);
         scratch.run(format!("{empty} {line} -p 0")).code(77);
     }

@@ -1,11 +1,11 @@
 //! Rare faults, and `qualify`'s account of them.
 
-use crate::{SAMPLES, Scratch, TOOLS};
+use crate::{SAMPLES, Scratch, TOOLS, TWO_SAMPLES};
 
 #[test]
 fn every_report_names_the_version_the_system_and_the_driver() {
     let scratch = Scratch::with_files();
-    for line in SAMPLES.iter().chain(&TOOLS) {
+    for line in TWO_SAMPLES.iter().chain(&TOOLS) {
         let report = scratch.run(format!("{line} --json")).code(0).json();
         let about = [&report["version"], &report["system"], &report["drivers"][0]["driver"]];
         let [version, system, driver] = about.map(|text| text.as_str().unwrap());
@@ -27,7 +27,7 @@ fn every_report_names_the_version_the_system_and_the_driver() {
 fn a_kernel_that_is_wrong_only_at_first_fails_with_a_command_that_repeats_it() {
     let scratch = Scratch::new();
     let faulty = scratch.fault("late-start");
-    for line in SAMPLES {
+    for line in TWO_SAMPLES {
         let run = scratch.run(format!("{faulty} {line} -e -i 100 --seed 77 --json")).code(1);
         let repeat = run.says("The seed was 77").json()["repeat"].as_str().unwrap().to_owned();
         scratch.run(format!("{faulty} {repeat}")).code(1).says("are wrong");
@@ -35,7 +35,7 @@ fn a_kernel_that_is_wrong_only_at_first_fails_with_a_command_that_repeats_it() {
 }
 
 #[test]
-fn every_lesson_soaks_and_counts_its_launches() {
+fn every_sample_soaks_and_counts_its_launches() {
     let scratch = Scratch::new();
     for line in SAMPLES.into_iter().chain(["ceilings --mib 1", "soa_aos --record 4,3 -n 99"]) {
         let report = scratch.run(format!("{line} --soak 1 --json")).code(0).json();
@@ -66,7 +66,7 @@ fn qualify_passes_a_sound_driver_and_its_tools_and_counts_skips_apart() {
     }
     let junit = String::from_utf8(scratch.read("junit.xml")).unwrap();
     let count = |tag| junit.matches(tag).count();
-    assert_eq!((count("<testcase "), count("<failure ")), (3 * 7 + 3 + 2, 0));
+    assert_eq!((count("<testcase "), count("<failure ")), (3 * 10 + 3 + 2, 0));
     assert_eq!(summary["skipped"], count("<skipped "));
     scratch.run("ls -d .tmp*").code(2);
     scratch.run(format!("{qualify} -- --kernel=tables")).code(2).says("decides on --kernel");

@@ -79,7 +79,7 @@ fn new_refuses_bad_names_and_full_folders() {
     let scratch = Scratch::new();
     let new = |args: &str| scratch.run(format!("cd \"$ROOT\"; xtask new {args}")).code(2);
     for name in
-        ["1st", "'two words'", "fn", "test", "build", "ocl", "sdk-common", "lesson", "größe", "''"]
+        ["1st", "'two words'", "fn", "test", "build", "ocl", "sdk-common", "setup", "größe", "''"]
     {
         new(&format!("multi_device $OLDPWD/project --name {name}")).says("cannot be the name");
     }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{Scratch, TOOLS};
 
-const AES: &str = "aes_encrypt --device cpu --size 4999 --chunks 3";
+const AES: &str = "aes_encrypt --device cpu --size 4999 --chunks 3 --kernel auto";
 const CONVOLUTION: &str = "convolution --device cpu -x 700 -y 600 -f 3";
 
 impl Scratch {
@@ -41,7 +41,7 @@ fn auto_follows_the_file_unless_it_is_stale_damaged_or_turned_off() {
     scratch.run("mkdir -p cache/opencl-samples; cp t cache/opencl-samples/tuning.txt").code(0);
     let in_cache = format!("XDG_CACHE_HOME=$PWD/cache {AES}");
     scratch.run(&in_cache).says("auto prefers bitsliced");
-    for ignoring in ["--tuning none", "--kernel tables"] {
+    for ignoring in ["--tuning none", "--kernel bitsliced"] {
         assert!(!scratch.run(format!("{in_cache} {ignoring}")).code(0).stdout.contains("prefers"));
     }
 
@@ -92,7 +92,7 @@ fn accuracy_comes_before_the_measured_choice() {
         report["results"][0].to_string()
     };
     // The tool promises an accuracy that `paired` does not have.
-    for (rung, suits_tool) in [("tiled", true), ("paired", false)] {
+    for (rung, suits_tool) in [("careful", true), ("paired", false)] {
         scratch.edit_tuning(|entry| entry["choice"] = serde_json::json!({"rung": rung}));
         scratch
             .run(format!("{CONVOLUTION} --kernel auto -e --tuning t"))

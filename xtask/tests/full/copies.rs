@@ -5,6 +5,15 @@ use std::fs::{self, File};
 use crate::SAMPLES;
 use crate::support::{Scratch, root};
 
+const ENGINES: [&str; 5] =
+    ["aes_engine", "convolution_engine", "layout_engine", "engine_common", "image_file"];
+
+/// The engine that a sample depends on, or nothing.
+fn engine_of(sample: &str) -> &str {
+    let index = ["aes_encrypt", "convolution", "soa_aos"].iter().position(|name| *name == sample);
+    index.map_or("", |index| ENGINES[index])
+}
+
 /// Builds share a target folder, so that the dependencies compile once.
 const SHARE: &str = "set -e; export CARGO_TARGET_DIR=\"$ROOT/target/copies\";";
 
@@ -14,7 +23,7 @@ fn take_turn() -> File {
     let turn = File::create(concat!(env!("CARGO_TARGET_TMPDIR"), "/copies.lock")).unwrap();
     turn.lock().unwrap();
     // Cargo takes a crate from Git or a package never to change, and would reuse an older build.
-    let ours = format!("-p sdk_common -p {}", SAMPLES.join(" -p "));
+    let ours = format!("-p sdk_common -p {} -p {}", SAMPLES.join(" -p "), ENGINES.join(" -p "));
     let clean = format!("cd \"$ROOT\"; cargo clean {ours}; rm -rf \"$CARGO_TARGET_DIR/package\"");
     Scratch::new().run(format!("{SHARE} {clean}")).code(0);
     turn
@@ -56,9 +65,9 @@ fn lesson_projects_are_small_and_stand_alone() {
         let make = format!("(cd \"$ROOT\"; xtask new {sample} $OLDPWD/my-{sample} --lesson)");
         let script = "cargo run --locked -- -e -i 1; cargo run -- --sanitize; cargo test; cargo clippy --all-targets
             for kernel in kernels/*; do $(ls /usr/bin/clang-[0-9]* | head -1) @compile_flags.txt -fsyntax-only $kernel; done
-            test $(cat *.rs src/* kernels/* Cargo.toml | wc -l) -lt 900";
+            test $(cat *.rs src/* tests/* kernels/* Cargo.toml | wc -l) -lt 1200; test ! -e engines";
         let run = scratch.run(format!("{SHARE} {make}; cd my-{sample}; {script}"));
-        let run = run.code(0).says("Passed.").says("1 passed");
+        let run = run.code(0).says("Passed.").says("test result: ok");
         assert!(!run.stderr.contains("warning:"), "{}", run.stderr);
     }
 }
@@ -73,9 +82,11 @@ fn a_struct_argument_passes_the_sanitizer() {
 fn copies_by_hand_build_with_no_edit() {
     let _turn = take_turn();
     for sample in SAMPLES {
-        let copy = format!("cp -rL \"$ROOT/crates/{sample}\" \"$ROOT/crates/sdk_common\" .");
+        let copy = format!(
+            "mkdir crates; cp -rL \"$ROOT\"/crates/{{{sample},sdk_common}} crates; cp -r \"$ROOT/engines\" ."
+        );
         let run = Scratch::new()
-            .run(format!("{SHARE} {copy}; cd {sample}; cargo run -- -e -i 1 --kernel auto"));
+            .run(format!("{SHARE} {copy}; cd crates/{sample}; cargo run -- -e -i 1 --kernel auto"));
         run.code(0).says("Passed.");
     }
     let without_links =
@@ -87,8 +98,12 @@ fn copies_by_hand_build_with_no_edit() {
 fn one_crate_copied_alone_takes_sdk_common_from_git_or_a_path() {
     let (_turn, scratch) = (take_turn(), with_repository());
     for sample in SAMPLES {
-        let from_git = "--git file://$OLDPWD/repo";
-        for (folder, source) in [("git", from_git), ("path", "--path ../repo/crates/sdk_common")] {
+        let from_git = format!("{} --git file://$OLDPWD/repo", engine_of(sample));
+        let sources = [("git", &*from_git), ("path", "--path ../repo/crates/sdk_common")];
+        // One `cargo add` takes only one path.
+        for (folder, source) in
+            sources.into_iter().take(if engine_of(sample).is_empty() { 2 } else { 1 })
+        {
             let copy =
                 format!("cp -rL repo/crates/{sample} {sample}-{folder}; cd {sample}-{folder}");
             let script =
@@ -122,7 +137,9 @@ fn packages_build_and_run() {
         ))
         .code(0);
     for sample in SAMPLES {
-        let patch = "--config \"patch.crates-io.sdk_common.path='$(echo $OLDPWD/sdk_common-*)'\"";
+        let patch =
+            |name| format!("--config \"patch.crates-io.{name}.path='$(echo $OLDPWD/{name}-*)'\" ");
+        let patch = String::from_iter(ENGINES.into_iter().chain(["sdk_common"]).map(patch));
         let run = scratch
             .run(format!("{SHARE} cd {sample}-*; cargo run {patch} -- -e -i 1 --kernel auto"));
         run.code(0).says("Passed.");

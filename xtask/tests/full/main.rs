@@ -17,7 +17,7 @@ const SAMPLES: [&str; 6] =
 fn sixteen_threads_in_fifty_fresh_processes() {
     let scratch = Scratch::new();
     let tests = Vec::from_iter(library_tests());
-    assert_eq!(tests.len(), SAMPLES.len() - 1, "every sample but the starter has a library");
+    assert_eq!(tests.len(), 4, "the three engines and static_cpp have a library");
     for (_, test) in tests {
         for _ in 0..50 {
             scratch

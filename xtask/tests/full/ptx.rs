@@ -6,13 +6,13 @@ use crate::support::Scratch;
 const ASSEMBLE: &str = r#"
 set -e
 clang=$(compgen -c clang | grep -E '^clang(-[0-9]+)?$' | sort -V | tail -1)
-emulate="$ROOT/crates/convolution/tests/data/emulate.txt"
+emulate="$ROOT/engines/convolution_engine/tests/data/emulate.txt"
 for width in 15 17 19 21; do
   options=$(convolution --kernel tensor -f $width --border reflect --flags "$emulate" --dump dump \
     --build-log 2>&1 | sed -n 's/^Build log of tensor.cl.* (\(.*\)-D EMULATE_MMA):$/\1/p')
   for order in '' '-D ORDERED_METADATA'; do
     $clang -x cl -cl-std=CL1.2 -target nvptx64-nvidia-cuda -march=sm_80 -O2 -S $options $order \
-      "$ROOT/kernels/convolution/tuned/tensor.cl" -o tensor.ptx
+      "$ROOT/engines/convolution_engine/kernels/tensor.cl" -o tensor.ptx
     sed -i 's/^\.version .*/.version 8.5/' tensor.ptx
     grep -q mma.sp tensor.ptx
     for gpu in sm_80 sm_90; do

@@ -12,7 +12,7 @@ const SUM: &str = "od -An -v -w4 -tf4 | awk '{ sum += $1 } END { printf \"%.0f\\
 fn imagej_libtiff_and_gdal_read_what_is_written() {
     let scratch = Scratch::new();
     let apply = "convolution --device cpu apply --filter box:1";
-    scratch.run("cp \"$ROOT\"/crates/convolution/tests/data/* .").code(0);
+    scratch.run("cp \"$ROOT\"/engines/convolution_engine/tests/data/* .").code(0);
     scratch.run("gdal_translate -q -b 1 -outsize 700 600 noise.png grey.png").code(0);
     for input in ["noise.png", "grey.png", "turned.jpg", "float.tif", "lossy.tif"] {
         for (depth, scale) in [("8", 1), ("16", 257), ("f32", 1)] {

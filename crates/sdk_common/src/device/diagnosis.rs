@@ -8,7 +8,7 @@ use std::{env, fs};
 
 use libloading::Library;
 
-use super::PlatformInfo;
+use super::discover::PlatformInfo;
 use crate::setup;
 
 /// A sentence for each driver that does not load, or loads and shows no device.
@@ -83,5 +83,6 @@ fn pocl_cause() -> String {
 }
 
 fn is_writable(folder: &Path) -> bool {
-    fs::create_dir_all(folder).is_ok() && tempfile::tempfile_in(folder).is_ok()
+    let trial = folder.join(format!("trial-{}", std::process::id()));
+    fs::create_dir_all(&trial).and_then(|()| fs::remove_dir(&trial)).is_ok()
 }

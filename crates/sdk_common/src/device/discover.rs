@@ -25,6 +25,10 @@ pub(crate) struct PlatformInfo {
 }
 
 /// Every device that can run the samples, on every platform, in the order of `--list`.
+///
+/// # Errors
+///
+/// If there is no usable device. The message says why.
 pub fn devices() -> Result<Vec<DeviceInfo>> {
     let all = platforms()?.iter().flat_map(|platform| &platform.devices);
     Ok(all.filter(|device| device.unusable.is_none()).cloned().collect())
@@ -33,7 +37,12 @@ pub fn devices() -> Result<Vec<DeviceInfo>> {
 /// Asks once a process: some drivers crash when several threads make the first call together.
 pub(crate) fn platforms() -> Result<&'static [PlatformInfo]> {
     static FOUND: OnceLock<Result<Vec<PlatformInfo>>> = OnceLock::new();
-    FOUND.get_or_init(discover).as_deref().map_err(|error| Error::OpenCl(error.to_string()))
+    let copy = |error: &Error| Error::OpenCl {
+        message: error.to_string(),
+        status: error.status(),
+        source: None,
+    };
+    FOUND.get_or_init(discover).as_deref().map_err(copy)
 }
 
 fn discover() -> Result<Vec<PlatformInfo>> {
@@ -71,7 +80,7 @@ fn handles(
     match status {
         ffi::CL_SUCCESS => Ok(ids),
         _ if status == none_found => Ok(Vec::new()),
-        _ => Err(Error::OpenCl(format!("{call} failed with status {status}"))),
+        _ => Err(Error::of_call(call, status)),
     }
 }
 

@@ -1,11 +1,10 @@
 //! A device's limits, and work-group sizes that respect them.
 
-use serde::Serialize;
-
 use crate::{Error, Result};
 
 /// What a device allows. The default is a small GPU's, for testing plans without one.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
+#[cfg_attr(feature = "harness", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Limits {
     /// Cores of a CPU, or multiprocessors of a GPU.
@@ -65,6 +64,10 @@ impl Limits {
     }
 
     /// [`Error::Unavailable`] unless a group of this shape, with this much local memory, fits.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Unavailable`], with the limit that the group is past.
     pub fn require_group(&self, group: &[usize], local_bytes: usize) -> Result<()> {
         let too_long = group.iter().zip(&self.group_shape).any(|(side, limit)| side > limit);
         if too_long || items(group) > self.group_size {

@@ -2,8 +2,20 @@
 
 use std::cmp::Reverse;
 
-use super::{DeviceInfo, Kind, PlatformInfo, problems};
+use super::diagnosis::problems;
+use super::discover::{PlatformInfo, platforms};
+use super::info::{DeviceInfo, Kind};
 use crate::{Error, Result, setup};
+
+/// The best GPU on any platform, or else a CPU. A GPU with its own memory comes before an
+/// integrated one, and then the stronger comes first.
+///
+/// # Errors
+///
+/// [`Error::Unavailable`] if there is no device. The message says what to install.
+pub fn default_device() -> Result<DeviceInfo> {
+    Selector::default().one(platforms()?)
+}
 
 /// The value of `--device`.
 #[derive(Clone, Copy, Debug, PartialEq)]

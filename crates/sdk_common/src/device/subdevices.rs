@@ -14,6 +14,10 @@ type Split = (Device, usize, Vec<Device>);
 impl DeviceInfo {
     /// Splits the device into `count` sub-devices with equal shares of its compute units.
     /// [`Error::Unavailable`] says why it cannot be split.
+    ///
+    /// # Errors
+    ///
+    /// If the device has too few compute units, or its driver makes no sub-devices.
     pub fn split(&self, count: usize) -> Result<Vec<DeviceInfo>> {
         let refusal = |why| Error::Unavailable(format!("{} cannot be split: {why}", self.name));
         let units = self.limits.compute_units.checked_div(count).unwrap_or(0);

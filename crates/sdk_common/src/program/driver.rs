@@ -21,7 +21,7 @@ pub enum Image {
 }
 
 /// Builds `image`, and returns the program with each device's log.
-pub(super) fn build(
+pub(crate) fn build(
     context: &Context,
     devices: &[&DeviceInfo],
     file: &str,
@@ -63,7 +63,7 @@ pub(super) fn build(
 }
 
 /// The binary of a program that was built for one device.
-pub(super) fn binary(program: &Program) -> Result<Vec<u8>> {
+pub(crate) fn binary(program: &Program) -> Result<Vec<u8>> {
     match program.info(ProgramInfo::Binaries)? {
         ProgramInfoResult::Binaries(binaries) => binaries.into_iter().find(|b| !b.is_empty()),
         _ => None,
@@ -94,7 +94,7 @@ fn create_with_il(context: &Context, device: &DeviceInfo, il: &[u8]) -> Result<c
         create(context.as_ptr(), il.as_ptr(), il.len(), &mut status)
     };
     if status != ffi::CL_SUCCESS {
-        return Err(Error::OpenCl(format!("{NAME} failed with status {status}")));
+        return Err(Error::of_call(NAME, status));
     }
     // SAFETY: the driver has just made this program, and nothing else owns it.
     Ok(unsafe { core::Program::from_raw_create_ptr(program) })

@@ -1,18 +1,19 @@
 //! Kernel text: embedded or read from a folder, with its `#include`s filled in.
 
-use std::path::Path;
-
-use crate::simulator::scratch;
-use crate::{Error, Result, files};
+use super::hooks::Hooks;
+use crate::error::{Error, Result};
 
 /// A sample's kernel files, as (path, text). [`embed!`](crate::embed) makes the list. A file may lie
 /// in a subfolder, and is still built and included by its name alone.
 pub type Sources = &'static [(&'static str, &'static str)];
 
-/// Embeds the named files of the crate's kernel folder, which its build script has put in
-/// `KERNEL_DIR`, as [`Sources`].
+/// Embeds the named kernel files as [`Sources`]. They lie in the folder that the crate's build script
+/// has put in `KERNEL_DIR`, or with `embed![in "kernels": "a.cl"]` in that folder of the crate.
 #[macro_export]
 macro_rules! embed {
+    (in $folder:literal: $($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $folder, "/", $name)))),*]
+    };
     ($($name:literal),* $(,)?) => {
         &[$((
             $name,
@@ -24,19 +25,13 @@ macro_rules! embed {
 /// `file` as one text. An embedded file has no path for the driver to open, so each
 /// `#include "name"` is replaced by that file, the first time only. `#line` marks keep the
 /// driver's messages pointing at the right file and line.
-pub(super) fn expand(sources: Sources, folder: Option<&Path>, file: &str) -> Result<String> {
+pub(super) fn expand(sources: Sources, hooks: Option<&dyn Hooks>, file: &str) -> Result<String> {
     let read = |name: &str| {
         let is_it = |path: &str| path == name || path.rsplit('/').next() == Some(name);
-        match (folder, sources.iter().find(|(path, _)| is_it(path))) {
-            (Some(folder), Some((path, _))) if !folder.join(name).exists() => {
-                files::read_text(&folder.join(path))
-            }
-            (Some(folder), _) => files::read_text(&folder.join(name)),
-            (None, Some((_, text))) => Ok(text.to_string()),
-            (None, None) => {
-                Err(Error::Input(format!("{name} is not embedded; add it to `embed!`")))
-            }
-        }
+        let embedded = sources.iter().find(|(path, _)| is_it(path)).map(|(_, text)| *text);
+        let replacement = hooks.map(|hooks| hooks.read(name, embedded)).transpose()?.flatten();
+        (replacement.or(embedded.map(String::from)))
+            .ok_or_else(|| Error::Input(format!("{name} is not embedded; add it to `embed!`")))
     };
     let mut text = String::new();
     append(&mut text, file, &read, &mut Vec::new())?;
@@ -57,7 +52,6 @@ fn append(
     *text += &mark(1);
     let mut has_included = false;
     let whole = read(file)?;
-    scratch::keep_source(file, &whole);
     for (line, next_number) in whole.lines().zip(2..) {
         let directive = line.trim_start().strip_prefix('#').unwrap_or_default().trim_start();
         let included = (directive.strip_prefix("include"))
@@ -74,12 +68,6 @@ fn append(
         }
     }
     Ok(())
-}
-
-/// A flags file as one line. Lines that start with `#` are comments.
-pub(super) fn join_flags(text: &str) -> String {
-    let lines = text.split(['\r', '\n']).filter(|line| !line.trim_start().starts_with('#'));
-    lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]
@@ -100,21 +88,8 @@ mod tests {
         assert!(expand(FILES, None, "c.cl").is_err());
     }
 
-    #[test]
-    fn flags_may_span_lines_and_have_comments() {
-        assert_eq!(join_flags("# fast\r\n-D\tA=1 \r\n\r\n  -w\r-DB\n"), "-D A=1 -w -DB");
-    }
-
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
-
-        #[test]
-        fn flags_survive_any_spacing(
-            flags in prop::collection::vec("-[A-Za-z0-9=#é]{1,6}", 0..6),
-            gap in select(&[" ", "\t", "\n", "\r\n", "\r", "\n\n  ", "\n # -w\r"][..]),
-        ) {
-            prop_assert_eq!(join_flags(&(flags.join(gap) + gap)), flags.join(" "));
-        }
 
         /// Three files of lines that are either an include or their own file and line number.
         #[test]

@@ -1,4 +1,0 @@
-//! The crate's tests on a real driver. They are one executable, since each more would be linked too.
-
-mod lesson;
-mod library;

@@ -1,0 +1,132 @@
+//! Whether a device's timestamps can be believed. Some drivers give the same few numbers for
+//! every command, and some count ticks where OpenCL asks for nanoseconds.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use ocl::enums::ProfilingInfo;
+use ocl::{Device, Event, Platform, Queue, core, ffi};
+
+use super::contexts::own_context;
+
+/// The trial's pause. It is long beside the time that a command takes to come back.
+const PAUSE: Duration = Duration::from_millis(10);
+
+/// How far two sound clocks may disagree.
+const SLACK: f64 = 1.1;
+
+/// The device of each queue that `DeviceInfo::queue` has made, by the queue's address.
+static DEVICES: Mutex<BTreeMap<usize, (Platform, Device)>> = Mutex::new(BTreeMap::new());
+
+/// Each device that has been tried, and whether its clock is sound.
+static VERDICTS: Mutex<Vec<(Device, bool)>> = Mutex::new(Vec::new());
+
+fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+    shared.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) fn register(queue: &Queue, platform: Platform, device: Device) {
+    lock(&DEVICES).insert(queue.as_ptr().addr(), (platform, device));
+}
+
+/// The clock that has timed an event.
+#[derive(Clone)]
+pub(crate) struct Clock {
+    /// The address of the event's queue. An event may outlive its queue, so this is only a name,
+    /// which must never be given to the driver.
+    pub queue: usize,
+    /// `None` for a queue that the program made by itself.
+    device: Option<(Platform, Device)>,
+}
+
+impl Clock {
+    /// `None` for an event that belongs to no queue.
+    pub fn of(event: &Event) -> Option<Self> {
+        let mut queue = 0_usize;
+        // SAFETY: `queue` has the size of the answer. `ocl`'s own query would retain the queue.
+        unsafe {
+            let (event, answer) = (*event.as_core().as_ptr_ref(), (&raw mut queue).cast());
+            let (query, size) = (ffi::CL_EVENT_COMMAND_QUEUE, size_of::<usize>());
+            ffi::clGetEventInfo(event, query, size, answer, std::ptr::null_mut());
+        }
+        (queue != 0).then(|| Self { queue, device: lock(&DEVICES).get(&queue).copied() })
+    }
+
+    /// Whether the clock keeps pace with the host's. Each device is tried once, and the clock of an
+    /// unknown device is believed.
+    pub fn is_sound(&self) -> bool {
+        let Some((platform, device)) = self.device else {
+            return true;
+        };
+        let known = lock(&VERDICTS).iter().rfind(|(id, _)| *id == device).map(|known| known.1);
+        known.unwrap_or_else(|| {
+            let is_sound = keeps_pace(platform, device).unwrap_or(false);
+            lock(&VERDICTS).insert(0, (device, is_sound));
+            is_sound
+        })
+    }
+
+    /// Stops believing the clock, after it has given an impossible time.
+    pub fn distrust(&self) {
+        lock(&VERDICTS).extend(self.device.map(|(_, device)| (device, false)));
+    }
+}
+
+/// The names of the devices whose clocks were found wanting.
+pub(crate) fn distrusted() -> Vec<String> {
+    let unsound = lock(&VERDICTS).clone().into_iter().filter(|(_, sound)| !sound);
+    let mut names: Vec<_> = unsound.filter_map(|(device, _)| device.name().ok()).collect();
+    names.dedup();
+    names
+}
+
+pub(crate) fn timestamp(event: &Event, which: ProfilingInfo) -> Option<u64> {
+    event.profiling_info(which).ok()?.time().ok()
+}
+
+pub(crate) fn seconds_between(start: u64, end: u64) -> Option<f64> {
+    (start > 0 && end > start).then(|| (end - start) as f64 / 1e9)
+}
+
+/// Sends two markers with a pause between them. Each ends while the host is waiting for it, so
+/// the time between their ends is at least the pause and at most the whole trial.
+fn keeps_pace(platform: Platform, device: Device) -> Option<bool> {
+    let profiling = Some(ocl::flags::QUEUE_PROFILING_ENABLE);
+    let queue = Queue::new(&own_context(platform, device).ok()?, device, profiling).ok()?;
+    let mark = || {
+        let mut event = Event::empty();
+        core::enqueue_marker_with_wait_list(&queue, None::<Event>, Some(&mut event), None).ok()?;
+        event.wait_for().ok()?;
+        timestamp(&event, ProfilingInfo::End)
+    };
+    mark()?; // The first command on a queue may be slow.
+    let start = Instant::now();
+    let first = mark()?;
+    std::thread::sleep(PAUSE);
+    let on_device = seconds_between(first, mark()?)?;
+    let possible = PAUSE.as_secs_f64() / SLACK..start.elapsed().as_secs_f64() * SLACK;
+    Some(possible.contains(&on_device))
+}
+
+/// Whether commands can have taken `on_device` seconds in a run of `whole` seconds, of which the
+/// host spent `waited` waiting for them. Only a long wait says anything: a thread may wake late.
+pub(crate) fn is_possible(on_device: f64, waited: f64, whole: f64) -> bool {
+    let too_long = on_device > whole * SLACK + 1e-4;
+    let too_short = waited > 0.05 && on_device < waited / 20.0;
+    !too_long && !too_short
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_long_work_shows_a_time_to_be_too_short() {
+        assert!(is_possible(2e-6, 0.004, 0.004));
+        assert!(is_possible(0.09, 0.1, 0.1));
+        assert!(is_possible(2e-6, 0.001, 0.5), "the host was busy before it waited");
+        assert!(!is_possible(0.1 / 42.0, 0.1, 0.1));
+        assert!(!is_possible(0.042, 0.001, 0.001));
+    }
+}

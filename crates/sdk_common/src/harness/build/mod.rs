@@ -1,0 +1,5 @@
+//! What the command line does to a [`Compiler`](crate::Compiler)'s builds.
+
+mod dump;
+mod kernel_dir;
+pub mod settings;

@@ -1,0 +1,25 @@
+//! The harness, which makes a sample a program: it reads the command line, times and checks rows,
+//! prints the report and chooses the exit code. It builds on the plain library, which knows nothing of it.
+
+mod build;
+mod cli;
+mod exit;
+pub mod files;
+mod invocation;
+mod meter;
+mod options;
+mod report;
+mod running;
+mod simulator;
+mod soak;
+mod stdout;
+mod trace;
+pub mod tune;
+mod tuning_file;
+
+pub use cli::{FILE_TOOL, ONE_KERNEL, start};
+pub use exit::redact_with;
+pub use invocation::default_size;
+pub use meter::Meter;
+pub use options::{Options, Pick, count_up_to};
+pub use report::{Report, Row};

@@ -1,0 +1,199 @@
+//! The [`Compiler`].
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Instant;
+
+use ocl::{Context, Kernel, Program};
+
+use super::cache::Cache;
+use super::driver::{self, Image};
+use super::hooks::{Build, Chooser, Hooks};
+use super::source::{self, Sources};
+use crate::choice::{Choice, Problem};
+use crate::device::DeviceInfo;
+use crate::error::{Error, Result};
+use crate::memory;
+use crate::timeline::{self, Notice};
+
+/// Builds programs from kernel files. It keeps its latest programs, so building one of them again
+/// costs nothing. Clones share their state.
+#[derive(Clone)]
+pub struct Compiler {
+    sources: Sources,
+    programs: Arc<Cache<Program>>,
+    probes: Arc<Cache<u32>>,
+    pub(crate) hooks: Option<Arc<dyn Hooks>>,
+    pub(crate) chooser: Option<Arc<dyn Chooser>>,
+}
+
+impl fmt::Debug for Compiler {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let files = Vec::from_iter(self.sources.iter().map(|(file, _)| file));
+        f.debug_struct("Compiler").field("files", &files).finish_non_exhaustive()
+    }
+}
+
+impl Compiler {
+    /// A compiler for the built-in `sources` as they are.
+    pub fn new(sources: Sources) -> Self {
+        Self {
+            sources,
+            programs: Arc::default(),
+            probes: Arc::default(),
+            hooks: None,
+            chooser: None,
+        }
+    }
+
+    /// A compiler with the same settings, for other kernel files.
+    pub fn with_sources(&self, sources: Sources) -> Self {
+        Self { sources, ..self.clone() }
+    }
+
+    /// Builds `file` for `devices`, which are in `context`, with build `options` such as `-D N=4`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Build`] if the compiler refuses the file, and [`Error::Input`] if the file, or a dump
+    /// of it, cannot be read.
+    pub fn build(
+        &self,
+        context: &Context,
+        devices: &[&DeviceInfo],
+        file: &str,
+        options: &str,
+    ) -> Result<Program> {
+        self.build_source(context, devices, file, options, "")
+    }
+
+    /// Builds `file` for one device, in the context of [`DeviceInfo::open`]. The program knows its
+    /// kernels' parameters, so [`kernel`](crate::kernel) can check their arguments.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Build`] if the compiler refuses the file, and [`Error::Input`] if the file, or a dump
+    /// of it, cannot be read.
+    pub fn build_on(&self, device: &DeviceInfo, file: &str, options: &str) -> Result<Program> {
+        self.build_source(&device.own_context()?, &[device], file, options, " -cl-kernel-arg-info")
+    }
+
+    /// `extra` is an option that does not change the code, and so is no part of a dump's identity.
+    fn build_source(
+        &self,
+        context: &Context,
+        devices: &[&DeviceInfo],
+        file: &str,
+        options: &str,
+        extra: &str,
+    ) -> Result<Program> {
+        // A program keeps its context alive, so no other can come to have the same handle.
+        let ids: Vec<_> = devices.iter().map(|device| device.id.as_raw()).collect();
+        let key = format!("{:?} {ids:?} {options}{extra} {}", context.as_ptr(), self.source(file)?);
+        self.programs.get_or_make(key, || {
+            self.build_image(context, devices, file, options, |source, flags| {
+                Ok((Image::Source(source.into()), format!("{options}{extra} {flags}")))
+            })
+        })
+    }
+
+    /// Like [`build`](Self::build), for a file that another compiler translates first.
+    ///
+    /// `translate` gets the source and the user's flags. It returns what to give the driver, and
+    /// the driver's build options. `method` tells this build from others of the file in a dump.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Build`] if the compiler refuses the file, and [`Error::Input`] if the file, or a dump
+    /// of it, cannot be read.
+    pub fn build_image(
+        &self,
+        context: &Context,
+        devices: &[&DeviceInfo],
+        file: &str,
+        method: &str,
+        translate: impl FnOnce(&str, &str) -> Result<(Image, String)>,
+    ) -> Result<Program> {
+        let start = Instant::now();
+        let source = self.source(file)?;
+        let (build, hooks) =
+            (Build { devices, file, source: &source, method }, self.hooks.as_deref());
+        let (image, options) =
+            match hooks.map(|hooks| hooks.binaries(&build)).transpose()?.flatten() {
+                Some(binaries) => (Image::Binaries(binaries), String::new()),
+                None => translate(&source, self.flags())?,
+            };
+        let (program, logs) = driver::build(context, devices, file, &image, &options)?;
+        for (device, log) in devices.iter().zip(logs) {
+            self.show_log(&format!("{file} on {} ({})", device.name, options.trim()), &log);
+        }
+        hooks.map(|hooks| hooks.built(&build, &image, &options)).transpose()?;
+        timeline::notify(Notice::Build(start.elapsed()));
+        Ok(program)
+    }
+
+    /// `file` as a compiler gets it, with its `#include`s filled in.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Input`] if the file, or one that it includes, cannot be found.
+    pub fn source(&self, file: &str) -> Result<String> {
+        source::expand(self.sources, self.hooks.as_deref(), file)
+    }
+
+    /// The build options from `--flags`, which every program gets.
+    pub fn flags(&self) -> &str {
+        self.hooks.as_deref().map_or("", Hooks::flags)
+    }
+
+    /// The candidate that was measured to be the best for `problem`, unless the default was.
+    pub fn tuned(&self, device: &DeviceInfo, problem: &Problem) -> Option<Choice> {
+        self.chooser.as_ref()?.choose(device, problem, &|| self.all_sources())
+    }
+
+    /// The text of every kernel file, and the user's flags.
+    pub(crate) fn all_sources(&self) -> String {
+        let sources = self.sources.iter().filter_map(|(file, _)| self.source(file).ok());
+        sources.collect::<String>() + self.flags()
+    }
+
+    /// Shows a successful build's log on stderr, if `--build-log` was given. Without it, a report
+    /// mentions any warnings. `subject` starts with the file's name.
+    pub fn show_log(&self, subject: &str, log: &str) {
+        self.hooks.iter().for_each(|hooks| hooks.log(subject, log));
+    }
+
+    /// Asks a device what its info queries cannot tell, by running one work-item of the kernel
+    /// `probe(global uint *answer)` in `file`. A driver that refuses the built-in probe gives 0.
+    /// Each device is asked once, and its twins and sub-devices get the same answer.
+    ///
+    /// # Errors
+    ///
+    /// If a replaced probe does not build, or an OpenCL call fails.
+    pub fn probe(&self, device: &DeviceInfo, file: &str) -> Result<u32> {
+        let key = format!("{:?} {} {}", device.platform.as_ptr(), device.model, self.source(file)?);
+        self.probes.get_or_make(key, || self.run_probe(device, file))
+    }
+
+    fn run_probe(&self, device: &DeviceInfo, file: &str) -> Result<u32> {
+        let start = Instant::now();
+        let source = self.source(file)?;
+        let built_in = source::expand(self.sources, None, file).is_ok_and(|text| text == source);
+        let queue = device.open()?;
+        let (program, logs) =
+            match driver::build(&queue.context(), &[device], file, &Image::Source(source), "") {
+                Err(Error::Build { .. }) if built_in => return Ok(0),
+                other => other?,
+            };
+        self.show_log(&format!("{file} on {} ()", device.name), &logs[0]);
+        let answer = memory::buffer::<u32>(&queue, 1)?;
+        answer.write(&[0][..]).enq()?;
+        let kernel = Kernel::builder().program(&program).name("probe").arg(&answer).build()?;
+        // SAFETY: one work-item writes the buffer's one element.
+        unsafe { kernel.cmd().queue(&queue).global_work_size(1).local_work_size(1).enq()? };
+        let mut value = [0];
+        answer.read(&mut value[..]).enq()?;
+        timeline::notify(Notice::Build(start.elapsed()));
+        Ok(value[0])
+    }
+}

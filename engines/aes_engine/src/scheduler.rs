@@ -1,0 +1,206 @@
+//! Sharing one message between devices.
+//!
+//! Each device has a few workers. A worker is a thread with its own queue, and it takes one chunk
+//! after another off a common list. So transfers overlap with kernels by themselves, and a faster
+//! device comes back for more chunks. Two rules keep sharing from being slower than one device:
+//!
+//! - A slow device stops early, so that the others do not wait for its last chunks.
+//! - A message may be too short to repay more threads. So sharing is timed against the fastest
+//!   device alone, for each size of message, and from then on the faster way is used.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
+
+use sdk_common::Result;
+
+use crate::worker::Worker;
+
+/// One worker for each of reading, the device and writing, and one to cover their waits.
+pub const WORKERS_PER_DEVICE: usize = 4;
+
+/// How many times a team runs on messages of one size before its measured speed is used.
+const TRIES: usize = 2;
+/// How many of a team's latest runs its speed is the median of.
+const REMEMBERED: usize = 7;
+
+/// The devices that work on a message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Team {
+    Everyone,
+    Only(usize),
+}
+
+#[derive(Debug)]
+pub struct Scheduler {
+    workers: Vec<Vec<Worker>>,
+    speeds: Speeds,
+}
+
+impl Scheduler {
+    /// Takes each device's workers, and its bytes per second in a first test.
+    pub fn new(workers: Vec<Vec<Worker>>, tested: Vec<f64>) -> Self {
+        Self { workers, speeds: Speeds { tested, history: HashMap::new() } }
+    }
+
+    /// Shares out a message that lies in memory between the devices of `team`, or for `None` of the
+    /// team that is best for a message of `bytes`. Returns how many bytes each device took.
+    ///
+    /// `step` makes a worker process the next chunk, and returns the chunk's length, or `None` if
+    /// no chunk is left.
+    pub fn run_in_memory(
+        &mut self,
+        team: Option<Team>,
+        [bytes, chunks]: [usize; 2],
+        step: impl Fn(&mut Worker) -> Result<Option<usize>> + Sync,
+    ) -> Result<Vec<u64>> {
+        let team = team.unwrap_or_else(|| self.speeds.best_team(bytes));
+        let (start, rates) = (Instant::now(), self.speeds.rates(team, bytes));
+        let waiting = Mutex::new(chunks);
+        let taken = self.run(&rates, chunks, |worker, least_waiting| {
+            let mut count = waiting.lock().unwrap_or_else(PoisonError::into_inner);
+            if *count < least_waiting {
+                return Ok(None);
+            }
+            *count -= 1;
+            drop(count);
+            step(worker)
+        })?;
+        self.speeds.record(team, bytes, start.elapsed().as_secs_f64());
+        Ok(taken)
+    }
+
+    /// Shares out a stream of up to `most_chunks` chunks, and returns how many bytes each device
+    /// took. `step` makes a worker process the next chunk. The chunks are written in order, so the
+    /// fastest device can get ahead of a slow one only by as many chunks as it has workers.
+    pub fn run_stream(
+        &mut self,
+        most_chunks: usize,
+        step: impl Fn(&mut Worker) -> Result<Option<usize>> + Sync,
+    ) -> Result<Vec<u64>> {
+        let rates = self.speeds.tested.clone();
+        self.run(&rates, most_chunks.min(WORKERS_PER_DEVICE), |worker, _| step(worker))
+    }
+
+    /// Gives a thread to each worker that is of use with `waiting` chunks to do, and calls `step`
+    /// on that thread until it returns `None`. `step` also gets the worker's [`least_waiting`].
+    fn run(
+        &mut self,
+        rates: &[f64],
+        waiting: usize,
+        step: impl Fn(&mut Worker, usize) -> Result<Option<usize>> + Sync,
+    ) -> Result<Vec<u64>> {
+        let mut useful = Vec::new();
+        for (device, workers) in self.workers.iter_mut().enumerate() {
+            for (index, worker) in workers.iter_mut().enumerate().take(waiting) {
+                let least = least_waiting(rates, device, index);
+                useful.extend((least <= waiting).then_some((device, worker, least)));
+            }
+        }
+        let shares = sdk_common::on_threads(useful, |(device, worker, least)| {
+            let mut taken = 0;
+            while let Some(bytes) = step(worker, least)? {
+                taken += bytes as u64;
+            }
+            Ok((device, taken))
+        })?;
+        let mut taken = vec![0; rates.len()];
+        shares.into_iter().for_each(|(device, bytes)| taken[device] += bytes);
+        Ok(taken)
+    }
+}
+
+/// The fewest chunks that must be waiting for worker number `worker` of `device` to take one. The
+/// device then has `worker + 1` chunks under way, and should finish them before the fastest device
+/// has done all the rest.
+fn least_waiting(rates: &[f64], device: usize, worker: usize) -> usize {
+    let fastest = fastest(rates);
+    if device == fastest {
+        return 1;
+    }
+    // A rate of zero gives infinity, which becomes the largest count.
+    ((worker + 1) as f64 * rates[fastest] / rates[device]).ceil() as usize
+}
+
+fn fastest(rates: &[f64]) -> usize {
+    (0..rates.len()).max_by(|&a, &b| rates[a].total_cmp(&rates[b])).unwrap_or(0)
+}
+
+/// What has been measured, in bytes per second.
+#[derive(Debug)]
+struct Speeds {
+    tested: Vec<f64>,
+    /// The speeds of each team's latest runs, for each power of two of the message's size.
+    history: HashMap<(Team, u32), Vec<f64>>,
+}
+
+impl Speeds {
+    fn record(&mut self, team: Team, bytes: usize, seconds: f64) {
+        let runs = self.history.entry((team, bytes.max(1).ilog2())).or_default();
+        runs.insert(0, bytes as f64 / seconds.max(1e-9));
+        runs.truncate(REMEMBERED);
+    }
+
+    /// The median speed of `team` on messages of about `bytes`, or `None` before [`TRIES`] runs.
+    fn rate(&self, team: Team, bytes: usize) -> Option<f64> {
+        let mut runs = self.history.get(&(team, bytes.max(1).ilog2()))?.clone();
+        runs.sort_by(f64::total_cmp);
+        (runs.len() >= TRIES).then(|| runs[runs.len() / 2])
+    }
+
+    /// Each device's bytes per second, or zero for a device that is not in `team`. A team of one
+    /// device has nothing to compare, so that device gets a rate of 1.
+    fn rates(&self, team: Team, bytes: usize) -> Vec<f64> {
+        let devices = 0..self.tested.len();
+        match team {
+            Team::Only(one) => devices.map(|device| f64::from(device == one)).collect(),
+            Team::Everyone => {
+                let alone: Option<_> =
+                    devices.map(|device| self.rate(Team::Only(device), bytes)).collect();
+                alone.unwrap_or_else(|| self.tested.clone())
+            }
+        }
+    }
+
+    fn best_team(&self, bytes: usize) -> Team {
+        let alone = Team::Only(fastest(&self.rates(Team::Everyone, bytes)));
+        match [Team::Everyone, alone].map(|team| self.rate(team, bytes)) {
+            [Some(_), None] => alone,
+            [Some(shared), Some(own)] if own > shared => alone,
+            _ => Team::Everyone,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slow_device_leaves_the_last_chunks_to_the_fastest() {
+        let least = |device, worker| least_waiting(&[1.0, 50.0, 0.0], device, worker);
+        assert_eq!([least(1, 3), least(0, 0), least(0, 3), least(2, 0)], [1, 50, 200, usize::MAX]);
+    }
+
+    #[test]
+    fn sharing_is_tried_and_kept_only_at_sizes_where_it_pays() {
+        let mut speeds = Speeds { tested: vec![1.0, 2.0], history: HashMap::new() };
+        for (bytes, shared_seconds, winner) in
+            [(100, 2.0, Team::Only(1)), (9000, 0.5, Team::Everyone)]
+        {
+            let teams = [(); 5].map(|()| {
+                let team = speeds.best_team(bytes);
+                speeds.record(
+                    team,
+                    bytes,
+                    if team == Team::Everyone { shared_seconds } else { 1.0 },
+                );
+                team
+            });
+            assert_eq!(
+                teams,
+                [Team::Everyone, Team::Everyone, Team::Only(1), Team::Only(1), winner]
+            );
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Converting between the layouts, which is transposing a matrix.
+
+use ocl::{Buffer, Event, Queue};
+use sdk_common::tune::Problem;
+use sdk_common::{Compiler, DeviceInfo, Limits, Result};
+
+use crate::launch::{Launch, elements};
+use crate::tuning::{Setting, transpose};
+use crate::{Element, Rung, Shape};
+
+/// The transpose of matrices of one shape.
+#[derive(Debug)]
+pub struct Transposer<T: Element> {
+    pub(crate) launch: Launch<T>,
+    rung: Rung,
+}
+
+impl<T: Element> Transposer<T> {
+    /// Builds the kernel of `rung`, or for `None` of the fastest rung, for inputs of `shape`. The
+    /// kernel runs on `queue`, which is on `device`.
+    ///
+    /// # Errors
+    ///
+    /// If the sizes are out of range, the device's limits bar the kernel, or it does not build.
+    pub fn build(
+        compiler: &Compiler,
+        device: &DeviceInfo,
+        queue: &Queue,
+        shape: Shape,
+        rung: impl Into<Option<Rung>>,
+    ) -> Result<Self> {
+        let lengths = [elements(shape)?; 2];
+        let setting = Setting::choose(compiler, device, &Self::problem(shape), rung.into())
+            .require_tuned()?;
+        let grid = |limits: &Limits| transpose::grid::<T>(shape, &setting, device, limits);
+        Ok(Self {
+            launch: Launch::build(compiler, device, queue, (setting.rung, lengths), grid)?,
+            rung: setting.rung,
+        })
+    }
+
+    /// The candidates that `--tune` tries for matrices of about this `shape`.
+    pub fn problem(shape: Shape) -> Problem {
+        transpose::problem::<T>(shape)
+    }
+
+    /// The rung that was built.
+    pub fn rung(&self) -> Rung {
+        self.rung
+    }
+
+    /// Starts transposing `input` into `output`.
+    ///
+    /// # Errors
+    ///
+    /// If a length does not match the shape, or an OpenCL call fails.
+    pub fn enqueue(&mut self, input: &Buffer<T>, output: &Buffer<T>) -> Result<Event> {
+        self.launch.enqueue(input, output)
+    }
+
+    /// Returns the transpose of a `matrix` in host memory.
+    ///
+    /// # Errors
+    ///
+    /// If a length does not match the shape, or an OpenCL call fails.
+    pub fn transpose(&mut self, matrix: &[T]) -> Result<Vec<T>> {
+        self.launch.run_on_slice(matrix)
+    }
+}

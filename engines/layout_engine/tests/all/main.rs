@@ -1,0 +1,8 @@
+//! The crate's tests on a real driver. They are one executable, since each more would be linked too.
+
+mod library;
+#[cfg(feature = "tool")]
+mod record_tools;
+mod records;
+#[cfg(feature = "tool")]
+mod tool;
