@@ -111,6 +111,7 @@ fn run(cli: &Cli, report: &mut Report) -> Result<()> {
         // 8. Add a row to the report. It shows the bytes a second, and the atomic additions, which
         //    are what limits these kernels.
         let row = Row::new(rung, &device.name, timing, input_bytes as u64)
+            .section(Report::KERNEL_ALONE)
             .work(input.len() as u64, "atomics");
         report.add(row.param("number", cli.number).checked(check).headline(rung == fastest));
     }
