@@ -1,4 +1,5 @@
-//! `doctor`: checks each link from a program to a device, and names the fix for a broken one.
+//! `doctor`: checks each component that a program needs to reach a device, and says how to fix one
+//! that is broken.
 
 use std::path::Path;
 use std::process::{Command, Output};

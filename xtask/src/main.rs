@@ -40,9 +40,9 @@ use workspace::Workspace;
     AppSettings::VersionlessSubcommands,
 ])]
 enum Task {
-    /// Builds every sample's lesson and runs it with -e
+    /// Builds every sample and runs its benchmark with -e
     RunAll(run_all::RunAll),
-    /// Checks a driver or a card: every rung, the tools, and a soak
+    /// Checks a driver or a GPU: runs every kernel version, the file tools, and a soak test
     Qualify(qualify::Qualify),
     /// Measures which kernels suit the device, for `auto` to use from then on
     Tune(tune::Tune),
@@ -56,7 +56,7 @@ enum Task {
     Kernels,
     /// Runs the portable kernels in Oclgrind, and compiles them for other devices
     CheckKernels(check_kernels::CheckKernels),
-    /// Measures the device's ceilings, the samples and their peers
+    /// Measures the device's limits, the samples, and other libraries for comparison
     Bench(bench::Bench),
 }
 

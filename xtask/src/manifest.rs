@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::workspace::Workspace;
 
-/// As they were when this program was built.
+/// The samples' manifests, as they were when this program was built.
 const EMBEDDED: &[&str] = &include!(concat!(env!("OUT_DIR"), "/manifests.rs"));
 
 /// Each string is the options of one run.
@@ -17,7 +17,7 @@ const EMBEDDED: &[&str] = &include!(concat!(env!("OUT_DIR"), "/manifests.rs"));
 pub struct Listed {
     /// Small runs that between them reach every portable kernel.
     pub check_kernels: Vec<String>,
-    /// More of those, which would take many minutes to check for uninitialised values too.
+    /// More such runs, which would take many minutes if also checked for uninitialised values.
     pub check_kernels_long: Vec<String>,
     /// Runs at real sizes, whose kernels are the ones that `auto` picks.
     pub check_auto: Vec<String>,
@@ -27,13 +27,14 @@ pub struct Listed {
     pub not_portable: Vec<String>,
     /// Kernel files that only an example launches.
     pub not_in_lesson: Vec<String>,
-    /// What `qualify` runs once for each rung. The first is small, and also serves dump and load.
+    /// The runs that `qualify` makes for each rung. The first is small, and is also used to test
+    /// `--dump` and `--load`.
     pub qualify_rungs: Vec<String>,
-    /// What it runs as it stands.
+    /// The runs that `qualify` makes once, exactly as written.
     pub qualify_once: Vec<String>,
-    /// Runs of the tools, on the files that it makes.
+    /// Runs of the file tools, on files that `qualify` generates.
     pub qualify_tools: Vec<String>,
-    /// What it soaks.
+    /// The run that `qualify` uses for the soak test.
     pub qualify_soak: String,
     /// For `new`: typical defines for an editor, and its options if the language is not OpenCL C.
     pub editor_defines: String,

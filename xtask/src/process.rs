@@ -69,7 +69,7 @@ impl Run {
         let status = wait(&mut child, limit, || signals::check().is_err())?;
         if status.is_none() {
             child.kill()?;
-            // A process that is stuck inside a driver may not even die.
+            // A process that is stuck inside a driver may not exit even after it is killed.
             wait(&mut child, Duration::from_secs(10), || false)?;
         }
         signals::check()?;

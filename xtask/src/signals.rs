@@ -20,7 +20,7 @@ pub fn defer() -> Result<()> {
     Ok(())
 }
 
-/// Whether hang-ups are being ignored, so that a long soak outlives its terminal.
+/// Whether `SIGHUP` is ignored, as under `nohup`, so that a long soak survives a closed terminal.
 #[cfg(unix)]
 fn is_under_nohup() -> bool {
     // SAFETY: a `sigaction` may be all zeros, and with no new action the call only reads the old.

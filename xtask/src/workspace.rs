@@ -116,8 +116,8 @@ impl Source {
         self.build(names, "--release")
     }
 
-    /// Builds them as `cargo run` would, but without their file tools, which is several times
-    /// quicker. The driver compiles the kernels, so those are as fast as in release.
+    /// Builds the programs as `cargo run` would, but without their file tools, which is several
+    /// times quicker. The driver compiles the kernels, so they run as fast as in a release build.
     pub fn lessons(&self, names: &[impl AsRef<str>]) -> Result<Programs> {
         self.build(names, "--no-default-features")
     }

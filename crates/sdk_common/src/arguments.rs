@@ -1,7 +1,7 @@
 //! Giving a kernel its arguments, each checked against its parameter.
 //!
 //! OpenCL checks only an argument's size, so a `float` passed for a `uint` gives garbage. `ocl` has
-//! a check of its own, which refuses some right types and does not name the kernel.
+//! its own type check, but that rejects some correct types and does not name the kernel.
 
 use std::any::type_name;
 use std::ffi::CString;
@@ -27,8 +27,8 @@ const NUMBERS: [(&str, &str); 10] = [
     ("double", "f64"),
 ];
 
-/// Starts on the kernel `name` of `program`, to be launched on `queue`. Give it its arguments in the
-/// order of its parameters, and then [`build`](Arguments::build) it.
+/// Starts setting up the kernel `name` of `program`, to be launched on `queue`. Give it its
+/// arguments in the order of its parameters, and then [`build`](Arguments::build) it.
 ///
 /// The arguments' types are checked if the program came from
 /// [`Compiler::build_on`](crate::Compiler::build_on).
@@ -88,7 +88,7 @@ impl<'a> Arguments<'a> {
         self
     }
 
-    /// Gives the next parameter, which is a `local` pointer, room for `len` elements in each group.
+    /// Allocates `len` elements per work-group for the next parameter, which is a `local` pointer.
     pub fn arg_local<T: OclPrm>(mut self, len: usize) -> Self {
         self.builder.arg_local::<T>(len);
         self.given.push(Given::of::<T>(Form::Local));
@@ -108,7 +108,7 @@ impl<'a> Arguments<'a> {
             refuse(format!("{}; the program has {names}", Error::from(error)))
         })?;
         check(&kernel, &self.given).map_err(refuse)?;
-        // SAFETY: `check` has made the comparison that this turns off.
+        // SAFETY: this turns off `ocl`'s type check, but `check` has already compared the types.
         unsafe { self.builder.disable_arg_type_check() };
         Ok(self.builder.build()?)
     }
@@ -191,7 +191,7 @@ impl Parameter {
         Some(Self { name, form, declared: declared.replace("unsigned ", "u") })
     }
 
-    /// What to pass instead, unless `given` will do.
+    /// Describes what to pass instead, or returns `None` if `given` matches this parameter.
     fn wanted_for(&self, given: &Given) -> Option<String> {
         let element = self.declared.trim_end_matches(['*', ' ']);
         let (number, given_type) = (number_in(element), given.in_opencl());
@@ -203,14 +203,15 @@ impl Parameter {
         let is_float = |name: &str| name.starts_with("float") || name.starts_with("double");
         let suits = match given_type.filter(|_| number.is_some()) {
             _ if self.form != given.form => false,
-            // A struct or a typedef is judged by its size, later.
+            // A struct or a typedef is checked later, by its size.
             None => {
                 number.is_none()
                     || self.form != Form::Value
                     || given.element.contains(char::is_uppercase)
             }
             Some(name) if self.form == Form::Value => name == element,
-            // A kernel may see bytes as anything, and integers or floats as wider ones of their kind.
+            // A kernel may read a byte buffer as any type, and integers or floats as wider types of
+            // the same kind.
             Some(name) if is_float(&name) || is_float(element) => {
                 given.bytes == 1 || number_in(&name) == number
             }
@@ -267,8 +268,8 @@ fn has_size(kernel: &core::Kernel, index: u32, declared: &str, bytes: usize) -> 
         let value = unsafe { core::ArgVal::from_raw(bytes, zeros.as_ptr().cast(), false) };
         core::set_kernel_arg(kernel, index, value).is_ok()
     };
-    // PoCL takes any size at all, so there only its compiler can tell. Oclgrind is not tried with a
-    // wrong size, since it would report that as the program's own mistake.
+    // PoCL accepts an argument of any size, so there the size is checked with its compiler.
+    // Oclgrind is not given a wrong size as a test, since it would report that as a program error.
     let is_oclgrind = |device: &core::DeviceId| {
         ocl::Device::from(*device).name().is_ok_and(|name| name.contains("Oclgrind"))
     };

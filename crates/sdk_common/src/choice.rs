@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-/// A rung, and values for some of its tuning parameters, which are called knobs. A knob that is not
-/// named keeps its default.
+/// A rung (one version of a kernel), and values for some of its tuning parameters, which are called
+/// knobs. A knob that is not named keeps its default.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "harness", derive(serde::Serialize, serde::Deserialize))]
 pub struct Choice {
@@ -38,11 +38,11 @@ impl fmt::Display for Choice {
     }
 }
 
-/// Jobs that are enough alike for one choice to suit them all.
+/// A class of jobs that are similar enough for one choice to suit them all.
 #[derive(Clone, Debug)]
 pub struct Problem {
     /// Its name, which no other sample's problem has, such as "convolution, dense 7 x 7".
     pub class: String,
-    /// What a search tries. Nothing else is ever taken from a tuning file.
+    /// The choices that a search tries. A choice in a tuning file is used only if it is one of these.
     pub candidates: Vec<Choice>,
 }

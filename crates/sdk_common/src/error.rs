@@ -41,7 +41,7 @@ pub enum Error {
         /// `ocl`'s own error, if the call went through `ocl`.
         source: Option<Box<ocl::Error>>,
     },
-    /// Reading or writing failed part of the way.
+    /// Reading or writing failed partway through.
     #[error("cannot {action}: {source}")]
     Io {
         /// What was being done, such as "write out.bin".
@@ -100,7 +100,7 @@ impl Error {
 }
 
 impl From<ocl::Error> for Error {
-    /// Cuts `ocl`'s banner down to the call and its status.
+    /// Shortens `ocl`'s multi-line error message to the call and its status.
     fn from(error: ocl::Error) -> Self {
         let text = error.to_string();
         let call = text.lines().find_map(|line| line.strip_prefix("Error executing function: "));

@@ -11,8 +11,8 @@ use crate::timeline::{self, Notice};
 /// Each has a size for each of 1 to 3 dimensions, and `global` must be a multiple of `group`.
 ///
 /// This is `kernel.cmd().global_work_size(global).local_work_size(group).enew(&mut event).enq()`.
-/// It also tells `--timing` and `--trace` of the launch, says why if the driver refuses it, and has
-/// the kernel named if it crashes.
+/// It also records the launch for `--timing` and `--trace`, explains why if the driver rejects it,
+/// and records the kernel's name for the message after a crash.
 ///
 /// # Errors
 ///
@@ -34,7 +34,7 @@ where
         let [global, group] = [global, group].map(|sides| by(&sides));
         format!("cannot launch {name} on {global} work-items in groups of {group}: {why}")
     };
-    // Some drivers take a last group that is not full, which OpenCL 1.2 forbids and others refuse.
+    // Some drivers accept a partial last work-group, but OpenCL 1.2 forbids it and others reject it.
     if global.iter().zip(group).any(|(&items, side)| items == 0 || !items.is_multiple_of(side)) {
         return Err(Error::of_driver(refusal(
             "the global size must be a positive multiple of the group's. Round it up with \
@@ -45,7 +45,7 @@ where
     timeline::notify(Notice::Launching(&name));
     let mut event = Event::empty();
     let command = kernel.cmd().global_work_size(global).local_work_size(group).enew(&mut event);
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees that the work-items stay within their buffers.
     if let Err(error) = unsafe { command.enq() } {
         let device = kernel.default_queue().map(|queue| queue.device());
         let limit = device.and_then(|device| broken_limit(kernel, device, &group));

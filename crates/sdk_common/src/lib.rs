@@ -1,4 +1,5 @@
-//! The chores that every OpenCL program shares. Buffers, queues, kernels and events stay `ocl`'s own.
+//! The routine code that every OpenCL program needs. Buffers, queues, kernels and events are
+//! `ocl`'s own types.
 //!
 //! The crate has two layers:
 //!
@@ -59,8 +60,8 @@ pub fn seeded(seed: u64) -> impl rand::Rng {
     <rand::rngs::Xoshiro256PlusPlus as rand::SeedableRng>::seed_from_u64(seed)
 }
 
-/// Calls `work` on every item at once, and waits for them all. The first item gets the calling
-/// thread and each other one a new thread, so a lone item needs none.
+/// Calls `work` on all items in parallel, and waits for them all. The first item runs on the
+/// calling thread and each other item on a new thread, so a single item starts no thread.
 ///
 /// # Errors
 ///

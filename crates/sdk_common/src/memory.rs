@@ -7,12 +7,12 @@ use ocl::{Buffer, Event, MemFlags, MemMap, OclPrm, Queue};
 
 use crate::{DeviceInfo, Error, Kind, Result, timeline};
 
-/// Refuses a job whose `buffers`, in bytes, do not fit `device`, or whose `host_bytes` do not fit
-/// this process. A driver may only find that out at the first command, and then abort.
+/// Rejects a job whose `buffers`, in bytes, do not fit `device`, or whose `host_bytes` do not fit
+/// this process. A driver may not detect that until the first command, and may then abort.
 ///
 /// # Errors
 ///
-/// [`Error::Input`], with the limit that the sizes are past.
+/// [`Error::Input`], with the limit that the sizes exceed.
 pub fn require_room(device: &DeviceInfo, buffers: &[usize], host_bytes: usize) -> Result<()> {
     let refuse = |what: &str, need: u128, have: usize| {
         Err(Error::Input(format!(
@@ -67,7 +67,7 @@ pub fn buffer<T: OclPrm>(queue: &Queue, len: usize) -> Result<Buffer<T>> {
 }
 
 fn allocate<T: OclPrm>(queue: &Queue, len: usize, flags: MemFlags) -> Result<Buffer<T>> {
-    // `ocl` panics on the first, and overflows on the second.
+    // `ocl` panics on an empty buffer, and overflows if the size in bytes does not fit a `usize`.
     if len == 0 || len.checked_mul(size_of::<T>()).is_none() {
         return Err(Error::Input(format!("a buffer cannot hold {len} elements")));
     }
@@ -120,8 +120,8 @@ pub fn read<T: OclPrm>(buffer: &Buffer<T>, values: &mut [T]) -> Result<()> {
     Ok(())
 }
 
-/// Fills a buffer with 0xff bytes, which are NaN as floats, and waits. A kernel that then fails
-/// to write an element cannot pass on what an earlier one left there.
+/// Fills a buffer with 0xff bytes, which are NaN as floats, and waits. If a kernel then fails to
+/// write an element, a correct value from an earlier kernel cannot hide the mistake.
 ///
 /// # Errors
 ///
@@ -137,8 +137,8 @@ pub fn poison<T: OclPrm + bytemuck::Pod>(buffer: &Buffer<T>) -> Result<()> {
     Ok(event.wait_for()?)
 }
 
-/// Host memory that the driver has pinned, so that a GPU copies straight to and from it.
-/// Transfers run several times as fast as with a `Vec`, and beside one another.
+/// Pinned (page-locked) host memory, which a GPU can copy to and from directly. Transfers are
+/// several times as fast as with a `Vec`, and can overlap one another.
 #[derive(Debug)]
 pub struct Pinned {
     map: MemMap<u8>,
@@ -219,8 +219,8 @@ impl<'a, T: OclPrm> Borrowed<'a, T> {
     ///
     /// As for [`input`](Self::input), except that commands may write the buffer.
     pub unsafe fn output(queue: &Queue, values: &'a mut [T]) -> Result<Self> {
-        // `ocl` takes only a shared slice, which gives no right to write. Exposing the mutable
-        // pointer first gives that right to the driver, which receives just the address.
+        // `ocl` takes only a shared slice, which does not permit writes. Exposing the mutable
+        // pointer first permits the driver, which receives only the address, to write through it.
         let (start, len) = (values.as_mut_ptr(), values.len());
         start.expose_provenance();
         // SAFETY: the slice is `values`, and the caller's promises are those that `new` needs.

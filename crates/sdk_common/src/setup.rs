@@ -112,7 +112,7 @@ pub fn vendors() -> PathBuf {
     named.map_or(SYSTEM_VENDORS.into(), PathBuf::from)
 }
 
-/// Each driver that the loader on Linux is told of: by which file, and its library.
+/// Each driver that is registered with the loader on Linux: the registering file and the library.
 pub fn registered_drivers() -> Vec<(PathBuf, String)> {
     if !cfg!(target_os = "linux") {
         return Vec::new();

@@ -1,16 +1,16 @@
-//! The count of a soak's launches and failures, and whether its rate held.
+//! Counts a soak's launches and failures, and checks whether the launches became slower.
 
 use std::fmt;
 
 use crate::timing::{Runs, median};
 
-/// A row has sagged if its launches end up taking this many times as long as they did at first.
+/// A row counts as slowed down if its last launches take this many times as long as its first.
 const SAG: f64 = 1.1;
 
 /// With fewer launches than this, a change in their time may be chance.
 const FEWEST_FOR_A_RATE: u64 = 100;
 
-/// What a soak has seen of one row.
+/// The soak statistics of one row.
 #[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "harness", derive(serde::Serialize))]
 pub(crate) struct Tally {
@@ -19,7 +19,7 @@ pub(crate) struct Tally {
     /// Counted from 1.
     first_bad_launch: Option<u64>,
     first_bad_seed: Option<u64>,
-    /// The rate in the last quarter of the soak over that in the first, given enough launches.
+    /// The rate in the soak's last quarter divided by that in its first, given enough launches.
     late_rate: Option<f64>,
     sagged: bool,
     /// The time of a launch, at even steps through the soak.

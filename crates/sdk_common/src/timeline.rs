@@ -1,7 +1,7 @@
 //! Telling `--timing`, `--trace` and the crash reporter about each command.
 //!
-//! Like a logger, there is one observer for the process, which the harness installs. Without one, these
-//! calls do nothing, so a library can always make them.
+//! As with a logger, the process has one observer, which the harness installs. Without an observer
+//! these calls do nothing, so a library can always make them.
 
 use std::borrow::Cow;
 use std::sync::OnceLock;

@@ -1,4 +1,4 @@
-//! The one measuring loop: a warm-up, then timed runs, of which the median counts.
+//! The shared timing loop: a warm-up and then timed runs, whose median is reported.
 
 use std::time::Instant;
 
@@ -32,7 +32,8 @@ pub struct Timing {
 }
 
 /// Times the commands that `run` puts on one queue, from the first one's start to the last one's
-/// end. The host's clock stands in if it returns no events, or if the device's disagrees with it.
+/// end. The host's clock is used instead if `run` returns no events, or if the device's clock
+/// disagrees with the host's.
 ///
 /// # Errors
 ///
@@ -50,7 +51,7 @@ pub fn measure(iterations: usize, mut run: impl FnMut() -> Result<Vec<Event>>) -
 pub(crate) struct Runs {
     /// Each run's host time and device time.
     times: Vec<(f64, Option<f64>)>,
-    /// Whether the host's clock has allowed the device's time in any run.
+    /// Whether the device's time was consistent with the host's clock in at least one run.
     has_agreed: bool,
     clock: Option<Clock>,
 }
@@ -60,7 +61,7 @@ impl Runs {
         let start = Instant::now();
         let events = run()?;
         let enqueued = start.elapsed().as_secs_f64();
-        // Waiting for each one shows a failed command, which finishing the queue would not.
+        // Waiting for each event reports a failed command, which `clFinish` would not.
         events.iter().try_for_each(|event| event.wait_for())?;
         let whole = start.elapsed().as_secs_f64();
 
@@ -72,7 +73,7 @@ impl Runs {
         Ok(())
     }
 
-    /// Takes back the first `count` runs.
+    /// Discards the first `count` runs.
     pub fn forget(&mut self, count: usize) {
         self.times.drain(..count);
     }
@@ -89,7 +90,7 @@ impl Runs {
     }
 
     fn trusted_times(&self) -> Vec<(f64, Option<f64>)> {
-        // One odd run may be the host's fault, but not all of them.
+        // One inconsistent run may be the host's fault. If all are, the device's clock is wrong.
         if let Some(clock) = self.clock.as_ref().filter(|_| !self.has_agreed) {
             clock.distrust();
         }
@@ -120,7 +121,7 @@ pub fn stopwatch<T>(run: impl FnOnce() -> Result<T>) -> Result<(T, Timing)> {
 }
 
 /// The seconds from the first finished event's start to the last one's end, if the device's clock
-/// keeps pace with the host's. The first call for a device takes 10 ms to find that out.
+/// runs at the same rate as the host's. The first call for a device takes 10 ms to test that.
 pub fn device_seconds(events: &[Event]) -> Option<f64> {
     let clock = Clock::of(events.first()?)?;
     span(events).filter(|_| clock.is_sound())
@@ -131,7 +132,7 @@ fn span(events: &[Event]) -> Option<f64> {
     seconds_between(start, timestamp(events.last()?, ProfilingInfo::End)?)
 }
 
-/// The middle value, or `None` of no values.
+/// The median, or `None` if there are no values.
 pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let mut values: Vec<_> = values.into_iter().collect();
     values.sort_by(f64::total_cmp);
@@ -141,7 +142,7 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
 
 /// Takes each run's host time and device time.
 fn summarise(runs: &[(f64, Option<f64>)]) -> Timing {
-    // One tick of the finest clock, so that rates stay finite.
+    // A time is at least one tick of the finest clock, so that rates stay finite.
     let walls: Vec<_> = runs.iter().map(|&(wall, _)| wall.max(1e-9)).collect();
     let on_device: Option<Vec<_>> = runs.iter().map(|&(_, device)| device).collect();
     let times = on_device.as_ref().unwrap_or(&walls).iter().copied();

@@ -18,7 +18,8 @@ pub struct Check {
     compared: usize,
     wrong: usize,
     first: Vec<Mismatch>,
-    /// In a soak this is the first failed comparison, or else the last, and this counts them all.
+    /// In a soak, the counts over all comparisons. The other fields then describe the first failed
+    /// comparison, or the last one if none failed.
     #[cfg_attr(feature = "harness", serde(skip))]
     pub(crate) soak: Option<Box<Tally>>,
 }
@@ -72,7 +73,7 @@ impl Check {
         self.wrong == 0
     }
 
-    /// The two comparisons as one, with the elements of `other` counted on from these.
+    /// Combines two comparisons. The elements of `other` are numbered after those of `self`.
     pub fn and(mut self, other: Check) -> Check {
         let shift = |m: Mismatch| Mismatch { index: self.compared + m.index, ..m };
         self.first.extend(other.first.into_iter().map(shift));

@@ -14,7 +14,7 @@ const KERNELS: Sources = sdk_common::embed!["heat.cl"];
 /// No cell starts hotter than this, and so none ever gets hotter.
 const HOTTEST: f32 = 100.0;
 
-/// The twin of `Plate` in the kernel. `repr(C)` keeps the fields in the same order.
+/// The host's copy of the kernel's struct `Plate`. `repr(C)` keeps the fields in the same order.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(C)]
 struct Plate {
@@ -31,15 +31,15 @@ unsafe impl ocl::OclPrm for Plate {}
 #[derive(StructOpt)]
 #[structopt(after_help = sdk_common::ONE_KERNEL)]
 struct Cli {
-    /// Cells across the plate
+    /// Width of the plate, in cells
     #[structopt(short = "x", long, default_value = default_size("512", "64"))]
     #[structopt(parse(try_from_str = count_up_to::<8192>))]
     width: usize,
-    /// Cells down the plate
+    /// Height of the plate, in cells
     #[structopt(short = "y", long, default_value = default_size("512", "64"))]
     #[structopt(parse(try_from_str = count_up_to::<8192>))]
     height: usize,
-    /// Steps of time
+    /// Number of time steps
     #[structopt(long, default_value = default_size("50", "2"))]
     #[structopt(parse(try_from_str = count_up_to::<1000>))]
     steps: usize,

@@ -1,4 +1,5 @@
-//! The launch of `main.rs` with `ocl` alone. Each "Here" is a chore that `sdk_common` does for you.
+//! The launch of `main.rs`, written with `ocl` alone. Each comment with "Here" points out something
+//! that `sdk_common` would handle for you.
 #![allow(clippy::disallowed_methods, reason = "these are the calls that sdk_common stands in for")]
 
 use std::error::Error;
@@ -19,7 +20,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let context = Context::builder().platform(platform).devices(device).build()?;
     let queue = Queue::new(&context, device, Some(ocl::flags::QUEUE_PROFILING_ENABLE))?;
 
-    // 2. Here an error in the kernel comes without its file's name, and two lines off.
+    // 2. Here a compile error in the kernel has no file name, and its line number is off by two.
     let program = Program::builder()
         .src(SOURCE)
         .devices(device)
@@ -49,7 +50,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     unsafe { kernel.cmd().global_work_size(1024).enew(&mut event).enq()? };
     event.wait_for()?;
 
-    // Here the device's clock is believed, which on some drivers it should not be.
+    // Here the device's timestamps are used unchecked, although some drivers report wrong ones.
     let start = event.profiling_info(ProfilingInfo::Start)?.time()?;
     let end = event.profiling_info(ProfilingInfo::End)?.time()?;
 

@@ -11,7 +11,8 @@ use structopt::StructOpt;
 /// The files in `kernels/`. They are embedded, so the program runs from any folder.
 const KERNELS: Sources = sdk_common::embed!["histogram.cl"];
 
-/// The names that `--kernel` takes, from the plainest up. Rung NAME is the kernel `count_NAME`.
+/// The kernel versions (rungs) that `--kernel` accepts, simplest first. Rung NAME is the kernel
+/// `count_NAME`.
 const RUNGS: [&str; 2] = ["global", "local"];
 
 /// One bin for each value of a byte.
@@ -28,7 +29,7 @@ struct Cli {
     #[structopt(short, long, value_name = "N", default_value = default_size("4194304", "4096"))]
     #[structopt(parse(try_from_str = count_up_to::<{ 1 << 30 }>))]
     number: usize,
-    /// Different values among the bytes; with 1, they all want the same bin
+    /// Number of distinct byte values; with 1, every byte is counted in the same bin
     #[structopt(long, value_name = "N", default_value = "256")]
     #[structopt(parse(try_from_str = count_up_to::<BINS>))]
     values: usize,
@@ -90,7 +91,7 @@ fn run(cli: &Cli, report: &mut Report) -> Result<()> {
         let [group_size] = device.limits_for(&kernel)?.fit_group([GROUP]);
         let groups = 8 * device.limits.compute_units;
 
-        // 6. This is one run of it.
+        // 6. This closure runs the kernel once.
         let run_once = || {
             // The kernel adds to the bins, so every run must start from zero. Clearing them is
             // not timed, because only the kernel's event is returned.

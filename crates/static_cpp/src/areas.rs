@@ -21,7 +21,7 @@ impl Side for i32 {
     const KERNEL: &str = "AreaCalculation_int";
 }
 
-/// The twin of the kernel's class. `repr(C)` keeps the fields in the same order.
+/// The host's copy of the kernel's class. `repr(C)` keeps the fields in the same order.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(C)]
 pub struct Rect<T> {
@@ -69,8 +69,8 @@ impl<T: Side> Areas<T> {
         let mut builder = Kernel::builder();
         builder.program(program).name(T::KERNEL).queue(queue.clone());
         builder.arg(&rects).arg(&areas).arg(count).arg(&layout);
-        // SAFETY: `ocl` would take `Rect<int>*` for a pointer to int, because it matches types by
-        // substring. `check_layout` makes the real comparison.
+        // SAFETY: `ocl` would mistake `Rect<int>*` for a pointer to int, because it matches types
+        // by substring. `check_layout` compares the layouts instead.
         let kernel = unsafe { builder.disable_arg_type_check() }.build()?;
         let [group] = device.limits_for(&kernel)?.fit_group([crate::tuning::GROUP]);
         Ok(Self { kernel, areas, layout, group })

@@ -8,7 +8,7 @@ use sdk_common::{Compiler, Error, Result};
 
 use crate::{Route, SOURCE};
 
-/// The first clang that knows C++ for OpenCL 2021, and a bound on the names to try.
+/// The clang versions to look for, starting at the first that supports C++ for OpenCL 2021.
 const VERSIONS: std::ops::RangeInclusive<u32> = 14..=40;
 
 /// Where systems put libclc, which has OpenCL's built-in functions for PTX.
@@ -25,7 +25,7 @@ pub fn arguments(route: Route) -> &'static str {
 /// The image of `source` for `route`. [`Error::Unavailable`] names a tool that is missing.
 pub fn compile(route: Route, source: &str, flags: &str, compiler: &Compiler) -> Result<Vec<u8>> {
     let missing = |what: &str| Error::Unavailable(format!("needs {what} for edited source"));
-    // Drivers read the bitcode of older LLVMs only, so the oldest clang is the safest.
+    // A driver cannot read bitcode from an LLVM newer than its own, so the oldest clang is safest.
     let mut suffixes: Vec<_> =
         VERSIONS.map(|version| format!("-{version}")).chain([String::new()]).collect();
     let clang = match env::var_os("CLANG") {
@@ -50,7 +50,7 @@ pub fn compile(route: Route, source: &str, flags: &str, compiler: &Compiler) -> 
         command
             .arg(libclc.ok_or_else(|| missing("libclc (Debian: libclc-15, or clang's version)"))?);
     }
-    // Standard input, so that the temporary folder's name does not end up in the image.
+    // The source goes to standard input, so that the image does not contain the temporary path.
     let text = fs::File::open(&input).map_err(Error::io("read a temporary file"))?;
     run(command.args(["-x", "clcpp", "-", "-o"]).arg(&output).stdin(text), compiler)?;
 

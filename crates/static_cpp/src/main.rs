@@ -19,7 +19,7 @@ struct Cli {
     #[structopt(short, long, value_name = "N", default_value = default_size("4194304", "128"))]
     #[structopt(parse(try_from_str = count_up_to::<{ 1 << 27 }>))]
     number: usize,
-    /// How the C++ reaches the device (default: the first that it has)
+    /// How the C++ is compiled for the device (default: the first route that is available)
     #[structopt(long, value_name = "ROUTE", possible_values = &["driver", "spirv", "ptx", "spir"])]
     route: Option<Route>,
     #[structopt(flatten)]

@@ -1,4 +1,4 @@
-//! The ways in which C++ can reach a device, and the choice between them.
+//! The ways to compile C++ for a device (routes), and the choice between them.
 
 use std::fmt;
 use std::str::FromStr;
@@ -63,8 +63,9 @@ impl Route {
     }
 }
 
-/// Builds the kernels by `route`, or with `None` by the first that the device and this machine
-/// have. Only something missing leads on to the next route. A failed build is an error.
+/// Builds the kernels by `route`, or with `None` by the first route that the device and this
+/// machine support. The next route is tried only if a feature or a tool is missing. A failed build
+/// is an error.
 pub fn build(
     compiler: &Compiler,
     context: &Context,

@@ -26,7 +26,7 @@ fn line(from: (f64, f64), to: (f64, f64), colour: &str) -> String {
     format!("<path d='M{:.1} {:.1}L{:.1} {:.1}' stroke='{colour}'/>\n", from.0, from.1, to.0, to.1)
 }
 
-/// How many times as fast as the best peer `auto` is, on a selection of the work.
+/// A chart of the speed-up of `auto` over the fastest other library (peer), for selected workloads.
 pub fn headline(results: &Results) -> String {
     let is_shown = |entry: &&Entry| match entry.work {
         Work::Convolution { width, .. } => [3, 7, 31, 127].contains(&width),

@@ -1,4 +1,5 @@
-//! `bench`: ceilings, ladders and peers in one run, as JSON and as a page.
+//! `bench`: measures the device's limits (ceilings), each sample's kernels (ladders) and other
+//! libraries (peers) in one run, and writes the results as JSON and as an HTML page.
 
 mod chart;
 mod page;
@@ -184,7 +185,7 @@ fn measure(programs: &Programs, kind: &str, case: &Case, results: &mut Results) 
         "passed" => {
             results.entries.extend(run.rows().iter().filter_map(|row| entry(case, kind, row)))
         }
-        // The options are right, so a refusal means that the size is too much for the device.
+        // The options are valid, so exit code 2 means that the size is too large for the device.
         verdict if verdict == "skipped" || run.code() == Some(2) => {
             results.absent.push(format!("{line}: {}", run.reason()));
         }

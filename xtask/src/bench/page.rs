@@ -61,7 +61,7 @@ pub fn render(results: &Results) -> String {
         let fastest = group().fold(f64::MAX, |least, entry| entry.seconds.min(least));
         rows += &format!("<tr><th colspan='5'>{}</th></tr>\n", escape(&first.title()));
         rows.extend(group().map(|entry| {
-            // The ceilings measure different things, so their lengths would say nothing.
+            // The ceilings measure different things, so the lengths of their bars cannot be compared.
             let length =
                 if first.work.family() == "ceilings" { 0.0 } else { fastest / entry.seconds };
             row(

@@ -67,7 +67,7 @@ pub fn measure(
             .with_context(|| format!("a peer script printed {line}"))?
         {
             Message::Entry(mut entry) => {
-                // A peer's rate is quoted on the same counts as ours.
+                // A peer's rate is computed from the same counts as ours.
                 if let Some(ours) = results.entries.iter().find(|ours| ours.rivals(&entry)) {
                     (entry.bytes, entry.flops) = (ours.bytes, ours.flops);
                     entry.share_of_ceiling =

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The sizes of a run. A GPU's fill the largest cards; a CPU's are several times its caches.
+/// The problem sizes of a run. On a GPU they keep the largest cards busy. On a CPU they are several
+/// times the size of its caches.
 #[derive(Clone, Copy)]
 pub struct Scale {
     pub is_gpu: bool,
@@ -106,7 +107,7 @@ impl Work {
         )
     }
 
-    /// Peers take long to set up, so they run on a selection.
+    /// Whether peers run this work too. Peers are slow to set up, so they run only a selection.
     pub fn is_for_peers(&self) -> bool {
         match self {
             Self::Convolution { width, .. } => [3, 7, 11, 15, 31, 127, 1023].contains(width),
@@ -145,7 +146,8 @@ impl Work {
                 format!("{files}, .{format} of {width} x {height}")
             }
             Self::Layout { records, fields } => {
-                // The records fall just short of a round size where the fields do not divide it.
+                // The records total just under a round size if the record size does not divide that
+                // size.
                 format!("{} in records of {fields} fields", size(&(4 * (records + 1) * fields)))
             }
             Self::Records { count, sizes } => {
@@ -209,7 +211,8 @@ impl Scale {
         for (index, &(mode, key_bits, decrypt)) in
             self.pick(&variants[..], &variants, &variants[..1]).iter().enumerate()
         {
-            // A CPU takes seconds over each table rung, so it runs them all only once, in few runs.
+            // Each table-based rung takes seconds on a CPU, so there the whole ladder runs for only
+            // one variant, with few iterations.
             let ladder = match index {
                 0 | 1 if !self.quick && self.is_gpu => "--kernel all",
                 0 if !self.quick => "--kernel all -i 5",

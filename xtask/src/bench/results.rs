@@ -15,9 +15,9 @@ pub struct Results {
     pub entries: Vec<Entry>,
     /// Peers that are not installed, and runs that the device could not do.
     pub absent: Vec<String>,
-    /// Runs that failed, and peers whose output was not ours.
+    /// Runs that failed, and peers whose output differed from ours.
     pub failures: Vec<String>,
-    /// The points of the sweep that are behind a peer, or far from their floor.
+    /// The points of the sweep that are slower than a peer, or much slower than the ceilings allow.
     #[serde(default)]
     pub cliffs: Vec<String>,
     /// How far from the exact answer the kernels and peers of reduced precision are.
@@ -41,12 +41,12 @@ pub struct Entry {
     pub min_seconds: f64,
     pub bytes: f64,
     pub flops: Option<f64>,
-    /// The least time that the measured ceilings allow, over `seconds`.
+    /// The least time that the measured ceilings allow, divided by `seconds`.
     pub share_of_ceiling: Option<f64>,
     /// The size of the files that were written, where that depends on who wrote them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file_bytes: Option<u64>,
-    /// `seconds` over the baseline's, if they differ by more than the noise.
+    /// `seconds` divided by the baseline's, if they differ by more than the noise.
     pub change: Option<f64>,
 }
 
@@ -108,7 +108,8 @@ impl Results {
         }
     }
 
-    /// The floor of a convolution is the longer of its copy and its direct multiply-adds.
+    /// The least possible time (floor) of a convolution is the longer of two times: copying its
+    /// data, and doing the multiply-adds of the direct sum.
     pub fn add_convolution_shares(&mut self) {
         let (Some(copy), Some(fma)) = (self.ceiling("copy"), self.ceiling("fma")) else {
             return;
@@ -121,7 +122,8 @@ impl Results {
         }
     }
 
-    /// Sharing between devices has the joint ceiling, at the size that it was measured with.
+    /// Compares work that several devices share with the `joint` ceiling, but only at the size at
+    /// which that ceiling was measured.
     pub fn add_sharing_shares(&mut self) {
         let joint = self.ceiling("joint");
         let Some((&Work::Ceilings { mib }, rate)) = joint.map(|e| (&e.work, e.bytes / e.seconds))
@@ -168,8 +170,8 @@ pub fn describe_change(ratio: f64) -> String {
     }
 }
 
-/// The least time in which the measured ceilings allow a call on a slice: one round trip, and then
-/// the link, memory, the direct sum or the filling of a new vector, whichever takes longest.
+/// The least time that the measured ceilings allow for a call on a slice. It is one round trip plus
+/// the longest of: the transfers, the memory traffic, the direct sum, and filling a new vector.
 fn call_floor(results: &Results, entry: &Entry) -> Option<f64> {
     let per_byte = |name| results.ceiling(name).map(|ceiling| ceiling.seconds / ceiling.bytes);
     let (sent, received) = match entry.work {
@@ -179,7 +181,7 @@ fn call_floor(results: &Results, entry: &Entry) -> Option<f64> {
         _ => return None,
     };
     let mut floors = vec![(sent + received) * per_byte("copy")?];
-    // Only a device with a link of its own has the `joint` ceiling.
+    // Only a device that needs transfers to and from the host has the `joint` ceiling.
     if results.ceiling("joint").is_some() {
         floors.extend([sent * per_byte("upload")?, received * per_byte("both-ways")?]);
     }

@@ -5,11 +5,11 @@ use super::plan::{Work, size_name};
 use super::results::{Entry, Results, Role};
 use super::sweep_plan::{HARD_DATA, USUAL_SIDE, USUAL_WIDTH};
 
-/// A point that takes more than this many times its floor is flagged.
+/// A point that takes more than this many times its least possible time (floor) is flagged.
 const MOST_TIMES_FLOOR: f64 = 2.0;
 
-/// Each point that is behind a peer on the same device, or takes over twice the time of its floor.
-/// The floor for hard data is the time for random data.
+/// Each point that is slower than a peer on the same device, or takes over twice the time of its
+/// floor. For difficult kinds of data, the floor is the time for random data.
 pub fn cliffs(results: &Results) -> Vec<String> {
     let mut cliffs = Vec::new();
     for ours in results.autos().filter(|entry| entry.work.is_swept()) {
@@ -54,7 +54,8 @@ pub fn curves(results: &Results) -> Vec<Curves> {
     ]
     .map(Curves::new);
     let [kernels, widths, floats, bytes, kinds, aes, layouts] = &mut charts;
-    // The ladder runs at another size on a CPU, so the size of the sweep is that of its first width.
+    // On a CPU the ladder and the sweep use different image sizes, so take the sweep's size from
+    // the entry for its first filter width.
     let kernel_side = results.autos().find_map(|entry| match entry.work {
         Work::Convolution { side, width: 3, .. } if entry.operation.is_empty() => Some(side),
         _ => None,
@@ -70,7 +71,8 @@ pub fn curves(results: &Results) -> Vec<Curves> {
         };
         let plot = |chart: &mut Curves, x: usize, label: String| {
             chart.add(name, x as f64, &label, entry.seconds);
-            // The direct sum is no floor for the FFT, so the floor's curve ends where it is far above.
+            // The FFT can be faster than the direct sum's floor, so the floor's curve ends where it
+            // is far above the measured time.
             let share = entry.share_of_ceiling.filter(|&share| share < MOST_TIMES_FLOOR);
             if let ("ours" | "transpose", Some(share)) = (name, share) {
                 chart.add(Curves::FLOOR, x as f64, &label, entry.seconds * share);

@@ -5,7 +5,7 @@ use super::plan::{Case, Scale, Work};
 /// The image sizes. Two of them are video frames.
 const SIZES: [[usize; 2]; 7] =
     [[256; 2], [512; 2], [1024; 2], [1920, 1080], [3840, 2160], [4096; 2], [8192; 2]];
-/// The filter width at which the sizes are swept, and the side at which the widths are.
+/// The filter width for the sweep over sizes, and the image side for the sweep over widths.
 pub const USUAL_WIDTH: usize = 3;
 pub const USUAL_SIDE: usize = 4096;
 pub const HARD_DATA: [&str; 4] = ["stars", "sky", "mask", "holes"];

@@ -1,6 +1,6 @@
-//! Compiling the kernels for devices that are not here. Nothing is run.
+//! Compiling the kernels for devices that this machine does not have. Nothing is run.
 //!
-//! Oclgrind poses as each device, to learn the build options that a sample would give it.
+//! Oclgrind simulates each device's limits, to find the build options that a sample would use.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -36,7 +36,8 @@ enum Compiler {
     Spir {
         clang: String,
     },
-    /// Some drivers compile as OpenCL C 2.0 or later unasked, where a plain pointer is generic.
+    /// Some drivers default to OpenCL C 2.0 or later, where an unqualified pointer is in the
+    /// generic address space.
     Generic {
         clang: String,
     },
@@ -48,7 +49,7 @@ enum Compiler {
     Intel,
 }
 
-/// The newest, which is the one that can read AMD's library, or else what to install.
+/// The newest clang, which is the one that can read AMD's library, or else what to install.
 pub fn find_clang() -> Result<String, &'static str> {
     let versions = (14..=40).rev().map(|version| format!("clang-{version}"));
     versions.chain(["clang".into()]).find(|name| on_path(name)).ok_or("install clang")
@@ -146,7 +147,7 @@ fn check_target(
 #[derive(Debug, PartialEq)]
 enum Outcome {
     Refused(String),
-    /// Some private values do not fit the registers, and go to slow memory.
+    /// Some private values do not fit in registers, and spill to slow scratch memory.
     UsesScratch,
     Fine,
 }

@@ -15,7 +15,7 @@ use super::sample::{Build, Sample};
 /// A server's limits, as Oclgrind's options.
 const CPU: &str = "--compute-units 16 --max-wgsize 4096 --local-mem-size 524288";
 
-/// Compilers are the most willing to use gathers on these two.
+/// Compilers are most likely to emit gathers for these two processors.
 const PROCESSORS: [(&str, &str); 2] = [("AVX2", "skylake"), ("AVX-512", "icelake-server")];
 
 pub fn check(sample: &Sample, tally: &mut Tally) -> Result<()> {

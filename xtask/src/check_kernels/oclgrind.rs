@@ -56,7 +56,7 @@ fn sanitize(sample: &Sample, args: &str, kernels: &Path) -> Result<Run> {
     Run::of(&mut command, LIMIT)
 }
 
-/// A checker that finds nothing may not be working. With the barriers removed, it must find a race.
+/// Tests the race detector itself: with the kernels' barriers removed, it must find a race.
 fn check_canary(sample: &Sample, tally: &mut Tally) -> Result<()> {
     let mut barriers = 0;
     let broken = sample.copy_kernels(|text| {

@@ -95,7 +95,7 @@ impl New {
         };
         project.check_name()?;
 
-        // Made aside first, so that a failure leaves no half of a project.
+        // The project is made in a temporary folder first, so that a failure leaves no partial one.
         let staging = tempfile::tempdir()?;
         project.write(staging.path())?;
         copy(staging.path(), &folder)
@@ -142,7 +142,7 @@ impl Project<'_> {
         if !self.name.is_ascii() {
             return refuse("Rust cannot link a library whose name is not ASCII");
         }
-        // Cargo's rules are its own to keep, so ask it.
+        // Let cargo validate the names, so that its rules are not duplicated here.
         for name in [&self.name, &self.library] {
             let trial = tempfile::tempdir()?;
             let answer = cargo()
@@ -165,7 +165,7 @@ impl Project<'_> {
             Vec::from_iter(dependencies.chain(engines).map(|name| name.replace('-', "_")));
         taken.extend(["std", "core", "alloc", "proc_macro"].map(String::from));
         for file in files(self.source())?.iter().filter(|file| is_rust(file)) {
-            // Whatever starts a path: modules and imports.
+            // Collect the identifiers before `::`, which are the names of modules and imports.
             let text = fs::read_to_string(file)?;
             let starts = text.split("::").filter_map(|before| {
                 before.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next()
@@ -213,7 +213,7 @@ impl Project<'_> {
         fs::write(folder.join("Cargo.toml"), self.manifest()?)?;
         fs::write(folder.join("README.md"), self.readme())?;
         succeed(cargo().args(["update", "--workspace", "--quiet"]).current_dir(folder))?;
-        // The new name may sort and wrap differently. Without rustfmt the project is still whole.
+        // The new name may change import order and line wrapping. The project works without rustfmt.
         let _ = cargo().arg("fmt").current_dir(folder).output();
         Ok(())
     }

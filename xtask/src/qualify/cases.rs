@@ -1,4 +1,4 @@
-//! What there is to run for a sample.
+//! The cases that `qualify` runs for a sample.
 
 use std::process::Command;
 use std::time::Duration;
@@ -30,7 +30,7 @@ pub struct Case {
 /// How much work a device is given. A manifest writes a size for each scale, as in `-n 999|99999`.
 #[derive(Clone, Copy, Default)]
 pub enum Scale {
-    /// A CPU, or a "GPU" of a few compute units, which is a CPU in disguise or no faster than one.
+    /// A CPU, or a "GPU" with a few compute units, which is really a CPU or is no faster than one.
     #[default]
     Small,
     Large,
@@ -86,7 +86,8 @@ pub fn of(sample: &str, listed: &Listed, programs: &Programs) -> Vec<Case> {
     cases
 }
 
-/// A sample that is asked for a rung that it lacks lists those that it has, before it opens a driver.
+/// Gets a sample's rungs by asking for one that does not exist. The sample's error message lists
+/// its rungs, and comes before it opens a driver.
 fn rungs_of(sample: &str, programs: &Programs) -> Option<Vec<String>> {
     let mut command = Command::new(programs.path(sample).ok()?);
     let run =

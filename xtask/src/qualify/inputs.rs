@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 use std::{fs, io};
 
-/// Each is several of a tool's pieces long, and a multiple of nothing.
+/// Each input spans several of the chunks that a tool processes, and no size is a round number.
 const MATRIX: [usize; 2] = [2311, 2003];
 const RECORDS: usize = 500_009;
 

@@ -1,5 +1,5 @@
-//! `qualify`: every rung, tool and sample on a device, and then a soak. Each case is a process of
-//! its own, so a driver's crash or hang costs only that case.
+//! `qualify`: runs every rung, tool and sample on a device, and then a soak test. Each case runs in
+//! its own process, so a driver's crash or hang fails only that case.
 
 mod cases;
 mod inputs;
@@ -38,7 +38,7 @@ pub struct Qualify {
     /// Qualify one sample only
     #[structopt(long, value_name = "SAMPLE")]
     only: Option<String>,
-    /// Count a case as hung after this long, besides the time that it is to soak
+    /// Count a case as hung after this long, not counting its soak time
     #[structopt(long, value_name = "SECONDS", default_value = "120")]
     timeout: u32,
     #[structopt(flatten)]
@@ -135,7 +135,7 @@ impl Qualify {
         if case.kind != Kind::Tool {
             options.push(format!("--seed={}", RandomState::new().hash_one(()) as u32));
         }
-        // A soak ends its last round, which may be as long again.
+        // A soak always finishes its last round, which may double its duration.
         let limit = Duration::from_secs(u64::from(self.timeout) + 2 * soak.unwrap_or(0));
         let run_with = |last: &[&str]| {
             let mut command = std::process::Command::new(programs.path(&case.sample)?);
@@ -159,7 +159,8 @@ impl Qualify {
     }
 }
 
-/// A bad path shows now, and an old file stays as it is until there is something to put in it.
+/// Opens the file early to report a bad path at once. An existing file keeps its contents until the
+/// results are written.
 fn open_for_later(path: &Path) -> Result<File> {
     let file = File::options().write(true).create(true).truncate(false).open(path);
     Ok(file.map_err(|error| BadInput(format!("--junit {}: {error}", path.display())))?)

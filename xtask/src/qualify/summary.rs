@@ -148,7 +148,7 @@ fn text(value: &Value) -> &str {
     value.as_str().unwrap_or("unknown")
 }
 
-/// The first of each, in their order.
+/// The lines without duplicates, in their original order.
 fn distinct(lines: impl IntoIterator<Item = String>) -> Vec<String> {
     let mut seen = std::collections::HashSet::new();
     lines.into_iter().filter(|line| seen.insert(line.clone())).collect()

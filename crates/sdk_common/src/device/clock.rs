@@ -1,5 +1,5 @@
-//! Whether a device's timestamps can be believed. Some drivers give the same few numbers for
-//! every command, and some count ticks where OpenCL asks for nanoseconds.
+//! Checks whether a device's profiling timestamps are reliable. Some drivers give the same few
+//! numbers for every command, and some count ticks where OpenCL asks for nanoseconds.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -10,16 +10,16 @@ use ocl::{Device, Event, Platform, Queue, core, ffi};
 
 use super::contexts::own_context;
 
-/// The trial's pause. It is long beside the time that a command takes to come back.
+/// The pause between the two markers of the clock test. It is much longer than a command's latency.
 const PAUSE: Duration = Duration::from_millis(10);
 
-/// How far two sound clocks may disagree.
+/// The largest factor by which two reliable clocks may differ.
 const SLACK: f64 = 1.1;
 
 /// The device of each queue that `DeviceInfo::queue` has made, by the queue's address.
 static DEVICES: Mutex<BTreeMap<usize, (Platform, Device)>> = Mutex::new(BTreeMap::new());
 
-/// Each device that has been tried, and whether its clock is sound.
+/// Each device that has been tested, and whether its clock is reliable.
 static VERDICTS: Mutex<Vec<(Device, bool)>> = Mutex::new(Vec::new());
 
 fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -33,8 +33,8 @@ pub(crate) fn register(queue: &Queue, platform: Platform, device: Device) {
 /// The clock that has timed an event.
 #[derive(Clone)]
 pub(crate) struct Clock {
-    /// The address of the event's queue. An event may outlive its queue, so this is only a name,
-    /// which must never be given to the driver.
+    /// The address of the event's queue. An event may outlive its queue, so this is only an
+    /// identifier, which must never be passed to the driver.
     pub queue: usize,
     /// `None` for a queue that the program made by itself.
     device: Option<(Platform, Device)>,
@@ -53,8 +53,8 @@ impl Clock {
         (queue != 0).then(|| Self { queue, device: lock(&DEVICES).get(&queue).copied() })
     }
 
-    /// Whether the clock keeps pace with the host's. Each device is tried once, and the clock of an
-    /// unknown device is believed.
+    /// Whether the clock runs at the same rate as the host's. Each device is tested once. The clock
+    /// of an unknown device is assumed to be reliable.
     pub fn is_sound(&self) -> bool {
         let Some((platform, device)) = self.device else {
             return true;
@@ -67,13 +67,13 @@ impl Clock {
         })
     }
 
-    /// Stops believing the clock, after it has given an impossible time.
+    /// Marks the clock as unreliable, after it has reported an impossible time.
     pub fn distrust(&self) {
         lock(&VERDICTS).extend(self.device.map(|(_, device)| (device, false)));
     }
 }
 
-/// The names of the devices whose clocks were found wanting.
+/// The names of the devices whose clocks were found to be unreliable.
 pub(crate) fn distrusted() -> Vec<String> {
     let unsound = lock(&VERDICTS).clone().into_iter().filter(|(_, sound)| !sound);
     let mut names: Vec<_> = unsound.filter_map(|(device, _)| device.name().ok()).collect();
@@ -110,7 +110,8 @@ fn keeps_pace(platform: Platform, device: Device) -> Option<bool> {
 }
 
 /// Whether commands can have taken `on_device` seconds in a run of `whole` seconds, of which the
-/// host spent `waited` waiting for them. Only a long wait says anything: a thread may wake late.
+/// host spent `waited` waiting for them. A short wait is not used as evidence, because the host's
+/// thread may have woken late.
 pub(crate) fn is_possible(on_device: f64, waited: f64, whole: f64) -> bool {
     let too_long = on_device > whole * SLACK + 1e-4;
     let too_short = waited > 0.05 && on_device < waited / 20.0;

@@ -1,4 +1,4 @@
-//! The one context that each device has to itself.
+//! One context per device, which contains only that device.
 
 use std::sync::{Mutex, PoisonError};
 

@@ -1,5 +1,5 @@
-//! Why a registered driver brings no device. The loader drops such a driver without a word, so
-//! this opens each one's library itself.
+//! Finds out why a registered driver provides no device. The OpenCL loader skips such a driver
+//! silently, so this module opens each driver's library itself.
 
 use std::ffi::{c_char, c_void};
 use std::path::{Path, PathBuf};
@@ -45,7 +45,7 @@ fn count_platforms(library: &str) -> Result<usize, String> {
     };
     let list_platforms = list_platforms.ok_or("it is not an OpenCL driver")?;
     let mut count = 0;
-    // SAFETY: with no room, it writes only the count.
+    // SAFETY: with a list of length 0, the call writes only the count.
     let status = unsafe { list_platforms(0, null_mut(), &mut count) };
     Ok(if status == ocl::ffi::CL_SUCCESS { count as usize } else { 0 })
 }

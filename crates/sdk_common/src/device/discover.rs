@@ -1,5 +1,5 @@
-//! Finding platforms and devices. This goes to the C API, because `ocl`'s own listing sleeps and
-//! then panics where there is no driver, and hides errors where there is one.
+//! Finding platforms and devices. This calls the C API directly, because `ocl`'s own listing sleeps
+//! and then panics if no driver is installed, and hides the errors of an installed driver.
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
@@ -34,7 +34,8 @@ pub fn devices() -> Result<Vec<DeviceInfo>> {
     Ok(all.filter(|device| device.unusable.is_none()).cloned().collect())
 }
 
-/// Asks once a process: some drivers crash when several threads make the first call together.
+/// Queries the platforms once per process, because some drivers crash when several threads make the
+/// first call at the same time.
 pub(crate) fn platforms() -> Result<&'static [PlatformInfo]> {
     static FOUND: OnceLock<Result<Vec<PlatformInfo>>> = OnceLock::new();
     let copy = |error: &Error| Error::OpenCl {

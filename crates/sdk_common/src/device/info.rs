@@ -32,7 +32,7 @@ pub struct DeviceInfo {
     /// The platform, or driver, that it belongs to.
     #[cfg_attr(feature = "harness", serde(skip))]
     pub platform: ocl::Platform,
-    /// The name that reports show. It tells twins and sub-devices apart.
+    /// The name that reports show. It distinguishes identical devices and sub-devices.
     pub name: String,
     /// GPU, CPU or other.
     pub kind: Kind,
@@ -44,16 +44,18 @@ pub struct DeviceInfo {
     pub intermediate_languages: Vec<String>,
     /// Its OpenCL extensions.
     pub extensions: Vec<String>,
-    /// The driver's own name for it, which twins and sub-devices share, as they do binaries.
+    /// The driver's name for the device. Identical devices and sub-devices have the same model, and
+    /// can use the same program binaries.
     #[cfg_attr(feature = "harness", serde(skip))]
     pub(crate) model: String,
     /// Whether it works in the host's memory, as a CPU and an integrated GPU do.
     #[cfg_attr(feature = "harness", serde(skip))]
     pub(crate) shares_host_memory: bool,
-    /// A rough figure for its arithmetic, to rank GPUs by: its lanes times its clock in MHz.
+    /// A rough estimate of arithmetic throughput, for ranking GPUs: lanes times clock rate in MHz.
     #[cfg_attr(feature = "harness", serde(skip))]
     pub(crate) strength: u64,
-    /// What it lacks that every sample needs. Such a device is listed, and never chosen.
+    /// A feature that every sample needs and this device lacks. Such a device is listed, but never
+    /// chosen.
     #[cfg_attr(feature = "harness", serde(skip_serializing_if = "Option::is_none"))]
     pub(crate) unusable: Option<String>,
 }

@@ -67,7 +67,7 @@ impl Limits {
     ///
     /// # Errors
     ///
-    /// [`Error::Unavailable`], with the limit that the group is past.
+    /// [`Error::Unavailable`], with the limit that the group exceeds.
     pub fn require_group(&self, group: &[usize], local_bytes: usize) -> Result<()> {
         let too_long = group.iter().zip(&self.group_shape).any(|(side, limit)| side > limit);
         if too_long || items(group) > self.group_size {

@@ -7,8 +7,8 @@ use super::discover::{PlatformInfo, platforms};
 use super::info::{DeviceInfo, Kind};
 use crate::{Error, Result, setup};
 
-/// The best GPU on any platform, or else a CPU. A GPU with its own memory comes before an
-/// integrated one, and then the stronger comes first.
+/// The best GPU on any platform, or else a CPU. A GPU with its own memory is preferred to an
+/// integrated one, and after that the one with the higher estimated arithmetic throughput.
 ///
 /// # Errors
 ///

@@ -43,8 +43,8 @@ impl DeviceInfo {
         ways.chunks(equally.len()).any(|way| way == equally)
     }
 
-    /// `ocl` copies device handles without counting them, so a sub-device can never be released.
-    /// Each split is therefore made once, and kept for the process.
+    /// `ocl` copies device handles without reference counting, so a sub-device can never be
+    /// released. Each split is therefore made once, and kept until the process ends.
     fn parts_of(&self, units: usize) -> Option<Vec<Device>> {
         static MADE: Mutex<Vec<Split>> = Mutex::new(Vec::new());
         let mut made = MADE.lock().unwrap_or_else(PoisonError::into_inner);

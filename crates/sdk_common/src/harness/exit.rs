@@ -14,8 +14,8 @@ pub fn conclude(outcome: Result<()>) -> ExitCode {
     error.exit_code().into()
 }
 
-/// For the outcome of printing a report or a help text. A reader such as `head` may close its pipe
-/// once it has seen enough. That is no failure, as it would be if the pipe carried the user's data.
+/// Ignores a broken pipe when printing a report or a help text, because a reader such as `head` may
+/// close the pipe early. Do not use this for the user's data, where a broken pipe is a failure.
 pub fn unless_reader_left(printed: io::Result<()>) -> io::Result<()> {
     printed.or_else(|error| match error.kind() {
         io::ErrorKind::BrokenPipe => Ok(()),

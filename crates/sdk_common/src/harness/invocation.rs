@@ -1,4 +1,4 @@
-//! What this process was started as, for reports and for running it again.
+//! This process's command line and version, for reports and for running it again.
 
 use std::ffi::OsString;
 use std::sync::OnceLock;
@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 /// The hidden option with which a program starts itself again under the simulator.
 pub(crate) const SIMULATION_OPTION: &str = "--simulation-folder=";
 
-/// Whether this program has called [`default_size`], and so shrinks when it is simulated.
+/// Whether this program has called [`default_size`], and so uses a smaller size when simulated.
 pub(crate) static HAS_SMALL_SIZE: AtomicBool = AtomicBool::new(false);
 
 /// The default of a size: `usual`, or `small` under `--explain` and `--sanitize`, whose simulator is

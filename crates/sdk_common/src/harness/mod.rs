@@ -1,5 +1,6 @@
-//! The harness, which makes a sample a program: it reads the command line, times and checks rows,
-//! prints the report and chooses the exit code. It builds on the plain library, which knows nothing of it.
+//! The harness, which turns a sample into a program: it reads the command line, times and checks
+//! rows, prints the report and chooses the exit code. It depends on the plain library, and the
+//! plain library does not depend on it.
 
 mod build;
 mod cli;

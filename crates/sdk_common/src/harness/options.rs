@@ -88,11 +88,11 @@ pub struct Options {
     pub(crate) later_rungs: OnceLock<LaterRungs>,
 }
 
-/// The rungs that another crate runs after a sample's own.
+/// The rungs that an engine runs after the sample's own rungs.
 #[derive(Clone, Debug)]
 pub(crate) struct LaterRungs {
     pub names: Vec<String>,
-    /// Whether an option has been given that only these rungs can take.
+    /// Whether an option was given that only these rungs support.
     pub run_alone: bool,
 }
 
@@ -122,7 +122,7 @@ impl DeviceOptions {
     }
 }
 
-/// Which rungs of a sample's ladder `--kernel` asks for.
+/// Which kernel versions (the rungs of a sample's ladder) `--kernel` asks for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Pick<Rung> {
     /// The fastest that the device supports.
@@ -227,7 +227,7 @@ impl Options {
         self.pick::<&str>(&[], Pick::Auto).map(drop)
     }
 
-    /// Refuses the options that mean something only in a lesson.
+    /// Rejects the options that apply only to the benchmark.
     pub(crate) fn refuse_lesson_options(&self) -> Result<()> {
         refuse(
             "applies only to the benchmark; this subcommand runs one kernel once, on your data",
@@ -241,7 +241,7 @@ impl Options {
         )
     }
 
-    /// Refuses the options that a search has no use for.
+    /// Rejects the options that do not apply to `--tune`.
     pub(crate) fn check_for_tuning(&self) -> Result<()> {
         refuse(
             "cannot go with --tune, which builds and times every rung for itself",

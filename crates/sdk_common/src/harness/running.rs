@@ -1,6 +1,7 @@
-//! Which kernel is running, so that a crash or a long wait can name it.
+//! Tracks which kernel is running, so that a message about a crash or a long wait can name it.
 //!
-//! Nothing is recorded until [`start`](crate::start) begins to watch, so a library pays nothing.
+//! Nothing is recorded until [`start`](crate::start) begins to watch, so a program that uses only
+//! the library has no overhead.
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
@@ -17,7 +18,7 @@ use ocl::core::Status;
 
 use crate::error::Error;
 
-/// A launch that takes longer than this is named, once.
+/// If a launch takes longer than this, a message names its kernel, once.
 const LONG: Duration = Duration::from_secs(10);
 
 const ADVICE: &str = "A wrong index is the usual cause; run with --sanitize to find it.";
@@ -43,7 +44,8 @@ fn is_complete(event: &Event) -> bool {
     event_status(event.as_core()).is_ok_and(|status| status == CommandExecutionStatus::Complete)
 }
 
-/// Records a kernel, with its event once it is enqueued. Some drivers run it inside that very call.
+/// Records a kernel, and its event once it is enqueued. Some drivers run the kernel inside the
+/// enqueue call, before there is an event.
 pub(crate) fn record(name: Cow<'static, str>, event: Option<&Event>) {
     if !IS_WATCHED.load(Ordering::Relaxed) {
         return;
@@ -94,7 +96,7 @@ fn suspect() -> Option<String> {
 /// Calls `work`, while another thread looks out for long launches and for crashes.
 pub(crate) fn watch<T>(is_quiet: bool, is_simulated: bool, work: impl FnOnce() -> T) -> T {
     IS_WATCHED.store(true, Ordering::Relaxed);
-    // A crash under Oclgrind is the simulator's own.
+    // A crash under Oclgrind is a crash of the simulator, and not of a kernel.
     #[cfg(unix)]
     if !is_simulated {
         crash::catch();
@@ -133,8 +135,9 @@ fn look_out(is_quiet: bool, is_simulated: bool) {
     }
 }
 
-/// On a CPU a kernel runs in this process, so its wrong index is our segmentation fault. A signal
-/// handler may do almost nothing, so it has the watching thread write the message.
+/// On a CPU device a kernel runs in this process, so an out-of-bounds index in the kernel causes a
+/// segmentation fault here. Very few calls are safe in a signal handler, so the handler asks the
+/// watching thread to write the message.
 #[cfg(unix)]
 mod crash {
     use std::sync::OnceLock;
@@ -173,16 +176,16 @@ mod crash {
 
     extern "C" fn handle(signal: i32) {
         STATE.fetch_max(CRASHED, Ordering::AcqRel);
-        // The crash may have left a lock held that the message needs, so the wait has an end.
+        // The crash may have left a lock held that the message needs, so the wait has a time limit.
         for _ in (0..100).take_while(|_| STATE.load(Ordering::Acquire) != REPORTED) {
             std::thread::sleep(Duration::from_millis(10));
         }
-        // On return the fault comes again, and goes to whoever had the signal before us.
+        // When this handler returns, the fault happens again and goes to the previous handler.
         for (&own, earlier) in SIGNALS.iter().zip(EARLIER_ACTIONS.get().into_iter().flatten()) {
             // SAFETY: this is the action that the same call gave us. Both calls are safe in a signal.
             unsafe { libc::sigaction(own, earlier, std::ptr::null_mut()) };
         }
-        // SAFETY: as above. This is for a signal that was sent, and so would not come again.
+        // SAFETY: as above. A signal that was sent, and not caused by a fault, would not recur.
         unsafe { libc::raise(signal) };
     }
 }

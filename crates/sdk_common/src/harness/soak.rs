@@ -1,4 +1,4 @@
-//! `--soak`: a lesson run again and again, with every launch checked.
+//! `--soak`: runs a benchmark repeatedly, and checks the result of every launch.
 
 use std::time::Instant;
 
@@ -11,7 +11,7 @@ use crate::harness::report::Report;
 const ROUNDS: f64 = 8.0;
 const LONGEST_ROUND_SECONDS: f64 = 30.0;
 
-/// A round launches for at least this many times as long as it takes to prepare.
+/// A round launches kernels for at least this many times as long as its preparation takes.
 const WORK_PER_PREPARATION: f64 = 5.0;
 
 /// Calls `run` with one seed after another until `seconds` are up. The rows share each round's time.
@@ -21,7 +21,7 @@ pub(crate) fn in_rounds(
     run: impl Fn(u64, &mut Report) -> Result<()>,
 ) -> Result<()> {
     let (start, first_seed) = (Instant::now(), report.seed);
-    // The first round is as short as can be. It shows how many rows there are.
+    // The first round is as short as possible. It is used to count the rows.
     let (mut seconds_per_row, mut bad_seed) = (0.0, None);
     for seed in (0..).map(|round| first_seed.wrapping_add(round)) {
         let round_start = Instant::now();

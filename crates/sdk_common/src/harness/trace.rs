@@ -14,12 +14,12 @@ use crate::device::clock::{Clock, seconds_between, timestamp};
 use crate::harness::running;
 use crate::timeline::{Notice, OBSERVER};
 
-/// Events are kept until this many newer ones exist, by when they have long finished.
+/// An event is kept until this many newer ones exist. By then its command has long finished.
 const MAX_PENDING: usize = 1024;
 
 static TIMELINE: OnceLock<Mutex<Timeline>> = OnceLock::new();
 
-/// From now on, the plain library's notices reach this record and the crash reporter.
+/// From now on, the plain library reports each command to this record and to the crash reporter.
 pub(crate) fn observe() {
     OBSERVER.get_or_init(|| take_notice);
 }
@@ -72,7 +72,7 @@ struct Label {
 struct Pending {
     label: Label,
     event: Event,
-    /// Held here, since its owner may have dropped it by then.
+    /// Stored here, because the queue may have been dropped by the time the timestamps are read.
     clock: Clock,
     recorded: f64,
 }
@@ -80,8 +80,8 @@ struct Pending {
 struct Track {
     queue: Queue,
     device: String,
-    /// Host time minus device time. Every device has its own clock. A command is recorded
-    /// just after it is queued, so the smallest difference seen is the nearest to the truth.
+    /// Host time minus device time. Every device has its own clock. A command is recorded just
+    /// after it is queued, so the smallest difference seen is the best estimate.
     offset: f64,
 }
 

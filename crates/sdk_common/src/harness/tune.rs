@@ -1,7 +1,7 @@
-//! Letting `auto` choose from measurement.
+//! `--tune`: measures the candidate kernels, so that `auto` can choose the fastest.
 //!
-//! A sample describes each of its jobs as a [`Problem`]: a class of like jobs, and the choices that
-//! are worth trying. [`search`] times them and stores the winner. From then on,
+//! A sample describes each of its jobs as a [`Problem`]: a class of similar jobs, and the choices
+//! that are worth trying. [`search`] times them and stores the fastest. From then on,
 //! [`Compiler::tuned`] gives that choice for every job of the class.
 //!
 //! A search times every candidate once, and then times the best few again, many times.
@@ -20,8 +20,8 @@ use crate::{Compiler, DeviceInfo, Error, Result};
 const FINALISTS: usize = 4;
 const NEAR: f64 = 1.5;
 
-/// The default is timed first, when nothing is warm. So it is timed again unless it took this many
-/// times as long as the best.
+/// The default is timed first, before the device has warmed up. So it is timed again unless it took
+/// this many times as long as the best.
 const FAR: f64 = 10.0;
 
 /// The best candidates are timed again in this many rounds, so that a moment of other activity on the
@@ -29,7 +29,7 @@ const FAR: f64 = 10.0;
 const ROUNDS: usize = 3;
 const RUNS_PER_ROUND: usize = 7;
 
-/// Makes `auto` take one choice for the problem of one class.
+/// Forces `auto` to use the given choice for the named class of problem.
 struct Trying(String, Choice);
 
 impl Chooser for Trying {
@@ -38,10 +38,11 @@ impl Chooser for Trying {
     }
 }
 
-/// A smaller gain on the default than this may be noise, or hold at only one size of its class.
+/// A smaller speed-up over the default may be noise, or may hold for only one size in the class.
 const LEAST_GAIN: f64 = 1.1;
 
-/// A launch by itself varies by this many seconds, so a tiny job can show any gain.
+/// The time of a launch varies by this many seconds, so on a tiny job noise can look like any
+/// speed-up.
 const LEAST_SAVING: f64 = 20e-6;
 
 struct Contender {
@@ -52,7 +53,7 @@ struct Contender {
 }
 
 impl Contender {
-    /// A wrong result comes last.
+    /// The time to rank by. A candidate with a wrong result ranks last.
     fn seconds(&self) -> f64 {
         self.row.seconds().unwrap_or(f64::INFINITY)
     }
@@ -60,9 +61,9 @@ impl Contender {
 
 /// Finds the fastest candidate for `problem`, adds the ranking to `report`, and stores the winner.
 ///
-/// `measure` builds what `auto` gives with the compiler that it is handed, and has the meter time
-/// and check that. A candidate that is unavailable is skipped. One that is wrong cannot win, and
-/// fails the report.
+/// `measure` must build the kernel that `auto` selects with the compiler passed to it, and then
+/// time and check that kernel with the meter. An unavailable candidate is skipped. A candidate with
+/// a wrong result is never chosen, and makes the report fail.
 ///
 /// # Errors
 ///

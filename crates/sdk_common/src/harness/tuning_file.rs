@@ -98,7 +98,7 @@ impl TuningFile {
 
     /// Replaces the entry for the same device, driver and problem. Every other line stays.
     pub(crate) fn store(&self, entry: &Entry) -> Result<()> {
-        // The file itself is replaced at each change, so the lock is on one beside it.
+        // The tuning file is replaced at each change, so the lock is on a separate file beside it.
         let lock = || {
             self.path.parent().map(fs::create_dir_all).transpose()?;
             let mut name = self.path.clone().into_os_string();
@@ -144,7 +144,8 @@ pub(crate) fn fingerprint(sources: &str) -> String {
     hex::encode(&Sha256::digest(sources)[..8])
 }
 
-/// Identical devices and sub-devices share their entries. One driver can offer a processor as either kind.
+/// Identical devices and sub-devices share their entries. The key includes the device's kind,
+/// because one driver can present the same processor as a CPU or as a GPU.
 pub(crate) fn key_of(device: &DeviceInfo) -> String {
     format!("{} ({})", device.model, format!("{:?}", device.kind).to_uppercase())
 }

@@ -1,4 +1,4 @@
-//! The latest few results of something slow.
+//! A small cache of the most recently used results of a slow operation.
 
 use std::sync::{Mutex, PoisonError};
 

@@ -78,7 +78,8 @@ impl Compiler {
         self.build_source(&device.own_context()?, &[device], file, options, " -cl-kernel-arg-info")
     }
 
-    /// `extra` is an option that does not change the code, and so is no part of a dump's identity.
+    /// `extra` is a build option that does not change the code, so it is ignored when a program is
+    /// looked up in a dump.
     fn build_source(
         &self,
         context: &Context,
@@ -87,7 +88,7 @@ impl Compiler {
         options: &str,
         extra: &str,
     ) -> Result<Program> {
-        // A program keeps its context alive, so no other can come to have the same handle.
+        // A cached program keeps its context alive, so no new context can reuse the same handle.
         let ids: Vec<_> = devices.iter().map(|device| device.id.as_raw()).collect();
         let key = format!("{:?} {ids:?} {options}{extra} {}", context.as_ptr(), self.source(file)?);
         self.programs.get_or_make(key, || {
@@ -146,7 +147,7 @@ impl Compiler {
         self.hooks.as_deref().map_or("", Hooks::flags)
     }
 
-    /// The candidate that was measured to be the best for `problem`, unless the default was.
+    /// The candidate that was measured to be fastest for `problem`, or `None` to use the default.
     pub fn tuned(&self, device: &DeviceInfo, problem: &Problem) -> Option<Choice> {
         self.chooser.as_ref()?.choose(device, problem, &|| self.all_sources())
     }
@@ -163,9 +164,10 @@ impl Compiler {
         self.hooks.iter().for_each(|hooks| hooks.log(subject, log));
     }
 
-    /// Asks a device what its info queries cannot tell, by running one work-item of the kernel
-    /// `probe(global uint *answer)` in `file`. A driver that refuses the built-in probe gives 0.
-    /// Each device is asked once, and its twins and sub-devices get the same answer.
+    /// Finds out something about a device that its info queries do not report, by running one
+    /// work-item of the kernel `probe(global uint *answer)` in `file`. The answer is 0 if the
+    /// driver rejects the built-in probe. Each device is probed once, and identical devices and
+    /// sub-devices get the same answer.
     ///
     /// # Errors
     ///

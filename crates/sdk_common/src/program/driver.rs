@@ -1,5 +1,5 @@
 //! The OpenCL calls of a build. They go through `ocl::core`, because `ocl`'s own builder shifts
-//! line numbers, shows one device's log only, and takes a failure with an empty log for success.
+//! line numbers, shows only one device's log, and treats a failure with an empty log as success.
 
 use std::ffi::{CString, c_void};
 

@@ -60,7 +60,7 @@ fn append(
             Some(name) => append(text, name, read, seen)?,
             None => text.extend([line, "\n"]),
         }
-        // The compiler skips a mark inside a false `#if`, so mark again where that may end.
+        // The compiler skips a `#line` inside a false `#if`, so repeat it where the `#if` may end.
         has_included |= included.is_some();
         let ends_branch = ["else", "endif"].iter().any(|word| directive.starts_with(word));
         if included.is_some() || has_included && ends_branch {

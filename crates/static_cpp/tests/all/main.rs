@@ -1,4 +1,4 @@
-//! The crate's tests on a real driver. They are one executable, since each more would be linked too.
+//! The crate's tests on a real driver. They are in one executable, to save link time.
 
 mod library;
 mod sample;

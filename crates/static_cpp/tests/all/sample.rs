@@ -74,7 +74,8 @@ fn edited_source_is_what_runs() {
 
 #[test]
 fn a_stale_image_never_stands_in() {
-    // Only a driver with a C++ compiler of its own can run the edit, and then it is wrong.
+    // Without clang, only a driver with its own C++ compiler can run the edited kernel, and the
+    // edit makes its result wrong.
     let report = report(edited("Rect<T>::load(rects + i).area()", "0", without_clang()).failure());
     assert!(report["status"] == "failed" || report["reason"].as_str().unwrap().contains("clang"));
 }

@@ -1,4 +1,4 @@
-// The two limits that every kernel meets: memory and arithmetic.
+// Kernels that measure the two limits on any kernel: memory bandwidth and arithmetic throughput.
 
 kernel void copy(global const uint4 *restrict input, global uint4 *restrict output)
 {

@@ -1,4 +1,5 @@
-//! The link between pinned host memory and a device, alone and beside the processor's own copying.
+//! Measures transfers between pinned host memory and a device, both alone and while the CPU is also
+//! copying memory.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
@@ -12,10 +13,10 @@ use sdk_common::{DeviceInfo, Kind, Meter, Result, Row, timeline, timing};
 /// A driver may run two long transfers one after the other, and shorter ones side by side.
 const TRANSFER_BYTES: usize = 16 << 20;
 
-/// What a copying thread does before it looks whether the transfers have ended.
+/// The bytes that a copying thread copies between checks of whether the transfers have ended.
 const STEP_BYTES: usize = 256 << 10;
 
-/// What goes on at once.
+/// Which transfers and copies run at the same time.
 #[derive(Clone, Copy)]
 struct Traffic {
     uploads: bool,
@@ -33,8 +34,9 @@ struct Link {
     progress: Vec<usize>,
 }
 
-/// The rate of `both-ways` is that of each direction. `joint` adds what the processor copies
-/// meanwhile, and so is the most that a GPU and a CPU can take from host memory to host memory.
+/// The rate of `both-ways` is that of each direction. `joint` adds what the CPU copies meanwhile,
+/// so it is the highest rate at which a GPU and a CPU together can process data from host memory to
+/// host memory.
 pub fn rows(
     device: &DeviceInfo,
     queue: &Queue,
@@ -166,7 +168,8 @@ fn copy_until(have_ended: &AtomicBool, from: &[u8], to: &mut [u8]) -> usize {
     done
 }
 
-/// An ordinary store first reads the line that it overwrites, which the fastest kernels avoid.
+/// Copies with non-temporal stores, as the fastest kernels do. An ordinary store first reads the
+/// cache line that it overwrites.
 #[cfg(target_arch = "x86_64")]
 fn copy_past_the_cache(from: &[u8], to: &mut [u8]) {
     use std::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};

@@ -1,5 +1,5 @@
-//! Measures what no kernel on a device can beat: a copy, multiply-adds, the host link, and the time
-//! of a round trip.
+//! Measures the limits that no kernel on a device can exceed: the copy rate, the multiply-add rate,
+//! the transfer rate to and from the host, and the time of a round trip.
 
 mod link;
 
@@ -67,7 +67,8 @@ struct Bench {
 }
 
 impl Bench {
-    /// Each work-item of `kernel` must touch one element of each buffer, and they must have `items`.
+    /// Each work-item of `kernel` must access one element of each buffer, and each buffer must have
+    /// `items` elements.
     fn measure<T: OclPrm + bytemuck::Pod>(
         &self,
         name: &'static str,
@@ -107,7 +108,7 @@ impl Bench {
         Ok(Row::new("copy", &self.device.name, timing, 2 * bytes as u64).checked(check))
     }
 
-    /// The least that any call on a slice takes: an upload, a launch and a download of 16 bytes.
+    /// Times an upload, a launch and a download of 16 bytes: the minimum for any call on a slice.
     fn round_trip(&self) -> Result<Row> {
         let words: [u32; 4] = sdk_common::seeded(self.seed).random();
         let (input, output) = (memory::buffer(&self.queue, 4)?, memory::buffer(&self.queue, 4)?);
@@ -149,7 +150,7 @@ impl Bench {
             .arg(shift)
             .build()?;
 
-        // A chain moves geometrically towards the value that a step leaves unchanged.
+        // A chain of multiply-adds converges geometrically to the fixed point of one step.
         let (rest, left) =
             (f64::from(shift) / f64::from(1.0 - scale), f64::from(scale).powi(STEPS as i32));
         let chain = |start: f64| rest + (start - rest) * left;

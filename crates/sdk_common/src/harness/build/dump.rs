@@ -1,7 +1,7 @@
 //! The file of `--dump` and `--load`: a line `opencl-dump 1 <SHA-256 of the rest>`, then JSON.
 //!
-//! Drivers trust the binaries that they are given, and some crash on a bad one. So everything
-//! is checked here first.
+//! Drivers do not validate the binaries that they are given, and some crash on a bad one. So
+//! everything is checked here first.
 
 use std::io::Read;
 use std::path::Path;

@@ -43,7 +43,8 @@ impl KernelDir {
         Ok(None)
     }
 
-    /// Otherwise a mistyped folder or file name would run the built-in kernels, and seem to pass.
+    /// Fails if the folder has replaced no kernel file. Without this check, a mistyped folder or
+    /// file name would run the built-in kernels, and seem to pass.
     pub fn require_used(&self) -> Result<()> {
         match self.is_used.load(Ordering::Relaxed) {
             true => Ok(()),

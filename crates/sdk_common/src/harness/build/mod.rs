@@ -1,4 +1,4 @@
-//! What the command line does to a [`Compiler`](crate::Compiler)'s builds.
+//! Applies the command-line options to a [`Compiler`](crate::Compiler)'s builds.
 
 mod dump;
 mod kernel_dir;

@@ -32,7 +32,7 @@ enum Binaries {
     Save(PathBuf, Mutex<Dump>),
 }
 
-/// The files that were built with warnings that nobody has seen.
+/// The files whose builds gave warnings that have not been shown to the user.
 fn warned() -> MutexGuard<'static, BTreeSet<String>> {
     static WARNED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     WARNED.lock().unwrap_or_else(PoisonError::into_inner)
@@ -70,7 +70,7 @@ impl Compiler {
         Ok(compiler)
     }
 
-    /// This compiler, with `auto` following a file that `--tune` wrote.
+    /// This compiler, with `auto` taking its choices from a file that `--tune` wrote.
     pub fn with_tuning(mut self, path: impl Into<PathBuf>) -> Self {
         self.chooser = Some(Arc::new(TuningFile::new(path.into(), true)));
         self
@@ -136,7 +136,8 @@ impl Hooks for Settings {
 
     fn built(&self, build: &Build, image: &Image, options: &str) -> Result<()> {
         let Binaries::Save(_, dump) = &self.binaries else { return Ok(()) };
-        // Drivers differ in how they list a shared program's binaries, so each device builds alone.
+        // Drivers differ in how they list the binaries of a program for several devices, so the
+        // program is built for each device separately.
         for &device in build.devices {
             let alone = context(&[device])?;
             let (program, _) = driver::build(&alone, &[device], build.file, image, options)?;

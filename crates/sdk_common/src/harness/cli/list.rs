@@ -11,7 +11,7 @@ use crate::harness::options::DeviceOptions;
 use crate::memory::readable_size;
 use crate::{DeviceInfo, Error, Result};
 
-// All that may go with `--list`.
+// The only options that may be combined with `--list`.
 #[derive(StructOpt)]
 struct ListOptions {
     #[structopt(flatten)]

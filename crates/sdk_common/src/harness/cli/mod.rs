@@ -1,4 +1,4 @@
-//! Parsing a sample's command line, with `clap`'s surprises handled in one place.
+//! Parsing a sample's command line. All the workarounds for `clap` are in this module.
 
 mod help;
 mod list;
@@ -84,7 +84,8 @@ fn interpret<Cli: StructOpt>(args: &[OsString]) -> Result<ControlFlow<String, (C
         if arg == "-v" || arg == "--version" {
             return Ok(ControlFlow::Break(name_and_version));
         }
-        // `clap` would panic on an option's name that is not UTF-8. The value of `--name=` may be.
+        // `clap` would panic on an option name that is not UTF-8. The value after `--name=` does
+        // not have to be UTF-8.
         let bytes = arg.as_encoded_bytes();
         let name = bytes.split(|&byte| byte == b'=' && bytes.starts_with(b"--")).next();
         if name.is_some_and(|name| name.starts_with(b"-") && str::from_utf8(name).is_err()) {
@@ -93,7 +94,8 @@ fn interpret<Cli: StructOpt>(args: &[OsString]) -> Result<ControlFlow<String, (C
     }
     let matches = match app().get_matches_from_safe(args) {
         Ok(matches) => matches,
-        // Among other flags, as in `-ev`. `clap` has printed it, without the line end.
+        // `-v` was combined with other flags, as in `-ev`. `clap` has printed the version, without
+        // a newline.
         Err(done) if done.kind == ErrorKind::VersionDisplayed => {
             return Ok(ControlFlow::Break(String::new()));
         }
@@ -122,7 +124,7 @@ fn interpret<Cli: StructOpt>(args: &[OsString]) -> Result<ControlFlow<String, (C
     Ok(ControlFlow::Continue((Cli::from_clap(&matches), options)))
 }
 
-/// Only shared options may stand before a subcommand. The lesson's would have no effect.
+/// Only shared options may come before a subcommand. The benchmark's options would have no effect.
 fn refuse_lesson_options(args: &[OsString], subcommand: &str) -> Result<()> {
     let shared = configure(Options::clap()).setting(AppSettings::AllowExternalSubcommands);
     // `clap` takes only UTF-8 after an external subcommand. Values do not matter to this check.

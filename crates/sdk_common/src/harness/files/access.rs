@@ -10,12 +10,12 @@ pub fn copy(old: &File, new: &File) -> io::Result<()> {
     use std::fs::Permissions;
     use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 
-    // Only root can give a file away, and other users can choose only among their own groups.
+    // Only root can change a file's owner. Other users can only set one of their own groups.
     let wanted = old.metadata()?;
     let _ = fchown(new, Some(wanted.uid()), Some(wanted.gid()))
         .or_else(|_| fchown(new, None, Some(wanted.gid())));
     if new.metadata()?.gid() != wanted.gid() {
-        // The old permissions would apply to other people, so only the owner gets any.
+        // The old permissions would now apply to different users, so only the owner's are kept.
         return new.set_permissions(Permissions::from_mode(wanted.mode() & 0o700));
     }
     copy_list(old, new)?;

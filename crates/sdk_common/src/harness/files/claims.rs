@@ -16,7 +16,7 @@ pub enum Use {
     Write,
 }
 
-/// What is the same for every path to one file.
+/// Identifies a file. All paths to the same file have the same identity.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Identity {
     #[cfg(unix)]

@@ -26,7 +26,7 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     output.commit()
 }
 
-/// A file that takes its name only at [`commit`](Self::commit), after it is synced.
+/// An output file that appears under its name only at [`commit`](Self::commit), after it is synced.
 ///
 /// Until then any old file is untouched. A symbolic link is followed. The new file keeps the old
 /// one's permissions and access control list.
@@ -52,7 +52,7 @@ enum Target {
 }
 
 impl Output {
-    /// Starts a file. Failing to is the user's error.
+    /// Creates the output file. A failure is reported as bad input.
     ///
     /// # Errors
     ///
@@ -64,7 +64,7 @@ impl Output {
     }
 
     fn target(path: &Path) -> io::Result<Target> {
-        // Opening it by name would lose the place that `>>` has put it at.
+        // Reopening stdout by name would lose the file position that the shell's `>>` has set.
         #[cfg(unix)]
         if is_stdout(path) {
             let handle = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned()?;

@@ -15,8 +15,9 @@ use crate::verify::Check;
 use crate::{DeviceInfo, Result, memory};
 use watch::Watch;
 
-/// Runs and times the launches of one row. With `-e` it checks the first and the last, and in a soak every one.
-/// A checked run starts from a poisoned output. [`Report::meter`](crate::Report::meter) gives one.
+/// Runs and times the launches of one row. With `-e` it checks the first and the last launch, and
+/// with `--soak` every one. Before a checked run, the output is poisoned (overwritten with invalid
+/// values). [`Report::meter`](crate::Report::meter) returns a meter.
 #[derive(Clone, Debug)]
 pub struct Meter(pub(crate) Mode);
 
@@ -24,8 +25,8 @@ pub struct Meter(pub(crate) Mode);
 pub(crate) enum Mode {
     /// No runs at all, since `--dump` only builds.
     Idle,
-    /// One run, which may be checked. The simulator is slow, and its times mean nothing. It
-    /// logs each memory access in `folder`.
+    /// One run, which may be checked. The simulator is slow, and its times mean nothing. The
+    /// simulator logs each memory access in `folder`.
     Simulated { is_checked: bool, folder: PathBuf },
     /// A warm-up, and this many timed runs.
     Unchecked(usize),
@@ -49,7 +50,7 @@ impl Meter {
         })
     }
 
-    /// Whether the closures that check will be called, so that the right answer is needed.
+    /// Whether the checking closures will be called, so that the caller needs a reference result.
     pub fn checks(&self) -> bool {
         !matches!(
             self.0,
@@ -62,8 +63,8 @@ impl Meter {
     ///
     /// # Errors
     ///
-    /// The first error of a closure or of an OpenCL call. A wrong result is in the check, and is no
-    /// error.
+    /// The first error of a closure or of an OpenCL call. A wrong result is not an error: it is
+    /// reported in the returned check.
     pub fn on_device<T: OclPrm + bytemuck::Pod>(
         &self,
         device: &DeviceInfo,
@@ -85,8 +86,8 @@ impl Meter {
     ///
     /// # Errors
     ///
-    /// The first error of a closure or of an OpenCL call. A wrong result is in the check, and is no
-    /// error.
+    /// The first error of a closure or of an OpenCL call. A wrong result is not an error: it is
+    /// reported in the returned check.
     pub fn on_host<State>(
         &self,
         state: &mut State,
@@ -124,7 +125,8 @@ impl Meter {
             Mode::Unchecked(iterations) => series(1 + iterations, &mut runs)?,
             Mode::Rough => series(2, &mut runs)?,
             Mode::Checked(iterations) => {
-                // The device idles during a check, so more than a rough timing warms it up again.
+                // The device is idle during a check, so it is warmed up again, unless there is only
+                // one timed run.
                 let warm_ups = usize::from(iterations > 1);
                 let first = series(1, &mut runs)?;
                 runs.forget(warm_ups);
@@ -155,7 +157,7 @@ mod tests {
     use super::*;
     use crate::verify;
 
-    /// Whether a job passes if it writes nothing in the launches that `is_silent` picks.
+    /// Whether a job passes if it writes no output in the launches that `is_silent` selects.
     fn passes(mode: Mode, is_silent: impl Fn(usize) -> bool) -> bool {
         let poison = |(output, _): &mut (u8, usize)| {
             *output = 0xff;

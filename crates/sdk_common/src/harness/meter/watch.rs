@@ -1,8 +1,9 @@
 //! Checking a launch without leaving the device idle.
 //!
-//! A GPU fills a buffer hundreds of times faster than the host can fetch and check it. So the device
-//! keeps a copy of an output that the host has passed, and compares each later one with that.
-//! The host looks at any that differs, and now and then at one that does not.
+//! A GPU fills a buffer hundreds of times faster than the host can download and check it. So the
+//! device keeps a copy of an output that passed the host's check, and a kernel compares each later
+//! output with that copy. The host checks every output that differs, and occasionally one that does
+//! not.
 
 use std::time::Instant;
 
@@ -13,10 +14,10 @@ use crate::{Compiler, DeviceInfo, Error, Result, Sources, memory};
 
 const KERNELS: Sources = &[("compare.cl", include_str!("compare.cl"))];
 
-/// The host's checks get one part in this many of the time.
+/// The host's periodic checks take 1 / `PARTS` of the time.
 const PARTS: u32 = 10;
 
-/// What `compare.cl` leaves alone if the buffers are equal, and what it writes if they are not.
+/// `compare.cl` leaves `EQUAL` in place if the buffers are equal, and writes `DIFFERENT` if not.
 const EQUAL: u32 = 0x600d_600d;
 const DIFFERENT: u32 = 0;
 
@@ -25,7 +26,7 @@ pub(crate) struct Watch<T: OclPrm> {
     passed: Buffer<T>,
     answer: Buffer<u32>,
     kernel: Kernel,
-    /// When the host is to look again, unless it has passed nothing yet.
+    /// When the host's next check is due. `None` until an output has passed the host's check.
     next_look: Option<Instant>,
 }
 
@@ -50,7 +51,7 @@ impl<T: OclPrm> Watch<T> {
         Ok(Self { output: output.clone(), passed, answer, kernel, next_look: None })
     }
 
-    /// Judges the output as it is now. `on_host` is the slow, sure way.
+    /// Checks the current output. `on_host` is the slow but reliable check against the reference.
     pub fn check(&mut self, on_host: impl FnOnce() -> Result<Check>) -> Result<Check> {
         if self.next_look.is_some_and(|next| Instant::now() < next) {
             let mut answer = [EQUAL];
@@ -58,7 +59,7 @@ impl<T: OclPrm> Watch<T> {
             // SAFETY: the kernel reads `count` units of each buffer, which is all that they hold.
             unsafe { self.kernel.enq()? };
             self.answer.read(&mut answer[..]).enq()?;
-            // Any third value has been damaged on its way, which is a failure too.
+            // A value that is neither `EQUAL` nor `DIFFERENT` was corrupted, which is a failure too.
             if answer != [DIFFERENT] {
                 return Ok(verify::exact(&answer, &[EQUAL]));
             }

@@ -1,4 +1,4 @@
-//! What a report says of where it came from, so that someone else can repeat it.
+//! The details of a run's environment that a report records, so that someone else can repeat it.
 
 use std::env::consts;
 use std::fmt;
@@ -12,7 +12,7 @@ use crate::{DeviceInfo, Kind};
 pub(super) struct About {
     version: &'static str,
     system: String,
-    /// Of the devices that the run could use.
+    /// The drivers of the devices that the run could use.
     pub drivers: Vec<Driver>,
 }
 

@@ -1,4 +1,4 @@
-//! What a compiler tells a report: the programs that it has dumped, and the tuning that it followed.
+//! Adds to a report the programs that a compiler has dumped, and the tuning choices that it used.
 
 use super::Report;
 use crate::{Compiler, Result};
@@ -18,8 +18,8 @@ impl Compiler {
 }
 
 impl Report {
-    /// Has the report name each choice that `compiler` takes from its tuning file, and each that it
-    /// ignores.
+    /// Makes the report list each choice that `compiler` uses from its tuning file, and each that
+    /// it ignores.
     pub fn follow_tuning(&mut self, compiler: &Compiler) {
         self.tuned_compiler = Some(compiler.clone());
     }

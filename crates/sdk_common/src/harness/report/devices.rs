@@ -1,4 +1,4 @@
-//! Choosing a run's devices, and telling its report when that fell back to a CPU.
+//! Choosing a run's devices, and noting in the report when the run falls back to a CPU.
 
 use super::Report;
 use super::about::Driver;

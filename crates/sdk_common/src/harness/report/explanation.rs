@@ -31,7 +31,7 @@ fn describe(access: &Access) -> String {
     format!("  {requests:8} {cost:5.1} {unit:7} {ideal:6.1}  {kind:13}  {file}:{line}  {source}")
 }
 
-/// All the sectors or passes of a row, if it has any.
+/// The total global memory sectors or local memory passes of a row, if it has any.
 pub(super) fn total(row: &Row, unit: &str) -> Option<String> {
     let accesses = row.accesses.iter().flatten().filter(|access| access.unit() == unit);
     let total = accesses.map(|access| access.cost * access.requests as f64).reduce(|a, b| a + b)?;

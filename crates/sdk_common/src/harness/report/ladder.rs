@@ -1,4 +1,5 @@
-//! The rows of a ladder: the kernels that do one job, from the plainest to the fastest.
+//! The report rows of a ladder. A ladder is a series of kernels that do the same job, from the
+//! simplest to the fastest, and each of those kernels is a rung.
 
 use std::fmt::Display;
 
@@ -72,9 +73,10 @@ impl Report {
 
 impl Options {
     /// For an engine: declares the `rungs` that it will run after a sample's own, and returns those
-    /// that `--kernel` asks for, or else `default`. `None` means that it names one of the sample's.
+    /// that `--kernel` asks for, or else `default`. Returns `None` if `--kernel` names one of the
+    /// sample's own rungs.
     ///
-    /// `obstacle` is why the sample's rungs cannot run with the options that were given, if they cannot.
+    /// If the sample's own rungs cannot run with the given options, `obstacle` is the reason.
     pub fn extend_ladder<Rung: Copy + Display>(
         &self,
         rungs: &[Rung],

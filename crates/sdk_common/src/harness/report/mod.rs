@@ -39,7 +39,7 @@ pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
     pub(crate) seed: u64,
-    /// The command that repeats a lesson's failure.
+    /// The command that reproduces a failure of the benchmark.
     #[serde(skip_serializing_if = "Option::is_none")]
     repeat: Option<String>,
     pub(crate) results: Vec<Row>,
@@ -60,14 +60,14 @@ pub struct Report {
     /// The names of the rungs that are designed for a GPU.
     #[serde(skip)]
     gpu_rungs: Vec<String>,
-    /// Under the simulator, how much of its log the rows so far account for.
+    /// Under the simulator, the position in its log up to which accesses have been assigned to rows.
     #[serde(skip)]
     log_mark: usize,
     #[serde(skip)]
     trace: Option<files::Output>,
     #[serde(skip)]
     claims: Claims,
-    /// The places in `notes` of those that have gone to stderr.
+    /// The indices in `notes` of the notes that were already printed on stderr.
     #[serde(skip)]
     warnings: Vec<usize>,
     #[serde(skip)]
@@ -107,7 +107,7 @@ impl Report {
         let mut report = Self::new(sample, options);
         let outcome = report.open_files().and_then(|()| run(&mut report));
         let code = conclude(report.finish(outcome));
-        // A failure may have left no table to say this.
+        // After a failure there may be no table in which to show this.
         if code == ExitCode::FAILURE && report.results.is_empty() {
             let _ = writeln!(io::stderr(), "This is {}.", report.about);
         }
@@ -144,8 +144,8 @@ impl Report {
         Ok(())
     }
 
-    /// Declares a file of this run, before it is used. If the run would write over something that
-    /// it also needs, that is an [`Error::Input`]. `subject` names the file's part, such as `--plot`.
+    /// Declares a file of this run, before it is used. If the run would overwrite a file that it
+    /// also needs, that is an [`Error::Input`]. `subject` names the file's role, such as `--plot`.
     ///
     /// # Errors
     ///
@@ -184,7 +184,7 @@ impl Report {
         }
     }
 
-    /// What times and checks a row, as `-i`, `-e` and `--soak` ask.
+    /// The meter that times and checks a row, as `-i`, `-e` and `--soak` ask.
     pub fn meter(&self) -> Meter {
         self.meter.clone()
     }
@@ -208,7 +208,7 @@ impl Report {
     /// Adds a result.
     pub fn add(&mut self, mut row: Row) {
         if let Some(folder) = &self.options.simulation_folder {
-            // A row that no meter has timed gets all launches since the row before it.
+            // A row that was not timed by a meter is assigned all launches since the previous row.
             let since_last_row = [self.log_mark, accesses::mark(folder)];
             let marks = *row.timing.simulated.get_or_insert(since_last_row);
             self.log_mark = since_last_row[1];
@@ -262,8 +262,8 @@ impl Report {
         }
     }
 
-    /// Marks the run as a tool's, and refuses the options that mean something only in a lesson.
-    /// If the tool writes its data to stdout, the report goes to stderr.
+    /// Marks the run as a file tool's, and rejects the options that apply only to the benchmark. If
+    /// the tool writes its data to stdout, the report goes to stderr.
     ///
     /// # Errors
     ///
@@ -354,7 +354,7 @@ impl Report {
         Ok(())
     }
 
-    /// Sets the status and the headline. A wrong row outweighs everything else.
+    /// Sets the status and the headline. A row with a wrong result overrides any other outcome.
     fn decide_status(&mut self, outcome: Result<()>) -> Result<()> {
         let headline = self.results.iter().position(|row| row.headline).unwrap_or(0);
         for (index, row) in self.results.iter_mut().enumerate() {

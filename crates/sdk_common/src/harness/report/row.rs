@@ -10,7 +10,7 @@ use crate::tally::Tally;
 use crate::timing::Timing;
 use crate::verify::Check;
 
-/// Two times whose ratio is below this count as equal, however steady each one is.
+/// Two times whose ratio is below this count as equal, even if neither varies between runs.
 const TIE: f64 = 1.05;
 
 /// One row of a report: one thing that was timed, on a device.
@@ -45,7 +45,7 @@ pub struct Row {
     pub(super) accesses: Option<Vec<Access>>,
 }
 
-/// What a run gets done, in the job's own unit.
+/// The amount of work in one run, in the job's own unit.
 #[derive(Clone, Debug, Serialize)]
 pub(super) struct Work {
     pub count: u64,
@@ -61,7 +61,7 @@ pub(super) struct Part {
 }
 
 impl Row {
-    /// An unverified row. Its rate is quoted on `bytes` a run.
+    /// An unverified row. Its rate is computed from `bytes`, the bytes processed per run.
     pub fn new(name: impl ToString, device: &str, timing: Timing, bytes: u64) -> Self {
         Self {
             name: name.to_string(),
@@ -114,14 +114,14 @@ impl Row {
         self.column(&format!("share of {}", ceiling.name), share, percent)
     }
 
-    /// Sets the floating-point operations a run.
+    /// Sets the number of floating-point operations per run.
     pub fn flops(mut self, flops: u64) -> Self {
         self.flops = Some(flops);
         self
     }
 
-    /// Sets what a run gets done, for a job whose bytes say little: a `count` of some `unit`, such as
-    /// "atomics". The table and `run-all` show how many of those that is a second.
+    /// Sets the work per run, for a job where bytes per second is not a useful rate: a `count` of
+    /// some `unit`, such as "atomics". The table and `run-all` show that count per second.
     pub fn work(mut self, count: u64, unit: &'static str) -> Self {
         self.work = Some(Work { count, unit });
         self

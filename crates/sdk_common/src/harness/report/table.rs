@@ -1,4 +1,4 @@
-//! The report as people read it.
+//! Formats the report as a table.
 
 use serde_json::Value;
 
@@ -58,7 +58,7 @@ pub(super) fn render(report: &Report) -> String {
     lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
 }
 
-/// A parameter that every row has alike goes above the table. The others get columns.
+/// A parameter with the same value in every row goes above the table. The others get columns.
 fn is_shared(rows: &[Row], name: &str) -> bool {
     rows.iter().all(|row| row.params.get(name) == rows[0].params.get(name))
 }

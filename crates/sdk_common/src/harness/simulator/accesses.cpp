@@ -1,8 +1,8 @@
-// An Oclgrind plugin that counts what a GPU's memory system would make of each source line.
+// An Oclgrind plugin that counts uncoalesced accesses and bank conflicts for each source line.
 //
-// A warp is 32 work-items with neighbouring local ids. A request is what a warp asks for when it
-// runs one load, store or atomic. Oclgrind runs work-items one after another, so a request is put
-// together from each work-item's n-th turn at the same instruction.
+// A warp is 32 work-items with neighbouring local ids. A request is the set of accesses that a warp
+// makes when it runs one load, store or atomic. Oclgrind runs work-items one after another, so a
+// request is assembled from each work-item's n-th execution (turn) of the same instruction.
 //
 // After each launch it appends to the file `accesses` in the folder $SDK_COMMON_SIMULATION, one line
 // for each source line: file, line, space, direction, requests, total cost and total ideal.
@@ -49,7 +49,7 @@ struct Cost {
     size_t requests = 0, actual = 0, ideal = 0;
 };
 
-// Constant memory and images have caches of their own, of which this model knows nothing.
+// Constant memory and images have their own caches, which this plugin does not model.
 bool is_modelled(const void *instruction)
 {
     for (int i = 0; i < LLVMGetNumOperands(instruction); i++) {
@@ -67,7 +67,7 @@ bool is_modelled(const void *instruction)
 // The cost of one request: in sectors of global memory, or in passes over the banks of local memory.
 Cost cost_of(const std::vector<Access> &request, bool is_local, Direction direction)
 {
-    // Work-items that load or store one word are served together, but atomics take turns at it.
+    // Loads or stores of the same word are served together, but atomics on it are serialised.
     std::set<size_t> bytes;
     std::map<size_t, size_t> turns_at_word;
     size_t all_bytes = 0;
@@ -80,7 +80,8 @@ Cost cost_of(const std::vector<Access> &request, bool is_local, Direction direct
         all_bytes += access.bytes;
     }
 
-    // A bank serves one word a pass, and the banks work at once. Each sector is a transfer.
+    // Each bank serves one word per pass, and the banks work in parallel. Each sector of global
+    // memory is one transfer.
     size_t passes_at_bank[BANKS] = {};
     std::map<size_t, size_t> turns_at_sector;
     for (auto [word, turns] : turns_at_word) {
@@ -99,7 +100,7 @@ Cost cost_of(const std::vector<Access> &request, bool is_local, Direction direct
 }
 
 class Counter : public Plugin {
-    // An instruction, whether it goes to local memory, and which way.
+    // An instruction, whether it accesses local memory, and whether it is a load, store or atomic.
     using Site = std::tuple<const void *, bool, Direction>;
 
     std::map<std::pair<Site, const WorkItem *>, size_t> turns;

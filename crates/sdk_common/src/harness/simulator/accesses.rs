@@ -11,8 +11,8 @@ use super::sources;
 /// The plugin's file, in the scratch folder.
 const FILE: &str = "accesses";
 
-/// A line that costs less than this many times its ideal is left in peace. A row that merely starts
-/// in the middle of a sector already costs 5 for 4.
+/// A line that costs less than this many times its ideal is not reported as a problem. A request
+/// that merely starts in the middle of a sector already takes 5 sectors instead of 4.
 const WORTH_MENDING: f64 = 1.5;
 
 /// One source line's loads, stores or atomics in one kind of memory.
@@ -25,7 +25,7 @@ pub(crate) struct Access {
     /// `load`, `store` or `atomic`.
     pub direction: String,
     pub requests: u64,
-    /// The mean sectors or passes of a request, and the least that its bytes need.
+    /// The mean sectors or passes per request, and the minimum for the bytes that it accesses.
     pub cost: f64,
     pub ideal: f64,
     #[serde(skip)]

@@ -10,7 +10,7 @@ use super::sources;
 /// The simulated process's stderr, in the scratch folder.
 pub(super) const FILE: &str = "stderr";
 
-/// One fault, however many work-items met it.
+/// One fault, counted once even if many work-items caused it.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct Finding {
     /// Such as "invalid read of size 4 in global memory".
@@ -64,8 +64,8 @@ fn is_oclgrinds(detail: &str) -> bool {
 }
 
 impl Finding {
-    /// Oclgrind takes whatever is read from an image for uninitialised, so that check means nothing
-    /// in a file that reads one.
+    /// Oclgrind treats every value read from an image as uninitialised, so that check is
+    /// meaningless in a kernel file that reads an image.
     fn is_about_an_image(&self, folder: &Path) -> bool {
         let reads_image = |place: &Place| {
             sources::text(folder, &place.file).is_some_and(|text| text.contains("read_image"))
@@ -86,7 +86,7 @@ impl Finding {
         places.sort();
         places.dedup();
 
-        // Addresses differ from one work-item to the next, and a race is one fault whoever comes first.
+        // Addresses differ between work-items, and a race is one fault whichever access comes first.
         let title = title.split(" address 0x").next().unwrap_or(title).to_lowercase();
         let title =
             title.replace("read-write ", "").replace("write-write ", "").replace(" at ", " in ");

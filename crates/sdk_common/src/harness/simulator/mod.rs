@@ -1,7 +1,7 @@
 //! `--explain` and `--sanitize`, for which a program runs itself again under Oclgrind.
 //!
-//! The two processes share a scratch folder. The simulated one finds there what Oclgrind has said on
-//! stderr, and the counts of our plugin, and puts both in its report.
+//! The two processes share a scratch folder. The simulated process reads Oclgrind's stderr and our
+//! plugin's counts from that folder, and puts both in its report.
 
 pub(crate) mod accesses;
 pub(crate) mod findings;

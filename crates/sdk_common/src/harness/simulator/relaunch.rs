@@ -1,4 +1,4 @@
-//! Starting this program again under Oclgrind, and passing on what it says.
+//! Starting this program again under Oclgrind, and forwarding its output.
 
 use std::io::{self, Write};
 use std::path::Path;
@@ -14,7 +14,8 @@ use crate::harness::options::Options;
 use crate::setup::{self, Part};
 use crate::{Error, Result};
 
-/// One faulty line makes a message for every work-item, and later faults must not be crowded out.
+/// Oclgrind's limit on messages. It is high because one faulty line gives a message for every
+/// work-item, and later faults must still be reported.
 const MOST_MESSAGES: &str = "20000";
 
 /// Runs the simulation that `options` ask for, and returns the simulated process's exit code.
@@ -62,7 +63,7 @@ pub(crate) fn relaunch(options: &Options) -> Result<ExitCode> {
     Err(Error::of_driver(format!("the simulator died ({status}){advice}{findings}")))
 }
 
-/// Oclgrind with its options, posing as a GPU with a usual amount of local memory.
+/// The Oclgrind command, set up to simulate a GPU with a typical amount of local memory.
 fn simulator(options: &Options, version: &[u8], folder: &Path) -> Result<Command> {
     let mut command = Command::new("oclgrind");
     command.args(["--local-mem-size", "49152", "--max-errors", MOST_MESSAGES]);
