@@ -1,5 +1,5 @@
-// One work-item filters each output. It is right when the image is 64 x 64. Why not at 50 x 50?
-// docs/exercises.md has the command, and says when this is solved.
+// Each work-item computes one output pixel. The result is correct at 64 x 64. Why not at 50 x 50?
+// docs/exercises.md gives the command to run, and says how to tell that the exercise is solved.
 
 kernel void convolve(global const float *restrict input, uint input_pitch,
                      global float *restrict output, uint output_pitch, uint width, uint height,

@@ -1,5 +1,5 @@
-// Every work-item counts straight into the result. On a GPU the counts come out too low.
-// docs/exercises.md has the command, and says when this is solved.
+// Every work-item increments the result's bins directly. On a GPU the counts come out too low.
+// docs/exercises.md gives the command to run, and says how to tell that the exercise is solved.
 
 kernel void count_global(global const uchar *bytes, uint count, global uint *bins)
 {

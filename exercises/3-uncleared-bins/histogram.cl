@@ -1,5 +1,5 @@
-// Each group counts in local memory. On some devices the first launch is right, and no later one.
-// docs/exercises.md has the command, and says when this is solved.
+// Each work-group counts in local memory. On some devices only the first launch counts correctly.
+// docs/exercises.md gives the command to run, and says how to tell that the exercise is solved.
 
 kernel void count_local(global const uchar *bytes, uint count, global uint *bins)
 {

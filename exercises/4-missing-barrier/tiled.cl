@@ -1,5 +1,5 @@
 // A group copies a tile to local memory, and then filters it. Some outputs are wrong.
-// docs/exercises.md has the command, and says when this is solved.
+// docs/exercises.md gives the command to run, and says how to tell that the exercise is solved.
 
 #define TILE_WIDTH (GROUP_X + FILTER_WIDTH - 1)
 #define TILE_HEIGHT (GROUP_Y + FILTER_HEIGHT - 1)

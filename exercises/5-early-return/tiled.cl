@@ -1,5 +1,5 @@
-// Work-items that have no output leave at once, to save time. Is that allowed?
-// docs/exercises.md has the command, and says when this is solved.
+// Work-items that have no output pixel return early, to save time. Is that allowed?
+// docs/exercises.md gives the command to run, and says how to tell that the exercise is solved.
 
 #define TILE_WIDTH (GROUP_X + FILTER_WIDTH - 1)
 #define TILE_HEIGHT (GROUP_Y + FILTER_HEIGHT - 1)

@@ -1,5 +1,5 @@
-// Each work-item counts a stretch of its own, as a thread on a CPU would. It is right, but slow.
-// docs/exercises.md has the command, and says when this is solved.
+// Each work-item counts its own contiguous range, as a CPU thread would. This is correct, but slow.
+// docs/exercises.md gives the command to run, and says how to tell that the exercise is solved.
 
 kernel void count_local(global const uchar *bytes, uint count, global uint *bins)
 {

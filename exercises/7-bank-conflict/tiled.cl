@@ -1,5 +1,5 @@
-// The tile is kept column by column, with each rounded up to a tidy length. It is right, but slow.
-// docs/exercises.md has the command, and says when this is solved.
+// The tile is stored column by column, each padded to a multiple of 16. This is correct, but slow.
+// docs/exercises.md gives the command to run, and says how to tell that the exercise is solved.
 
 #define TILE_WIDTH (GROUP_X + FILTER_WIDTH - 1)
 #define TILE_HEIGHT (GROUP_Y + FILTER_HEIGHT - 1)

@@ -1,5 +1,5 @@
-// This is quick on random bytes. Make it quick too when the bytes are all the same.
-// docs/exercises.md has the command, and says when this is solved.
+// This kernel is fast on random bytes. Make it also fast when all the bytes have the same value.
+// docs/exercises.md gives the command to run, and says how to tell that the exercise is solved.
 
 kernel void count_local(global const uchar *bytes, uint count, global uint *bins)
 {

@@ -1,8 +1,8 @@
-// Rung 3: tables.cl with one change. Every bank has its own copy of the table, and each of 32
-// neighbouring work-items reads only its own bank, so look-ups never collide.
+// Rung 3: tables.cl with one change. Each local memory bank holds its own copy of the table. Each
+// of 32 neighbouring work-items reads only its own bank, so there are no bank conflicts.
 //
-// Thirty-two copies of one table fill 32 KiB. The tables of the other three rows do not fit,
-// and are made by rotating. Limited by those rotations and by address arithmetic.
+// The 32 copies of one table fill 32 KiB. The other three rows' tables do not fit, so their entries
+// are computed by rotating this table's. Those rotations and address arithmetic limit the speed.
 //
 // A block is a uint4 that holds the four columns of the state, each with row 0 in its low byte.
 // That is simply the 16 bytes as they lie in memory.
@@ -10,13 +10,13 @@
 // The host defines BANKS, ROUNDS (10, 12 or 14), and CTR and INVERSE (0 or 1). Decryption is
 // FIPS-197's "equivalent inverse cipher": the same steps, with another S-box, shift and matrix.
 
-// CPU drivers would otherwise leave the functions of a round as calls.
+// Without forced inlining, CPU drivers compile the steps of a round as function calls.
 #define INLINE static inline __attribute__((always_inline))
 
-// What a round makes of one `row` of the state, as if the other rows were not there.
+// The contribution of one `row` of the state to the round's result, ignoring the other rows.
 INLINE uint4 look_up(uint4 state, uint row, local const uint *table)
 {
-    // ShiftRows gives column c its row r from column c + r, or for the inverse from c - r.
+    // ShiftRows: in row r, column c takes its byte from column c + r (c - r for the inverse).
     uint columns = INVERSE ? -row : row;
     state = columns & 1 ? state.yzwx : state;
     state = columns & 2 ? state.zwxy : state;
@@ -26,7 +26,7 @@ INLINE uint4 look_up(uint4 state, uint row, local const uint *table)
     return entries << 8 * row | entries >> (-8 * row & 31);
 }
 
-// SubBytes, ShiftRows and MixColumns. The last is linear, so the rows' parts just add up.
+// SubBytes, ShiftRows and MixColumns. MixColumns is linear, so the four rows' results are XORed.
 INLINE uint4 whole_round(uint4 state, local const uint *table)
 {
     return look_up(state, 0, table) ^ look_up(state, 1, table) ^ look_up(state, 2, table) ^
@@ -54,7 +54,7 @@ static inline uint4 times_two(uint4 bytes)
     return (bytes & 0x7f7f7f7f) << 1 ^ overflows * 0x1b;
 }
 
-// Gives each row the bytes of the one `rows` below it, wrapping round.
+// Rotates the rows: each row takes the bytes of the row that is `rows` below it, wrapping around.
 static inline uint4 from_below(uint4 state, uint rows)
 {
     return state >> 8 * rows | state << (32 - 8 * rows);
@@ -70,7 +70,7 @@ static inline uint4 mix_columns(uint4 a)
     return times_two(a ^ next) ^ next ^ from_below(a, 2) ^ from_below(a, 3);
 }
 
-// CTR's block number `block`: the 128-bit number `start + block`, with its bytes in big-endian order.
+// The counter for block `block` in CTR mode: the 128-bit number `start + block`, big-endian.
 static inline uint4 counter_block(ulong2 start, ulong block)
 {
     ulong low = start.y + block;
@@ -82,18 +82,18 @@ static inline uint4 counter_block(ulong2 start, ulong block)
 kernel void aes(global const uint4 *input, global uint4 *output, ulong blocks, ulong2 counter,
                 constant uint4 *keys, global const uchar *sbox)
 {
-    // The group fills the table once, and then walks over many blocks.
+    // The work-group fills the table once, and then loops over many blocks.
     local uint table[256 * BANKS];
     for (uint i = get_local_id(0); i < 256 * BANKS; i += get_local_size(0))
         table[i] = mix_columns((uint4)((uint)sbox[i / BANKS])).x;
     barrier(CLK_LOCAL_MEM_FENCE);
 
     for (ulong block = get_global_id(0); block < blocks; block += get_global_size(0)) {
-        // ECB encrypts the data. CTR encrypts a counter, and adds that to the data.
+        // ECB encrypts the data. CTR encrypts a counter, and XORs the result with the data.
         uint4 data = input[block];
         uint4 state = CTR ? counter_block(counter, block) : data;
 
-        // AddRoundKey is the XOR.
+        // The XOR with the round key is the AddRoundKey step.
         state ^= keys[0];
 #pragma unroll
         for (int round = 1; round < ROUNDS; round++)

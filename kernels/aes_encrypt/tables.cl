@@ -1,9 +1,9 @@
-// Rung 2: textbook.cl with one change. SubBytes and MixColumns are worked out in advance, as one
+// Rung 2: textbook.cl with one change. SubBytes and MixColumns are precomputed, as one
 // table of 256 words for each row. A round is then 16 look-ups and 16 XORs.
 //
-// Limited by bank conflicts. A GPU's local memory has 32 banks, word i lying in bank i % 32,
-// and a bank serves one word a clock. Of 32 random look-ups, three or four meet in the
-// busiest bank, and the other work-items wait.
+// Bank conflicts limit the speed. A GPU's local memory has 32 banks, with word i in bank i % 32,
+// and a bank delivers one word per clock cycle. Of 32 random look-ups, three or four fall in the
+// busiest bank. Those run one after another, while the other work-items wait.
 //
 // A block is a uint4 that holds the four columns of the state, each with row 0 in its low byte.
 // That is simply the 16 bytes as they lie in memory.
@@ -11,13 +11,13 @@
 // The host defines ROUNDS (10, 12 or 14), and CTR and INVERSE (0 or 1). Decryption is FIPS-197's
 // "equivalent inverse cipher": the same steps, with another S-box, shift and matrix.
 
-// CPU drivers would otherwise leave the functions of a round as calls.
+// Without forced inlining, CPU drivers compile the steps of a round as function calls.
 #define INLINE static inline __attribute__((always_inline))
 
-// What a round makes of one `row` of the state, as if the other rows were not there.
+// The contribution of one `row` of the state to the round's result, ignoring the other rows.
 INLINE uint4 look_up(uint4 state, uint row, local const uint *table)
 {
-    // ShiftRows gives column c its row r from column c + r, or for the inverse from c - r.
+    // ShiftRows: in row r, column c takes its byte from column c + r (c - r for the inverse).
     uint columns = INVERSE ? -row : row;
     state = columns & 1 ? state.yzwx : state;
     state = columns & 2 ? state.zwxy : state;
@@ -26,7 +26,7 @@ INLINE uint4 look_up(uint4 state, uint row, local const uint *table)
     return (uint4)(table[bytes.x], table[bytes.y], table[bytes.z], table[bytes.w]);
 }
 
-// SubBytes, ShiftRows and MixColumns. The last is linear, so the rows' parts just add up.
+// SubBytes, ShiftRows and MixColumns. MixColumns is linear, so the four rows' results are XORed.
 INLINE uint4 whole_round(uint4 state, local const uint *table)
 {
     return look_up(state, 0, table) ^ look_up(state, 1, table) ^ look_up(state, 2, table) ^
@@ -54,7 +54,7 @@ static inline uint4 times_two(uint4 bytes)
     return (bytes & 0x7f7f7f7f) << 1 ^ overflows * 0x1b;
 }
 
-// Gives each row the bytes of the one `rows` below it, wrapping round.
+// Rotates the rows: each row takes the bytes of the row that is `rows` below it, wrapping around.
 static inline uint4 from_below(uint4 state, uint rows)
 {
     return state >> 8 * rows | state << (32 - 8 * rows);
@@ -70,7 +70,7 @@ static inline uint4 mix_columns(uint4 a)
     return times_two(a ^ next) ^ next ^ from_below(a, 2) ^ from_below(a, 3);
 }
 
-// CTR's block number `block`: the 128-bit number `start + block`, with its bytes in big-endian order.
+// The counter for block `block` in CTR mode: the 128-bit number `start + block`, big-endian.
 static inline uint4 counter_block(ulong2 start, ulong block)
 {
     ulong low = start.y + block;
@@ -82,18 +82,18 @@ static inline uint4 counter_block(ulong2 start, ulong block)
 kernel void aes(global const uint4 *input, global uint4 *output, ulong blocks, ulong2 counter,
                 constant uint4 *keys, global const uchar *sbox)
 {
-    // The group fills the tables once, and then walks over many blocks.
+    // The work-group fills the tables once, and then loops over many blocks.
     local uint table[4 * 256];
     for (uint i = get_local_id(0); i < 4 * 256; i += get_local_size(0))
         table[i] = mix_columns((uint4)((uint)sbox[i % 256] << 8 * (i / 256))).x;
     barrier(CLK_LOCAL_MEM_FENCE);
 
     for (ulong block = get_global_id(0); block < blocks; block += get_global_size(0)) {
-        // ECB encrypts the data. CTR encrypts a counter, and adds that to the data.
+        // ECB encrypts the data. CTR encrypts a counter, and XORs the result with the data.
         uint4 data = input[block];
         uint4 state = CTR ? counter_block(counter, block) : data;
 
-        // AddRoundKey is the XOR.
+        // The XOR with the round key is the AddRoundKey step.
         state ^= keys[0];
 #pragma unroll
         for (int round = 1; round < ROUNDS; round++)

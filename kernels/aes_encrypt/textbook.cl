@@ -1,5 +1,5 @@
 // Rung 1: the four steps of a round as FIPS-197 gives them, with the S-box in local memory.
-// Limited by arithmetic: every round works MixColumns out afresh.
+// Arithmetic limits the speed, because every round computes MixColumns instead of looking it up.
 //
 // A block is a uint4 that holds the four columns of the state, each with row 0 in its low byte.
 // That is simply the 16 bytes as they lie in memory.
@@ -34,7 +34,7 @@ static inline uint4 times_two(uint4 bytes)
     return (bytes & 0x7f7f7f7f) << 1 ^ overflows * 0x1b;
 }
 
-// Gives each row the bytes of the one `rows` below it, wrapping round.
+// Rotates the rows: each row takes the bytes of the row that is `rows` below it, wrapping around.
 static inline uint4 from_below(uint4 state, uint rows)
 {
     return state >> 8 * rows | state << (32 - 8 * rows);
@@ -50,7 +50,7 @@ static inline uint4 mix_columns(uint4 a)
     return times_two(a ^ next) ^ next ^ from_below(a, 2) ^ from_below(a, 3);
 }
 
-// CTR's block number `block`: the 128-bit number `start + block`, with its bytes in big-endian order.
+// The counter for block `block` in CTR mode: the 128-bit number `start + block`, big-endian.
 static inline uint4 counter_block(ulong2 start, ulong block)
 {
     ulong low = start.y + block;
@@ -62,18 +62,18 @@ static inline uint4 counter_block(ulong2 start, ulong block)
 kernel void aes(global const uint4 *input, global uint4 *output, ulong blocks, ulong2 counter,
                 constant uint4 *keys, global const uchar *sbox)
 {
-    // The group copies the S-box to local memory once, and then walks over many blocks.
+    // The work-group copies the S-box to local memory once, and then loops over many blocks.
     local uint table[256];
     for (uint i = get_local_id(0); i < 256; i += get_local_size(0))
         table[i] = sbox[i];
     barrier(CLK_LOCAL_MEM_FENCE);
 
     for (ulong block = get_global_id(0); block < blocks; block += get_global_size(0)) {
-        // ECB encrypts the data. CTR encrypts a counter, and adds that to the data.
+        // ECB encrypts the data. CTR encrypts a counter, and XORs the result with the data.
         uint4 data = input[block];
         uint4 state = CTR ? counter_block(counter, block) : data;
 
-        // AddRoundKey is the XOR. The last round has no MixColumns.
+        // The XOR with the round key is the AddRoundKey step. The last round has no MixColumns.
         state ^= keys[0];
         for (int round = 1; round < ROUNDS; round++)
             state = mix_columns(shift_rows(sub_bytes(state, table))) ^ keys[round];

@@ -1,5 +1,5 @@
-// unrolled.cl with one change: the four products go into the four lanes of a vector. Those are
-// separate sums, so no addition has to wait for the one before it.
+// unrolled.cl with one change: the four products go into the four lanes of a vector. Each lane is
+// a separate sum, so the four additions do not depend on each other.
 
 kernel void convolve(global const float *restrict input, uint input_pitch,
                      global float *restrict output, uint output_pitch, uint width, uint height,

@@ -1,5 +1,5 @@
-// float4.cl with one change: the rest of a row, at most three products, is three branches and
-// not a loop.
+// float4.cl with one change: three `if` statements replace the loop over the remainder of a
+// filter row, which is at most three products.
 
 kernel void convolve(global const float *restrict input, uint input_pitch,
                      global float *restrict output, uint output_pitch, uint width, uint height,

@@ -1,11 +1,11 @@
-// The first rung: one work-item for each output, and a double loop.
+// The simplest version: each work-item computes one output pixel with two nested loops.
 //
 //     output[y][x] = sum over (j, i) of filter[j][i] * input[y + j][x + i]
 //
-// Width and height are the output's. The input is larger by the filter's size minus 1 each way.
+// `width` and `height` are the output's size. The input is larger by filter size - 1 on each axis.
 // A pitch is the distance from one row to the next, in floats.
 //
-// Limited by loads: each multiply-add fetches both of its operands.
+// Memory loads limit the speed: each multiply-add loads both a weight and a pixel.
 
 kernel void convolve(global const float *restrict input, uint input_pitch,
                      global float *restrict output, uint output_pitch, uint width, uint height,

@@ -1,7 +1,7 @@
 // plain.cl with one change: the host defines FILTER_WIDTH and FILTER_HEIGHT when it builds.
-// The compiler then knows how often each loop runs, and unrolls it without being asked.
+// The compiler then knows each loop's iteration count, and unrolls the loops automatically.
 //
-// Limited by loads: each multiply-add still fetches its pixel.
+// Memory loads limit the speed: each multiply-add still loads its pixel.
 
 kernel void convolve(global const float *restrict input, uint input_pitch,
                      global float *restrict output, uint output_pitch, uint width, uint height,

@@ -1,11 +1,11 @@
-// tiled.cl with one change: a work-item makes ROWS outputs, one above the other.
+// tiled.cl with one change: a work-item computes ROWS vertically adjacent outputs.
 //
-// Their sums stay in registers. A value that is read from the tile lies under the filter for most
-// of them, so one read feeds several multiply-adds. This is called register blocking.
+// Their sums stay in registers. Most of these outputs need the same values from the tile, so one
+// read from local memory serves several multiply-adds. This is called register blocking.
 //
 // The host defines FILTER_WIDTH, FILTER_HEIGHT, GROUP_X, GROUP_Y and ROWS.
 
-// The tile covers the group's outputs, and the apron that the filter reaches beyond them.
+// The tile is the input under the group's outputs, plus the border (apron) that the filter needs.
 #define TILE_WIDTH (GROUP_X + FILTER_WIDTH - 1)
 #define TILE_HEIGHT (GROUP_Y * ROWS + FILTER_HEIGHT - 1)
 
@@ -18,8 +18,8 @@ void convolve(global const float *restrict input, uint input_pitch,
     uint column = get_local_id(0), row = get_local_id(1);
     uint left = get_global_id(0) - column, top = (get_global_id(1) - row) * ROWS;
 
-    // The group copies the tile together. Past the input's edge it repeats the last pixel, which
-    // only feeds outputs that are never stored.
+    // The work-items share the copying of the tile. Past the input's edge they repeat the last
+    // pixel. Those values affect only outputs that are never stored.
     for (uint j = row; j < TILE_HEIGHT; j += GROUP_Y) {
         size_t y = min(top + j, height + FILTER_HEIGHT - 2);
         for (uint i = column; i < TILE_WIDTH; i += GROUP_X)
@@ -28,8 +28,8 @@ void convolve(global const float *restrict input, uint input_pitch,
     // Every work-item must reach the barrier, so none may return before it.
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    // An array lives in registers only if every index is known when it is compiled. That is why
-    // the loops over its elements are unrolled.
+    // The compiler can keep an array in registers only if every index is a compile-time constant.
+    // That is why the loops over `sums` are unrolled.
     float sums[ROWS] = {0};
     for (uint i = 0; i < FILTER_WIDTH; i++) {
 #pragma unroll

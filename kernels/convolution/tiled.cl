@@ -1,12 +1,12 @@
 // plain_fixed.cl with one change: a work-group copies the input that it needs into local memory.
 //
-// Neighbouring outputs share almost all of their input, which the rungs before this one fetch
-// again for each. Limited by local memory: there is still one read for every multiply-add.
+// Neighbouring outputs share almost all of their input, which the earlier kernels load again for
+// each output. Local memory limits the speed: there is still one read for every multiply-add.
 // On a CPU, local memory is ordinary memory, and the copy gains nothing.
 //
 // The host defines FILTER_WIDTH, FILTER_HEIGHT, GROUP_X and GROUP_Y.
 
-// The tile covers the group's outputs, and the apron that the filter reaches beyond them.
+// The tile is the input under the group's outputs, plus the border (apron) that the filter needs.
 #define TILE_WIDTH (GROUP_X + FILTER_WIDTH - 1)
 #define TILE_HEIGHT (GROUP_Y + FILTER_HEIGHT - 1)
 
@@ -19,8 +19,8 @@ void convolve(global const float *restrict input, uint input_pitch,
     uint column = get_local_id(0), row = get_local_id(1);
     uint left = get_global_id(0) - column, top = get_global_id(1) - row;
 
-    // The group copies the tile together. Past the input's edge it repeats the last pixel, which
-    // only feeds outputs that are never stored.
+    // The work-items share the copying of the tile. Past the input's edge they repeat the last
+    // pixel. Those values affect only outputs that are never stored.
     for (uint j = row; j < TILE_HEIGHT; j += GROUP_Y) {
         size_t y = min(top + j, height + FILTER_HEIGHT - 2);
         for (uint i = column; i < TILE_WIDTH; i += GROUP_X)

@@ -1,5 +1,5 @@
-// plain.cl with one change: the inner loop takes four products a turn, and so makes a quarter as
-// many tests and jumps. A second loop takes the rest of the row.
+// plain.cl with one change: the inner loop adds four products per iteration, so it needs a quarter
+// as many loop tests and jumps. A second loop handles the remainder of the filter row.
 
 kernel void convolve(global const float *restrict input, uint input_pitch,
                      global float *restrict output, uint output_pitch, uint width, uint height,

@@ -1,5 +1,5 @@
-// unrolled.cl with one change: the rest of a row, at most three products, is three branches and
-// not a loop. Every work-item takes the same branches, so they cost a GPU little.
+// unrolled.cl with one change: three `if` statements replace the loop over a row's remainder (at
+// most three products). Every work-item takes the same branches, so they are cheap on a GPU.
 
 kernel void convolve(global const float *restrict input, uint input_pitch,
                      global float *restrict output, uint output_pitch, uint width, uint height,

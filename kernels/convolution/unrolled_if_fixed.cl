@@ -1,5 +1,5 @@
 // unrolled_if.cl with one change: the host defines FILTER_WIDTH and FILTER_HEIGHT when it builds.
-// The compiler then decides the branches, and keeps only the products that exist.
+// The `if` conditions are then constants, so the compiler keeps only the products that are needed.
 
 kernel void convolve(global const float *restrict input, uint input_pitch,
                      global float *restrict output, uint output_pitch, uint width, uint height,

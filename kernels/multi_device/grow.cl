@@ -1,5 +1,5 @@
-// A job that is all arithmetic, so that devices which share it do not compete for memory.
-// Each round multiplies a and b by about 1.618, the golden ratio. Limited by hypot().
+// A compute-bound kernel, so that devices which share the job do not compete for memory bandwidth.
+// Each round multiplies a and b by about 1.618, the golden ratio. hypot() limits the speed.
 //
 // The host defines ROUNDS.
 

@@ -1,4 +1,4 @@
-// The yardstick: a copy, 16 bytes a work-item. The host defines COUNT.
+// A plain copy, as the baseline for speed. Each work-item copies 16 bytes. The host defines COUNT.
 
 kernel void copy(global const uint *restrict input, global uint *restrict output)
 {

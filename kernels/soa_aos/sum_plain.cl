@@ -1,11 +1,11 @@
-// The same sum over the same orchard in two layouts, with one work-item a tree.
-// The host defines TREES and APPLES. A sum reads TOUCH of a tree's apples, which lie STEP apart.
+// Sums each record (a tree) of an array (the orchard) in two layouts, with one work-item per tree.
+// The host defines TREES and APPLES (fields per tree). A sum reads TOUCH apples, STEP apart.
 //
-// Which is faster depends on who runs side by side. A GPU runs neighbouring work-items in step
-// and merges their adjacent reads, which favours SoA. A CPU core runs one work-item after
-// another and fetches whole cache lines, which favours AoS.
+// The faster layout depends on the device. A GPU runs neighbouring work-items in lockstep and
+// coalesces (merges) their reads of adjacent addresses, which favours SoA. A CPU core runs one
+// work-item after another and fetches whole cache lines, which favours AoS.
 
-// Array of structures: a tree's apples lie together.
+// Array of structures (AoS): the apples of one tree are contiguous in memory.
 typedef struct {
     uint apples[APPLES];
 } Tree;
@@ -21,7 +21,7 @@ kernel void sum_aos(global const Tree *orchard, global uint *totals)
     totals[tree] = total;
 }
 
-// Structure of arrays: every tree's first apple, then every tree's second, and so on.
+// Structure of arrays (SoA): every tree's first apple, then every tree's second, and so on.
 typedef struct {
     uint trees[TREES];
 } Apple;

@@ -1,8 +1,8 @@
-// The tiled conversion, with one change: each row of the tile has a spare element at its end.
+// transpose_tiled.cl with one change: each row of the tile is padded with one unused element.
 //
 // Every row then starts one bank later than the row above, so a column lies in 32 different banks
-// and is read in one step. Limited by memory, and by a tile that is mostly empty when a record has
-// few fields.
+// and is read in one step. The speed is limited by global memory bandwidth and, when a record has
+// few fields, by most of the tile being empty.
 //
 // The host defines Element, ROWS, COLUMNS, TILE and GROUP_HEIGHT. A group is TILE work-items wide.
 
@@ -19,7 +19,7 @@ kernel void transpose(global const Element *restrict input, global Element *rest
 
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    // Now they write neighbouring columns of the output, which were rows of the input.
+    // Neighbouring work-items write neighbouring columns of the output (rows of the input).
     for (uint y = get_local_id(1); y < TILE; y += GROUP_HEIGHT)
         if (left + y < COLUMNS && top + x < ROWS)
             output[(left + y) * ROWS + top + x] = tile[x][y];

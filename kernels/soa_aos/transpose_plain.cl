@@ -1,7 +1,7 @@
-// Conversion with one work-item an element. Either direction is the transpose of a
-// ROWS x COLUMNS matrix of Element, which the host defines.
+// Converts between AoS and SoA with one work-item per element. In either direction, this is the
+// transpose of a ROWS x COLUMNS matrix of Element. The host defines those three names.
 //
-// The writes are adjacent, but each read uses one element of the cache line that it fetches.
+// The writes go to adjacent addresses, but each read uses only one element of its cache line.
 
 kernel void transpose(global const Element *restrict input, global Element *restrict output)
 {

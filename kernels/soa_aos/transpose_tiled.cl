@@ -1,10 +1,10 @@
-// Conversion through local memory, so that the reads and the writes are both adjacent.
+// Transposes through local memory, so that global reads and writes both use adjacent addresses.
 //
-// A work-group reads a square tile along its rows, and writes it along its columns. The turn
-// happens in local memory, which needs no adjacent accesses.
+// A work-group reads a square tile along its rows, and writes it along its columns. The tile is
+// transposed in local memory, where accesses need not be adjacent to be fast.
 //
-// Limited by bank conflicts. A GPU's local memory has 32 banks, with word i in bank i % 32. A
-// column of a tile that is 32 words wide lies in one bank, so its reads go one at a time.
+// Bank conflicts limit the speed. A GPU's local memory has 32 banks, with word i in bank i % 32.
+// In a tile 32 words wide, a whole column is in one bank, so its words are read one at a time.
 //
 // The host defines Element, ROWS, COLUMNS, TILE and GROUP_HEIGHT. A group is TILE work-items wide.
 
@@ -21,7 +21,7 @@ kernel void transpose(global const Element *restrict input, global Element *rest
 
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    // Now they write neighbouring columns of the output, which were rows of the input.
+    // Neighbouring work-items write neighbouring columns of the output (rows of the input).
     for (uint y = get_local_id(1); y < TILE; y += GROUP_HEIGHT)
         if (left + y < COLUMNS && top + x < ROWS)
             output[(left + y) * ROWS + top + x] = tile[x][y];

@@ -1,13 +1,13 @@
-// One step of heat flowing through a plate, with a work-item for each cell.
+// One time step of heat diffusion in a plate, with one work-item for each cell.
 
-// The twin of `Plate` in heat.rs. Both have the same types in the same order.
+// This struct must match `Plate` in heat.rs: the same field types in the same order.
 typedef struct {
     uint width, height;
-    float rate;    // the share of a difference in temperature that flows in one step
+    float rate;    // the fraction of a temperature difference that flows in one step
     float outside; // the temperature beyond the plate's edge
 } Plate;
 
-// A cell's neighbours must still have their old temperatures, and nothing orders work-groups.
+// Each cell needs its neighbours' old temperatures, but work-groups can run in any order.
 // So a step reads one buffer and writes another.
 kernel void diffuse(global const float *now, global float *next, Plate plate)
 {

@@ -1,12 +1,12 @@
-// Counts how often each value occurs among some bytes. The host defines BINS, and clears the bins.
+// Counts how often each byte value occurs in the input. The host defines BINS, and clears the bins.
 //
-// A kernel runs once for each work-item, many of them at the same time. Here work-item i takes
-// byte i, and then steps on by the number of work-items, so any number of them covers the input.
+// A kernel runs once for each work-item, and many run at the same time. Work-item i starts at
+// byte i and advances by the number of work-items, so a launch of any size covers the whole input.
 
-// Rung 1: everyone counts straight into the result.
+// Rung 1: every work-item increments the result's bins directly, in global memory.
 //
-// `bins[value]++` would lose counts, because two work-items could read the same old number.
-// atomic_inc() makes them take turns. That is also the limit: the whole device queues for 256 words.
+// `bins[value]++` would lose counts, because two work-items could read the same old count.
+// atomic_inc() updates a bin one work-item at a time. That limits speed: all share just 256 bins.
 kernel void count_global(global const uchar *bytes, uint count, global uint *bins)
 {
     for (size_t i = get_global_id(0); i < count; i += get_global_size(0))
@@ -18,7 +18,7 @@ kernel void count_global(global const uchar *bytes, uint count, global uint *bin
 // Local memory is small, fast, and shared by the work-items of one group only.
 kernel void count_local(global const uchar *bytes, uint count, global uint *bins)
 {
-    // Local memory starts with any values at all, so the group clears it, a few bins each.
+    // Local memory is uninitialised, so the group clears it. Each work-item clears a few bins.
     local uint group_bins[BINS];
     for (size_t bin = get_local_id(0); bin < BINS; bin += get_local_size(0))
         group_bins[bin] = 0;
@@ -30,7 +30,7 @@ kernel void count_local(global const uchar *bytes, uint count, global uint *bins
     for (size_t i = get_global_id(0); i < count; i += get_global_size(0))
         atomic_inc(&group_bins[bytes[i]]);
 
-    // Without this one, a bin could be added to the result before everyone has counted into it.
+    // Without this barrier, a bin could be added to the result while the group is still counting.
     barrier(CLK_LOCAL_MEM_FENCE);
 
     for (size_t bin = get_local_id(0); bin < BINS; bin += get_local_size(0))

@@ -7,7 +7,8 @@ use std::path::Path;
 use sdk_common::Result;
 use sdk_common::files::open;
 
-/// A file that is read to its end. It is an error if that comes before the length it had at first.
+/// A file that is read to its end. Reading fails if the file ends before the length that it had
+/// when it was opened.
 #[derive(Debug)]
 pub struct Input {
     file: File,
@@ -23,7 +24,7 @@ impl Input {
     /// [`Error::Input`](sdk_common::Error::Input) if it cannot be opened.
     pub fn open(path: &Path) -> Result<Self> {
         let file = open(path)?;
-        // The files of /proc and /sys have lengths that mean nothing.
+        // Files in /proc and /sys report lengths that do not match their contents.
         let is_kernels = ["/proc", "/sys"].iter().any(|folder| path.starts_with(folder));
         let metadata = file.metadata().ok().filter(|metadata| metadata.is_file() && !is_kernels);
         let len = metadata.map(|metadata| metadata.len()).filter(|&len| len > 0);

@@ -1,4 +1,4 @@
-//! What the engines share, and a sample does not need.
+//! Code that the engines share and that the samples do not need.
 
 mod input;
 mod memo;

@@ -1,18 +1,18 @@
-//! Remembering an output that was found right, for a check that is too slow to repeat.
+//! Caching an output that passed its check, for a check that is too slow to repeat.
 
 use sdk_common::Result;
 use sdk_common::verify::Check;
 
-/// The latest output that was found right, for a check that is too slow to repeat.
+/// The latest output that passed its check, for a check that is too slow to repeat.
 #[derive(Debug, Default)]
 pub struct Memo(Option<(Vec<u8>, Check)>);
 
 impl Memo {
-    /// Passes `output` if it is that one again, bit for bit. Otherwise asks `check`.
+    /// Accepts `output` if it equals the cached output, bit for bit. Otherwise calls `check`.
     ///
     /// # Errors
     ///
-    /// Those of `check`.
+    /// Any error that `check` returns.
     pub fn check<T: bytemuck::Pod>(
         &mut self,
         output: &[T],

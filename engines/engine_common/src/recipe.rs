@@ -1,4 +1,4 @@
-//! Building a kernel whose work-group is part of its build options.
+//! Building a kernel whose work-group size is one of its build options.
 
 use ocl::{Context, Program, core};
 use sdk_common::{Compiler, DeviceInfo, Limits, Result};
@@ -25,12 +25,13 @@ impl AsRef<Recipe> for Recipe {
 /// Builds the [`Recipe`] that `shape_for` makes for the device's limits, and returns the program
 /// with that shape.
 ///
-/// A kernel that needs many registers may allow smaller groups than its device does, which
-/// shows only once it is built. `shape_for` is then asked again, with the lower limit.
+/// A kernel that needs many registers may have a lower work-group limit than its device. That limit
+/// is known only after the build, so `shape_for` is then called again with the lower limit.
 ///
 /// # Errors
 ///
-/// [`Unavailable`](sdk_common::Error::Unavailable) if the group still does not fit, and those of the build.
+/// [`Unavailable`](sdk_common::Error::Unavailable) if the work-group still does not fit, and any
+/// error from the build.
 pub fn build_to_fit<Shape: AsRef<Recipe>>(
     compiler: &Compiler,
     context: &Context,

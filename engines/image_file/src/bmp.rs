@@ -12,7 +12,7 @@ use crate::warnings::Warnings;
 
 const INCHES_PER_METRE: f64 = 100.0 / 2.54;
 
-/// Where every header but the oldest has its dots per metre, across and down.
+/// The offset of the horizontal and vertical dots per metre, in every header version but the oldest.
 const RESOLUTION_AT: [usize; 2] = [38, 42];
 const OLDEST_HEADER_BYTES: u8 = 12;
 
@@ -40,7 +40,7 @@ pub fn read(bytes: &[u8], warnings: &mut Warnings) -> Result<Picture, Fault> {
     let dots = dots(RESOLUTION_AT[0]).zip(dots(RESOLUTION_AT[1]));
     picture.about.resolution = dots.and_then(|dots| Resolution::new(dots.into(), true));
 
-    // The header's size of the file is often wrong, so the end is also found from the pixels read.
+    // The file size in the header is often wrong, so the end is also computed from the pixels read.
     let stated_end = u32::from_le_bytes([bytes[2], bytes[3], bytes[4], bytes[5]]).into();
     let trailer = bytes.get(input.position().max(stated_end) as usize..).unwrap_or_default();
     warnings.leave_out_trailer(trailer.len());
@@ -54,7 +54,7 @@ pub fn write(picture: &Picture, writer: &mut impl Write) -> Result<(), Fault> {
         _ => ExtendedColorType::Rgba8,
     };
     let ([width, height], mut bytes) = (picture.size.map(|side| side as u32), Vec::new());
-    // Each row is padded to four bytes, and a palette and the headers come on top.
+    // Each row is padded to four bytes, and a palette and the headers add to the size.
     bytes.try_reserve_exact(picture.samples.count() + 3 * height as usize + 2048)?;
     BmpEncoder::new(&mut bytes).encode(picture.samples.values(), width, height, colour)?;
     for (at, dots) in

@@ -1,4 +1,4 @@
-//! Turning CMYK into RGB, for the formats that have no inks.
+//! Converting CMYK to RGB, for the formats that cannot store CMYK.
 
 use moxcms::{ColorProfile, Layout, TransformOptions};
 

@@ -33,9 +33,9 @@ pub const MAX_NUMBERS: usize = 1 << 22;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Directory {
     pub is_big_endian: bool,
-    /// Of a tag that occurs twice, the first counts, as it does for libtiff.
+    /// If a tag occurs twice, the first one is used, as in libtiff.
     pub tags: BTreeMap<u16, Value>,
-    /// tifffile and Micro-Manager write a description twice, each time for another reader.
+    /// tifffile and Micro-Manager write two descriptions, each meant for a different reader.
     pub second_description: Option<Value>,
 }
 
@@ -126,7 +126,7 @@ impl Directory {
         self.set_bytes(code, kind, bytes);
     }
 
-    /// Whether a value has a type that only BigTIFF knows.
+    /// Whether a value has a type that exists only in BigTIFF.
     pub fn needs_big_tiff(&self) -> bool {
         self.tags.values().any(Value::needs_big_tiff)
     }

@@ -1,11 +1,11 @@
 //! Why a file cannot be read or written.
 
-/// A refusal, with its cause in words for the user.
+/// An error, with a message that tells the user its cause.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(pub(crate) String);
 
-/// The result of anything in this crate that can be refused.
+/// The result of any operation in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Either an [`Error`] of ours, which names its cause, or a codec's own error.

@@ -8,7 +8,7 @@ use crate::metadata::tags;
 use crate::picture::Picture;
 use crate::warnings::Warnings;
 
-/// The parts of a JPEG or a PNG that a TIFF has among its tags.
+/// The metadata that a JPEG or a PNG stores separately, and that a TIFF stores as tags.
 #[derive(Default)]
 pub struct Found {
     exif: Option<Vec<u8>>,
@@ -27,7 +27,7 @@ impl Found {
         self.others.push((code, bytes));
     }
 
-    /// Makes all that was found the tags of `picture`, and turns the picture as they say.
+    /// Stores the collected metadata as the tags of `picture`, and applies their orientation to it.
     pub fn give_to(self, picture: &mut Picture, warnings: &mut Warnings) -> Result<()> {
         let mut directory = self.exif.map(|exif| read(exif, warnings)).unwrap_or_default();
         for (code, bytes) in self.others {
@@ -56,7 +56,8 @@ fn read(exif: Vec<u8>, warnings: &mut Warnings) -> Directory {
     }
 }
 
-/// The tags as EXIF data, but for those that the format stores `elsewhere`. `None` if none is left.
+/// Encodes the tags as EXIF data, except those that the format stores `elsewhere`. Returns `None` if
+/// no tag is left.
 pub fn write(tags: &Directory, elsewhere: &[u16]) -> Option<Vec<u8>> {
     let mut directory = tags.clone();
     directory.tags.retain(|code, _| !elsewhere.contains(code));

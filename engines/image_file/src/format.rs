@@ -25,7 +25,7 @@ pub enum Format {
 }
 
 impl Format {
-    /// The format that an output's name asks for.
+    /// The format that an output file's extension selects.
     ///
     /// # Errors
     ///

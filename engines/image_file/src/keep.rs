@@ -9,8 +9,9 @@ use crate::warnings::Warnings;
 /// A JPEG holds a colour profile in at most 255 segments.
 const MAX_JPEG_PROFILE_BYTES: usize = 255 * 65_519;
 
-/// Leaves `picture` with only the metadata that the output can hold, that will be true of it, and
-/// that is known to hold no pixels and no file offsets. All else is named in `warnings`.
+/// Keeps only the metadata of `picture` that the output can hold, that is still correct for the
+/// output, and that is known to hold no pixels and no file offsets. Everything else is named in
+/// `warnings`.
 pub fn keep_metadata(picture: &mut Picture, changes: Changes, warnings: &mut Warnings) {
     let (about, [from, to]) = (&mut picture.about, changes.formats);
     about.parts.retain(|part| part.handling.apply(&part.name, from == to, changes, warnings));
@@ -36,7 +37,7 @@ pub fn keep_metadata(picture: &mut Picture, changes: Changes, warnings: &mut War
         Handling::Kept.apply("resolution", has_place, changes, warnings)
     });
     if to == Format::Bmp && about.resolution.is_some() {
-        // A BMP has no tags, but its header says the same.
+        // A BMP has no tags, but it stores the resolution in its header.
         about.tags.tags.retain(|code, _| !tag::RESOLUTION.contains(code));
     }
     if to == Format::Npy && about.white_is_zero {

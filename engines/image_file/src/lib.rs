@@ -104,7 +104,7 @@ fn decode<T>(decoder: impl FnOnce() -> Result<T, Fault>) -> Result<T> {
     let outcome = panic::catch_unwind(AssertUnwindSafe(decoder));
     DECODERS.fetch_sub(1, Ordering::SeqCst);
 
-    // Our own refusals name their cause. A codec's error may mean several things.
+    // This crate's own errors name their cause. A codec's error may have several causes.
     let outcome = outcome.unwrap_or_else(|_| Err("its decoder gave up".into()));
     outcome.map_err(|fault| match fault.downcast::<Error>() {
         Ok(ours) => *ours,

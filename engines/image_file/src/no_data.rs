@@ -2,7 +2,7 @@
 
 use crate::samples::Type;
 
-/// GDAL takes an `f32` for no-data if it lies within this fraction of the no-data value.
+/// GDAL treats an `f32` as no-data if its relative difference from the no-data value is within this.
 const F32_TOLERANCE: f64 = 1.0 / (1 << 21) as f64;
 
 /// The number that marks a missing pixel among values of one type.

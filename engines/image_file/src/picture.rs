@@ -28,14 +28,14 @@ pub struct Picture {
     pub about: About,
 }
 
-/// All that a file says about a picture, besides its values.
+/// A picture's metadata: everything in the file except the values.
 #[derive(Debug, Default)]
 pub struct About {
     /// What the first bands are.
     pub colours: Colours,
     /// The alpha band. It is opaque at its type's [`top`](Type::top).
     pub alpha: Option<Alpha>,
-    /// The value of white, if that is less than the type's top: 4095 for 12 bits, or 1 for `True`.
+    /// The value of white, if it is below the type's maximum: 4095 for 12 bits, or 1 for `True`.
     pub white: Option<f64>,
     /// Whether the greys run from white to black.
     pub white_is_zero: bool,
@@ -45,7 +45,7 @@ pub struct About {
     pub mask: Option<Samples>,
     /// How the input was stored.
     pub origin: Origin,
-    /// Whether reading has turned or mirrored the picture.
+    /// Whether the picture was rotated or mirrored when it was read.
     pub is_turned: bool,
     /// Whether the type or the bands differ from the file's, as they do for a palette.
     pub is_converted: bool,
@@ -68,7 +68,7 @@ pub enum Colours {
     Rgb,
     /// Cyan, magenta, yellow and black inks.
     Cmyk,
-    /// So many inks of other colours.
+    /// This number of inks of other colours.
     Inks(usize),
 }
 
@@ -86,14 +86,14 @@ impl About {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Resolution {
-    /// The dots across and down.
+    /// The horizontal and vertical resolution, in dots per unit.
     pub dots: [f64; 2],
-    /// With no unit, the two numbers give only the shape of a pixel.
+    /// With no unit, the two numbers give only a pixel's aspect ratio.
     pub is_per_inch: bool,
 }
 
 impl Resolution {
-    /// `None` if the numbers say nothing.
+    /// Returns `None` if the numbers are not a usable resolution.
     pub fn new(dots: [f64; 2], is_per_inch: bool) -> Option<Self> {
         let is_usable =
             dots.iter().all(|dots| dots.is_normal()) && (is_per_inch || dots[0] != dots[1]);
@@ -130,10 +130,10 @@ pub struct Alpha {
     pub is_premultiplied: bool,
 }
 
-/// How the input was stored, which an output of the same format follows.
+/// How the input was stored. An output of the same format is stored in the same way.
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Origin {
-    /// In a way that no output follows.
+    /// In a way that does not affect how the output is stored.
     #[default]
     Other,
     /// As an array.
@@ -157,7 +157,7 @@ pub enum Origin {
     },
 }
 
-/// Refuses a file by its header, before any memory is spent on it.
+/// Checks the size that a file's header states, before any memory is allocated for the pixels.
 pub fn require_limits(pages: impl IntoIterator<Item = (Size, usize)>) -> Result<()> {
     let (mut pixels, mut values) = (0, 0);
     for ([width, height], bands) in pages {
@@ -191,7 +191,8 @@ impl Picture {
         Ok(Self { size, bands, samples: Samples::zeroed(kind, size[0] * size[1] * bands)?, about })
     }
 
-    /// Gives the picture its TIFF or EXIF tags, and does as they say.
+    /// Stores the TIFF or EXIF tags in the picture, and applies their resolution, colour profile and
+    /// orientation.
     pub(crate) fn follow_tags(
         &mut self,
         directory: Directory,
@@ -209,7 +210,7 @@ impl Picture {
         self.orient(orientation)
     }
 
-    /// Turns the picture the way that EXIF's and TIFF's orientation `code` says it is to be seen.
+    /// Rotates or mirrors the picture as the EXIF or TIFF orientation `code` specifies.
     fn orient(&mut self, code: u64) -> Result<()> {
         if !(2..=8).contains(&code) {
             return Ok(());

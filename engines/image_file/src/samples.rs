@@ -45,7 +45,7 @@ macro_rules! with_type {
 pub(crate) use with_type;
 
 impl Type {
-    /// The type of so many `bytes`, if there is one. `letter` is `u`, `i` or `f`.
+    /// The type with this size in `bytes`, if there is one. `letter` is `u`, `i` or `f`.
     pub fn of(letter: char, bytes: usize) -> Option<Self> {
         use Type::*;
         let all = [U8, U16, U32, U64, I8, I16, I32, I64, F16, F32, F64];
@@ -67,7 +67,7 @@ impl Type {
         matches!(self, Self::F16 | Self::F32 | Self::F64)
     }
 
-    /// The number of this type that is nearest to `value`. An integer's for NaN is 0.
+    /// The number of this type that is nearest to `value`. For an integer type, NaN becomes 0.
     pub fn nearest(self, value: f64) -> f64 {
         let value = if self.is_float() { value } else { rounded(value) };
         with_type!(self, T => {
@@ -95,7 +95,7 @@ fn rounded(value: f64) -> f64 {
     if value.abs() < LARGE / 3.0 { value + LARGE - LARGE } else { value.round_ties_even() }
 }
 
-/// Values in this machine's byte order. They start on a page, so a CPU driver need not copy them.
+/// Values in this machine's byte order. They are page-aligned, so a CPU driver need not copy them.
 #[derive(Debug)]
 pub struct Samples {
     /// Their type.
@@ -119,8 +119,8 @@ impl Samples {
         Ok(Self { kind, memory })
     }
 
-    /// The system supplies a page only when it is first written. This has it supply them all now,
-    /// and is for values that are still zero.
+    /// The operating system allocates a page only when it is first written. This function makes it
+    /// allocate all pages now. Call it only while the values are still zero.
     pub fn touch_pages(&mut self) {
         const PAGE: usize = 4 << 10;
         const LARGE_PAGE: usize = 2 << 20;

@@ -28,7 +28,7 @@ impl Warnings {
         }
     }
 
-    /// Each warning once, since the pages of a stack mostly say the same.
+    /// Returns each distinct warning once, since the pages of a stack mostly produce the same ones.
     pub fn into_sentences(mut self) -> Vec<String> {
         if !self.left_out.is_empty() {
             let parts = Vec::from_iter(self.left_out).join("; ");

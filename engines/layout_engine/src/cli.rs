@@ -11,8 +11,8 @@ use crate::records::Record;
 #[cfg_attr(not(doc), allow(missing_docs))]
 #[derive(Debug, StructOpt)]
 pub struct Cli {
-    /// In place of the orchard, split and join records whose fields have these sizes in bytes, such as
-    /// 4,8,3. There are --number of them, or else 64 MiB
+    /// Instead of the orchard, split and join records whose fields have these sizes in bytes, such
+    /// as 4,8,3. --number sets the number of records (default: as many as fill 64 MiB)
     #[structopt(long, value_name = "SIZES", conflicts_with_all = &["size", "touch"])]
     #[structopt(parse(try_from_str = packed))]
     record: Option<Record>,
@@ -38,7 +38,7 @@ impl Cli {
     ///
     /// # Errors
     ///
-    /// Those of whatever it runs.
+    /// Any error from the command that it runs.
     pub fn start(
         &self,
         workload: Workload,

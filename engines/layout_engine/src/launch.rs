@@ -32,8 +32,8 @@ pub(crate) struct Launch<T: OclPrm> {
     grid: Grid,
     queue: Queue,
     lengths: [usize; 2],
-    /// Whether the kernel can work on the caller's slices themselves. That takes a CPU device, and
-    /// the `cpu` rung, whose vectors may lie at any address.
+    /// Whether the kernel can work directly on the caller's slices, without a copy. That requires a
+    /// CPU device and the `cpu` rung, whose vector accesses need no alignment.
     works_in_place: bool,
     /// The device's input and output for [`round_trip`](Self::round_trip), made at its first call.
     buffers: Option<[Buffer<T>; 2]>,
@@ -101,7 +101,7 @@ impl<T: OclPrm + bytemuck::Pod> Launch<T> {
     }
 
     /// Uploads `values`, runs the kernel, and downloads `results`. With `poison`, the output buffer
-    /// is overwritten first, so that an earlier call's results cannot pass for this call's.
+    /// is overwritten first, so that an earlier call's results cannot be mistaken for this call's.
     pub fn round_trip(&mut self, values: &[T], results: &mut [T], poison: bool) -> Result<()> {
         if values.len() != self.lengths[0] {
             return Err(Error::Input(format!(
@@ -126,7 +126,7 @@ impl<T: OclPrm + bytemuck::Pod> Launch<T> {
         memory::read(&self.buffers.insert([input, output])[1], results)
     }
 
-    /// Runs the kernel once, on no data of the caller's.
+    /// Runs the kernel once, without using any of the caller's data.
     pub fn warm_up(&mut self) -> Result<()> {
         let [input, output] = self.take_buffers()?;
         memory::poison(&input)?;
@@ -145,7 +145,7 @@ impl<T: OclPrm + bytemuck::Pod> Launch<T> {
     }
 }
 
-/// A plain copy on the device: the upper limit for the other kernels.
+/// A plain copy on the device. Its speed is the upper limit for the other kernels.
 #[derive(Debug)]
 pub struct Copier(Launch<u32>);
 
@@ -154,7 +154,7 @@ impl Copier {
     ///
     /// # Errors
     ///
-    /// If the sizes are out of range, the device's limits bar the kernel, or it does not build.
+    /// If the sizes are out of range, or the kernel exceeds the device's limits or does not build.
     pub fn build(
         compiler: &Compiler,
         device: &DeviceInfo,

@@ -8,14 +8,14 @@ pub type Shape = [usize; 2];
 /// Records of equal size: trees, each with the same number of 32-bit apple counts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Orchard {
-    /// The records.
+    /// The number of records.
     pub trees: usize,
-    /// The fields of a record.
+    /// The number of fields in a record.
     pub apples: usize,
 }
 
 impl Orchard {
-    /// The orchard as a matrix. Converting it to the other layout is transposing that.
+    /// The orchard's shape as a matrix. Transposing that matrix converts it to the other layout.
     pub fn shape(self, layout: Layout) -> Shape {
         match layout {
             Layout::Aos => [self.trees, self.apples],

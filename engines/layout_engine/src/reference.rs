@@ -1,4 +1,4 @@
-//! The host's answers.
+//! Reference results, computed on the host.
 
 use crate::{Record, Shape};
 
@@ -7,7 +7,7 @@ pub fn sums(matrix: &[u32], columns: usize) -> Vec<u32> {
     sums_touching(matrix, columns, columns)
 }
 
-/// The same of `touch` evenly spaced values in each row, from the first on.
+/// The wrapping sum of `touch` evenly spaced values in each row, starting with the first value.
 pub fn sums_touching(matrix: &[u32], columns: usize, touch: usize) -> Vec<u32> {
     let (columns, touch) = (columns.max(1), touch.max(1));
     let sum = |row: &[u32]| {

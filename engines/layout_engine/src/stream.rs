@@ -25,7 +25,7 @@ impl<T: Element> StreamTransposer<T> {
     ///
     /// # Errors
     ///
-    /// If the sizes are out of range, the device's limits bar the kernel, or it does not build.
+    /// If the sizes are out of range, or the kernel exceeds the device's limits or does not build.
     pub fn build(
         compiler: &Compiler,
         device: &DeviceInfo,
@@ -129,7 +129,7 @@ impl Cut {
         self.shape[0].div_ceil(self.piece[0]) * self.shape[1].div_ceil(self.piece[1])
     }
 
-    /// The rows and the columns of the input that a piece holds. Pieces go down, and then across.
+    /// The input's rows and columns that a piece holds. Pieces are numbered down first, then across.
     fn rectangle(self, index: usize) -> [Range<usize>; 2] {
         let down = self.shape[0].div_ceil(self.piece[0]);
         let corner = [index % down * self.piece[0], index / down * self.piece[1]];

@@ -21,7 +21,7 @@ impl Summer {
     ///
     /// # Errors
     ///
-    /// If the sizes are out of range, the device's limits bar the kernel, or it does not build.
+    /// If the sizes are out of range, or the kernel exceeds the device's limits or does not build.
     pub fn build(
         compiler: &Compiler,
         device: &DeviceInfo,
@@ -38,7 +38,7 @@ impl Summer {
     ///
     /// # Errors
     ///
-    /// If the sizes are out of range, the device's limits bar the kernel, or it does not build.
+    /// If the sizes are out of range, or the kernel exceeds the device's limits or does not build.
     pub fn touching(
         compiler: &Compiler,
         device: &DeviceInfo,

@@ -1,4 +1,4 @@
-// A work-item counts a run of equal bytes by itself, and adds it with one atomic when the run ends.
+// A work-item counts a run of equal bytes privately, then adds the count with one atomic_add().
 
 kernel void count_local(global const uchar *bytes, uint count, global uint *bins)
 {

@@ -17,7 +17,7 @@ use zeroize::Zeroizing;
 
 use mode::{ModeName, SCOPE};
 
-/// How a file starts that `openssl enc` has made from a password: plainly, and in base64.
+/// The first bytes of a file that `openssl enc` has encrypted with a password: raw, and in base64.
 const SALTED: [&[u8]; 2] = [b"Salted__", b"U2FsdGVkX1"];
 
 #[cfg_attr(doc, doc = "The subcommands.")]
@@ -39,7 +39,7 @@ pub struct Arguments {
     /// Mode of operation: ctr or ecb
     #[structopt(long, value_name = "MODE", default_value = "ctr")]
     mode: ModeName,
-    /// Only here to be refused
+    /// Not supported. The option exists only so that using it gives a clear error
     #[structopt(long, aliases = &["pass", "passphrase"], hidden = true, parse(from_os_str))]
     password: Option<OsString>,
     /// The key: 32, 48 or 64 hex digits. Other users can see it in the process list
@@ -97,7 +97,7 @@ impl Tool {
             return Ok(());
         }
 
-        // A pipe may stall, so it is first read once nothing else can fail.
+        // Reading a pipe may block, so the first read comes after all other steps that can fail.
         if length.is_none() {
             input = self.unless_salted(input)?;
         }
@@ -120,7 +120,7 @@ impl Tool {
             .param("mode", arguments.mode.to_string())
             .param("key_bits", 8 * key.len())
             .param("kernel", rungs.join(" + "))
-            .checked(options.verify.then(Check::default)); // a wrong chunk would have stopped us
+            .checked(options.verify.then(Check::default)); // a wrong chunk is a fatal error
         // Nothing in the output holds the IV, and the file cannot be decrypted without it.
         if let Mode::Ctr { iv } = mode {
             row = row.param("iv", hex::encode(iv));
@@ -135,8 +135,9 @@ impl Tool {
         Ok(())
     }
 
-    /// Returns a reader of all of `input`, unless it is to be decrypted and starts as the files do
-    /// that OpenSSL makes from a password. Decrypting such a file with a raw key gives noise.
+    /// Returns a reader of all of `input`. Fails if the input is to be decrypted and has the header
+    /// that OpenSSL writes when it uses a password. Decrypting such a file with a raw key gives
+    /// noise.
     fn unless_salted(&self, mut input: Box<dyn Read + Send>) -> Result<Box<dyn Read + Send>> {
         if matches!(self, Self::Encrypt(_)) {
             return Ok(input);
@@ -153,7 +154,7 @@ impl Tool {
                     .into(),
             ));
         }
-        // A terminal gives its end only once, and would wait if it were asked again.
+        // A terminal reports end-of-file only once, and another read would block.
         let rest = input.take(if start.len() < wanted { 0 } else { u64::MAX });
         Ok(Box::new(io::Cursor::new(start).chain(rest)))
     }

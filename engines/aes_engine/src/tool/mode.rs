@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-/// What this sample is, for whoever asks it for more.
+/// The message for a user who asks for a feature that this sample does not have.
 pub const SCOPE: &str = "this sample is `openssl enc` with a raw key in CTR or ECB, and no more: \
                          it has no passwords, CBC, GCM or XTS";
 

@@ -1,11 +1,11 @@
-//! Keys and IVs in hex, as people save them. No message repeats any of the text.
+//! Parsing keys and IVs in the common hex notations. Error messages never include any of the text.
 
 use zeroize::Zeroizing;
 
 const KEY_DIGITS: [usize; 3] = [32, 48, 64];
 
 pub fn key(text: &str) -> Result<Zeroizing<Vec<u8>>, String> {
-    // A key followed by an IV would pass for one longer key.
+    // A key followed by an IV could be mistaken for one longer key.
     let first_line = text.split(['\r', '\n']).map(digit_count).find(|&count| count > 0);
     let total = digit_count(text);
     let bytes = decode(text, &KEY_DIGITS, "a key has 32, 48 or 64")?;

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use crate::Size;
 use rand::{Rng, RngExt};
 
-/// The pixels for each star, and for each hole: 2,000 and 200 of them in 4096 x 4096.
+/// The number of pixels per star and per NaN. A 4096 x 4096 image has 2,000 stars or 200 NaNs.
 const PIXELS_PER_STAR: usize = 8389;
 const PIXELS_PER_HOLE: usize = 83_887;
 

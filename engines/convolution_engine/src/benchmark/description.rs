@@ -40,7 +40,7 @@ impl Description {
         Filter::new(side, side, &normalise(weights.collect()))
     }
 
-    /// Rates count each pixel once, and the operations of the direct sum even for the FFT.
+    /// Rates count each pixel once. They use the direct sum's operation count, even for the FFT.
     pub fn row(&self, name: impl ToString, device: &str, timing: Timing, filter: &Filter) -> Row {
         let outputs = (self.size[0] * self.size[1]) as u64;
         let inputs: usize = self.input_size().iter().product();

@@ -1,7 +1,7 @@
 //! A second check for `-e`, on small whole numbers.
 //!
-//! The bound on a long sum's rounding is so wide that a lost product could hide in it. Sums of
-//! whole numbers are not rounded at all, so here every product shows.
+//! The rounding tolerance of a long sum is so wide that a missing product could go undetected. Sums
+//! of whole numbers are not rounded at all, so this check detects every missing product.
 
 use crate::reference::{self, Expected};
 use crate::{Border, Filter, Plan, Plane, Size};
@@ -13,7 +13,8 @@ use sdk_common::{Result, memory};
 /// Enough outputs for several work-groups of every rung.
 const MOST_OUTPUTS: Size = [301, 70];
 
-/// An `f32` counts exactly up to 2^24. This leaves room for weights of 3, and for `paired`.
+/// An `f32` holds integers exactly up to 2^24. This limit leaves room for weights of 3, and for the
+/// larger intermediate terms of `paired`.
 const MOST_LIT_PIXELS: f64 = (1 << 20) as f64;
 
 pub struct ExactTrial {
@@ -24,7 +25,7 @@ pub struct ExactTrial {
 }
 
 impl ExactTrial {
-    /// The filter has the benchmark's shape, so it runs on the very programs that were timed.
+    /// The filter has the benchmark's shape, so the check runs the same programs that were timed.
     pub fn new(
         outputs: Size,
         side: usize,
@@ -32,7 +33,7 @@ impl ExactTrial {
         border: Border,
         random: &mut impl Rng,
     ) -> Result<Self> {
-        // With a 3 in one corner only, a matrix of 1s and 2s is never a column times a row.
+        // A 3 in only one corner ensures that a matrix of 1s and 2s is not separable.
         let mut weights = |count: usize| -> Vec<f64> {
             (0..count).map(|i| if i == 0 { 3 } else { random.random_range(1..=2) }.into()).collect()
         };
@@ -56,10 +57,11 @@ impl ExactTrial {
         memory::poison(output.buffer())?;
         plan.enqueue(&input, &output)?;
         let actual = output.download()?;
-        // The FFT has no products to lose, and rounds even whole numbers.
+        // The FFT has no individual products that could be missing, and it rounds even whole
+        // numbers.
         Ok(match plan.rung() {
             rung if rung.is_fft() => self.expected.check(&actual, rung),
-            // The reference may have come by a transform of its own, in `f64`.
+            // The reference may itself have been computed with a Fourier transform, in `f64`.
             _ => verify::within(&actual, self.expected.values(), |_| 1e-6),
         })
     }

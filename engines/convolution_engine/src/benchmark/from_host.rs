@@ -21,7 +21,8 @@ struct Caller<T> {
 }
 
 impl Calls<'_> {
-    /// Times what a program waits for: one call, and then a call that brings new weights too.
+    /// Times whole calls as an application sees them: a plain call, and a call that also sets new
+    /// weights.
     pub fn time<T: Sample>(
         &self,
         mut convolver: Convolver,

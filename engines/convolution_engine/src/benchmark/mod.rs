@@ -19,14 +19,14 @@ use trial::Trial;
 /// The most pixels in the input, apron included.
 const MAX_PIXELS: usize = 1 << 29;
 
-/// What a sample's own options say about the job.
+/// The parameters of the job that come from the sample's own options.
 #[derive(Clone, Copy, Debug)]
 pub struct Workload {
     /// The size of the output.
     pub size: Size,
     /// The side of the square filter.
     pub filter_width: usize,
-    /// The work-group of the direct kernels, or `None` for their own choice.
+    /// The work-group size of the direct kernels, or `None` for each kernel's default.
     pub group: Option<Size>,
 }
 
@@ -181,7 +181,7 @@ impl Benchmark {
         tune::search(&self.compiler, device, &problem, report, |compiler, meter| {
             let build = |filter: &Filter, rung| self.plan(compiler, (device, queue), filter, rung);
             let mut plan = build(&self.filter, None)?;
-            // Where a candidate cannot be used, `auto` goes on to its usual rungs.
+            // If a candidate cannot be used, `auto` falls back to its usual rungs.
             let tried = compiler.tuned(device, &problem).and_then(|choice| choice.rung(Rung::ALL));
             if tried.is_some_and(|rung| rung != plan.rung()) {
                 return Err(Error::Unavailable("it does not suit this device and filter".into()));

@@ -18,7 +18,7 @@ pub struct Trial<'a> {
     pub image: Vec<f32>,
     input: Plane,
     output: Plane,
-    /// The right answer, and the second check. Only checked runs need them.
+    /// The reference result, and the check on whole numbers. Only checked runs need them.
     answers: Option<(Expected, ExactTrial)>,
 }
 

@@ -16,7 +16,7 @@ use crate::tuning::tensor::Band;
 use crate::{Border, Filter, Layout, Rung, Sample, Size, Values};
 use sums::Problem;
 
-/// The most that one `f32` operation is off by, relative to its result.
+/// The largest relative error of one `f32` operation.
 const ROUNDING: f64 = f32::EPSILON as f64 / 2.0;
 
 /// The most error, counted in [`ROUNDING`]s, that comes from rounding a filter's weights to `f32`
@@ -128,10 +128,10 @@ impl Expected {
     /// Compares every element of what `rung` gave.
     ///
     /// A direct sum of n products, added in any order, is off by at most n roundings of the sum of
-    /// the products' magnitudes. The FFT's error is spread evenly, so its tolerance goes by the
-    /// largest possible output. The tolerance of `paired` also goes by the largest possible output,
-    /// and allows for terms that are three times as large before they cancel. `tensor` keeps only 16
-    /// bits of each factor.
+    /// the products' magnitudes. The FFT's error is spread evenly, so its tolerance is relative to
+    /// the largest possible output. The tolerance of `paired` is also relative to the largest
+    /// possible output, and allows for terms that are three times as large before they cancel.
+    /// `tensor` keeps only 16 bits of each factor.
     pub fn check(&self, actual: &[f32], rung: Rung) -> Check {
         self.check_floats(actual, |i| self.tolerance::<f32>(i, rung, false))
     }
@@ -155,8 +155,8 @@ impl Expected {
         let direct = (self.terms + self.filters * WEIGHT_ROUNDINGS) * ROUNDING;
         let spread = self.filters * FFT_ROUNDINGS * ROUNDING * self.largest_possible;
         let bound = match rung {
-            // Some sums may be direct even so: those of another filter, or of a cell that was
-            // redone.
+            // Some sums may still be computed directly: those of another filter, or of a cell
+            // that was recomputed.
             _ if rung.is_fft() && is_auto => spread + direct * self.magnitude(i),
             _ if rung.is_fft() => spread,
             // The reference's own error is as large as the device's, and an `f32` output is rounded.

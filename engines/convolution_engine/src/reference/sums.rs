@@ -10,7 +10,7 @@ use crate::{Border, Filter, Size};
 
 /// The outputs that are summed at a time: few enough to stay in the first-level cache.
 const STRETCH: usize = 1024;
-/// The outputs that are summed again together, if the transform left any of them too faint.
+/// The outputs that are recomputed together, if any is too small for the transform to be accurate.
 const SHORT_STRETCH: usize = 64;
 
 /// An image narrower than this is transposed, so that the inner loops are long.
@@ -35,7 +35,7 @@ struct Pass {
     /// For each row of the matrix, the weights that are not tiny, each with its column.
     terms: Vec<Vec<(usize, f64)>>,
     /// For each row, the non-zero weights of at most 2^-52, each with its column. As in scipy,
-    /// these do not pass NaN or infinity on.
+    /// these weights do not propagate NaN or infinity.
     tiny_terms: Vec<Vec<(usize, f64)>>,
     size: Size,
     /// The column and row of the weight that lies over the output pixel.

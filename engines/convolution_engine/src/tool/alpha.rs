@@ -7,7 +7,7 @@
 use super::request::Request;
 use image_file::{Format, Picture};
 
-/// What is done about one picture's alpha band.
+/// How one picture's alpha band is processed.
 #[derive(Clone, Copy)]
 pub struct AlphaSteps {
     pub band: usize,
@@ -49,7 +49,8 @@ impl AlphaSteps {
             })?;
         }
         let multiplies = is_filtered && !alpha.is_premultiplied;
-        // Only a TIFF can say that its colours are premultiplied. An array says nothing either way.
+        // Only a TIFF can mark its colours as premultiplied. An array does not record whether they
+        // are.
         let divides = multiplies || alpha.is_premultiplied && !format.holds_any_type();
         let sum = if is_filtered && request.filters_alpha.is_none() { request.sum() } else { 1.0 };
         Ok(Some(Self { band, is_filtered, multiplies, divides, opaque, sum }))
@@ -61,7 +62,8 @@ impl AlphaSteps {
         }
     }
 
-    /// The results have been divided by `divisor`. An alpha of `transparent` or less shows nothing.
+    /// The results have been divided by `divisor`. A pixel with an alpha of `transparent` or less is
+    /// invisible.
     pub fn after_filters(self, pixel: &mut [f64], divisor: f64, transparent: f64) {
         pixel[self.band] /= self.sum;
         let alpha = pixel[self.band];

@@ -1,4 +1,4 @@
-//! Running the pairs: a file per core, while the driver starts.
+//! Processing the input and output pairs, one file per core, while the OpenCL driver starts.
 
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -26,7 +26,7 @@ pub fn run(
         while let Some(index) = take() {
             let mut warnings = Warnings::default();
             let outcome = pairs[index].run(shared, &mut warnings);
-            // What is wrong with the device would be wrong for every further file too.
+            // A device error would also occur for every remaining file.
             let is_devices_fault = outcome.as_ref().is_err_and(|error| !is_files_fault(error));
             if is_devices_fault || matches!(shared.device.get(), Some(None)) {
                 next.store(pairs.len(), Ordering::Relaxed);
@@ -46,7 +46,7 @@ pub fn run(
             (0..cores.min(pairs.len())).try_for_each(spawn).map_err(Error::io("start a thread"));
         drop(sender);
 
-        // The workers wait for this, so it is set whatever happens.
+        // The workers wait for this value, so it is set even after a failure.
         let mut release = SetOnDrop(shared, None);
         let started = spawned.and_then(|()| start_device(report));
         let started =

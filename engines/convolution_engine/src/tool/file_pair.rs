@@ -16,7 +16,7 @@ use image_file::{Changes, Format, Picture, Warnings};
 pub struct FilePair {
     pub input: PathBuf,
     pub output: PathBuf,
-    /// `None` stands for the input's.
+    /// `None` means the same as the input's.
     pub format: Option<Format>,
 }
 
@@ -81,7 +81,7 @@ impl FilePair {
         let filters = &shared.request.filters;
         let multiply_adds: usize = filters.iter().map(Filter::multiply_adds).sum();
 
-        // Rates count each value as an `f32` that is read and written, as the lesson's do.
+        // Rates count each value as an `f32` that is read and written, as the benchmark's rates do.
         let mut row = Row::new(applied.rung, device, timing, 8 * values as u64)
             .flops(2 * values as u64 * multiply_adds as u64)
             .param("width", pages[0].size[0])
@@ -99,8 +99,8 @@ impl FilePair {
     }
 }
 
-/// Decides what one of a file's `pages` is to become, refuses it if that cannot be done right, and
-/// leaves it with the metadata that the output keeps.
+/// Chooses the output form of one of a file's `pages`, and fails if it cannot be produced correctly.
+/// Also removes the metadata that the output does not keep.
 fn prepare(
     page: &mut Picture,
     pages: usize,

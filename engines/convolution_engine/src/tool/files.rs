@@ -10,7 +10,7 @@ use sdk_common::{Error, Result};
 use super::npy;
 use image_file::{Format, Picture, Warnings};
 
-/// Every page of a file, whose format is told by its content.
+/// Reads every page of a file. The format is detected from the file's contents.
 pub fn read(path: &Path, warnings: &mut Warnings) -> Result<(Format, Vec<Picture>)> {
     let (mut input, mut bytes) = (Input::open(path)?, Vec::new());
     (&mut input).take(16).read_to_end(&mut bytes).map_err(Error::input(path.display()))?;
@@ -51,7 +51,7 @@ pub fn write(pages: &mut [Picture], format: Format, mut output: Output, path: &P
     output.commit()
 }
 
-/// For `map_err`: a refusal from `image_file` is a fault of the input.
+/// For `map_err`: reports an error from `image_file` as an input error.
 pub fn refused(error: image_file::Error) -> Error {
     Error::Input(error.to_string())
 }

@@ -9,7 +9,7 @@ use image_file::{Alpha, Colours, Format, Picture, Size, Type, Warnings};
 /// The longest side of a JPEG or a BMP that can be read back, here and with libjpeg.
 const MAX_SIDE: usize = 65_500;
 
-/// A picture counts as ruined if none of its values can reach this fraction of white.
+/// A picture counts as nearly black if none of its values can reach this fraction of white.
 const DARKEST: f64 = 1.0 / 8.0;
 
 /// Whether `f32` cannot hold every value of `kind`.
@@ -31,7 +31,8 @@ pub fn output_type(input: Type, to: Format, request: &Request) -> Result<Type> {
     }
 }
 
-/// What the results are divided by. Between 8 and 16 bits white stays white, but `True` stays 1.
+/// The divisor for the results. Between 8 and 16 bits, values are rescaled so that white stays
+/// white. A boolean `True` is not rescaled, and stays 1.
 pub fn divisor(picture: &Picture, output: Type) -> f32 {
     match (picture.samples.kind, output) {
         _ if picture.about.white.is_some() => 1.0,
@@ -41,8 +42,8 @@ pub fn divisor(picture: &Picture, output: Type) -> f32 {
     }
 }
 
-/// Before filtering, gives the picture colours that `format` has, and a white that is its type's top
-/// if the output needs that.
+/// Before filtering, converts the picture to colours that `format` supports. If the output needs it,
+/// also rescales the values so that white is the type's maximum.
 pub fn colours(
     picture: &mut Picture,
     format: Format,
@@ -145,7 +146,7 @@ fn refuse<T>(format: Format, why: &str) -> Result<T> {
     Err(Error::Input(format!("a {} file {why}", format.name())))
 }
 
-/// After filtering, gives the picture bands that `format` has.
+/// After filtering, converts the picture to a set of bands that `format` supports.
 pub fn bands(
     picture: &mut Picture,
     format: Format,

@@ -1,7 +1,7 @@
 //! A matrix as numpy or a spreadsheet saves it in text.
 //!
-//! Cells are parted by semicolons if there are any, else by commas, else by tabs or spaces.
-//! Where commas do not part cells, one inside a number is its decimal mark. `#` starts a comment.
+//! Cells are separated by semicolons if there are any, else by commas, else by tabs or spaces. If
+//! commas are not the separator, a comma inside a number is its decimal mark. `#` starts a comment.
 
 use crate::Filter;
 
@@ -29,7 +29,7 @@ pub fn parse(text: &str) -> Result<(usize, Vec<f64>), String> {
     for &(number, line) in &lines {
         let mut cells = cells(line, delimiter);
         all_cells += cells.len();
-        // Some may yet turn out to be a margin of empty cells.
+        // The factor of 2 allows for a margin of empty cells, which is removed later.
         if all_cells > 2 * MAX_WEIGHTS {
             return Err(format!("it is past the limit of {MAX_WEIGHTS} weights"));
         }
@@ -59,7 +59,8 @@ pub fn parse(text: &str) -> Result<(usize, Vec<f64>), String> {
     Ok((width, numbers))
 }
 
-/// A spreadsheet's errors start with `#` too. They stay, and are then refused as not numbers.
+/// A spreadsheet's error values also start with `#`. They are kept, and then rejected as
+/// non-numeric.
 fn without_comment(line: &str) -> &str {
     let is_error = |rest: &str| {
         let word = rest
@@ -78,14 +79,14 @@ fn without_comment(line: &str) -> &str {
 /// `None` stands for runs of white space.
 fn delimiter(lines: &[(usize, &str)]) -> Option<u8> {
     let any = |test: &dyn Fn(&str) -> bool| lines.iter().any(|(_, line)| test(line));
-    // In "0,5 1,5" a space parts two numbers. In "0, 5, 1" it only follows a comma.
+    // In "0,5 1,5" a space separates two numbers. In "0, 5, 1" it only follows a comma.
     let spaced = |cell: &str| cell.split_whitespace().count() > 1;
     if any(&|line| line.contains(';')) {
         Some(b';')
     } else if any(&|line| line.contains(',')) && !any(&|line| line.split(',').any(spaced)) {
         Some(b',')
     } else {
-        // Two tabs in a row are an empty cell, unless spaces part cells too.
+        // Two tabs in a row are an empty cell, unless spaces also separate cells.
         (any(&|line| line.contains('\t')) && !any(&|line| line.split('\t').any(spaced)))
             .then_some(b'\t')
     }
@@ -111,7 +112,7 @@ fn refuse_ambiguous_commas(
     let digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let unsigned = |text: &str| text.trim_start_matches(['-', '+']).to_owned();
 
-    // Lines such as "0,25" are one column with decimal commas, or two of whole numbers.
+    // Lines such as "0,25" can be one column with decimal commas, or two columns of integers.
     let is_fraction = |cells: &[String]| matches!(cells, [a, b] if unsigned(a) == "0" && digits(b));
     let is_whole = |cells: &[String]| matches!(cells, [a] if digits(&unsigned(a)));
     if delimiter == Some(b',')
@@ -125,7 +126,7 @@ fn refuse_ambiguous_commas(
         ));
     }
 
-    // "1,250" is a decimal or a thousand and more, unless another cell shows which.
+    // "1,250" can mean 1.25 or 1250. It is ambiguous unless another cell shows which is meant.
     let like_thousands = |cell: &str| {
         let cell = unsigned(cell);
         cell.split_once(',').is_some_and(|(a, b)| {

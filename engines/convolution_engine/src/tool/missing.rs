@@ -55,7 +55,7 @@ impl Marker {
             about.mask = Some(mask);
         }
 
-        // An array has no no-data value, but everyone who reads its floats knows NaN.
+        // An array has no no-data value, but NaN is the usual marker for a missing float.
         let keeps_nan = format == Format::Npy && kind.is_float();
         let stated = about.no_data.filter(|_| !keeps_nan).map(|no_data| no_data.value);
         let no_data = stated.and_then(|old| {

@@ -39,7 +39,8 @@ pub enum Tool {
 
 #[derive(Debug, StructOpt)]
 pub struct Apply {
-    /// IN and OUT, or with --into every IN: PNG, JPEG, TIFF, BMP or .npy. OUT's name sets its format
+    /// IN and OUT, or with --into only input files: PNG, JPEG, TIFF, BMP or .npy. OUT's extension
+    /// selects its format
     #[structopt(name = "FILE", required = true, parse(from_os_str))]
     files: Vec<PathBuf>,
     /// Write each result to this folder, under its input's name
@@ -58,7 +59,7 @@ pub struct Apply {
     /// A further filter, which runs on the result so far. May be repeated
     #[structopt(long, value_name = "SPEC", number_of_values = 1, parse(from_os_str))]
     then: Vec<PathBuf>,
-    /// What lies past the edge
+    /// How the image is extended past its edges
     #[structopt(long, value_name = "MODE", default_value = "reflect")]
     #[structopt(possible_values = Border::NAMES)]
     border: Border,

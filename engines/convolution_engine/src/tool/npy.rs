@@ -11,7 +11,8 @@ use image_file::{Colours, Origin, Picture, Type};
 
 pub fn read(path: &Path) -> Result<Picture> {
     let array = npy::open_any(path)?;
-    // An image's channels are few, or else its other two axes are alike or longer.
+    // The last axis is taken as the channels if it is at most 4 long, if the other two axes are
+    // equal, or if both of them are longer than it.
     if let [height, width, bands] = array.shape[..]
         && bands > 4
         && height != width

@@ -1,4 +1,4 @@
-//! One picture through the convolver. `u8`, `u16`, `f32` and `f64` go to the device as they are. The
+//! Filtering one picture. `u8`, `u16`, `f32` and `f64` go to the device as they are. The
 //! host converts the other types, and deals with alpha and with missing pixels.
 
 use std::sync::{Mutex, PoisonError};
@@ -20,7 +20,7 @@ const MOST_EXACT_INTEGER: f64 = (1_u64 << 53) as f64;
 
 const ASK_FOR_SINGLE: &str = "--depth f32, with a .tif or .npy output, asks for single precision";
 
-/// What a picture is to become.
+/// The form that a picture will have in the output.
 #[derive(Clone, Copy)]
 pub struct Target {
     pub size: Size,
@@ -53,7 +53,7 @@ pub fn filter(
     let only_overshoots =
         request.sums_to_one() && fits_integer(picture, target.kind, layout.divisor);
 
-    // 1. Into a type that the device takes.
+    // 1. Convert to a type that the device accepts.
     let is_double = fit::is_wide(input_type) && request.depth != Some(Type::F32);
     let float = if is_double { Type::F64 } else { Type::F32 };
     let is_on_device = |kind| kind == float || !is_double && matches!(kind, Type::U8 | Type::U16);
@@ -61,14 +61,14 @@ pub fn filter(
         to_floats(picture, float, alpha)?;
     }
 
-    // 2. Through the filters.
+    // 2. Apply the filters.
     let changes_alpha = alpha.is_some_and(|alpha| alpha.divides || alpha.sum != 1.0);
     let host_finishes = may_miss || changes_alpha || !is_on_device(target.kind);
     layout.is_rounded_later = host_finishes && !target.kind.is_float();
     let kind = if host_finishes { float } else { target.kind };
     let mut output =
         Samples::zeroed(kind, target.size[0] * target.size[1] * bands).map_err(refused)?;
-    // The files take turns at the device, so what can be done before a turn is done now.
+    // Only one file uses the device at a time, so as much as possible is done before waiting for it.
     output.touch_pages();
     let mut convolver = convolver.lock().unwrap_or_else(PoisonError::into_inner);
     let run = match picture.samples.kind {
@@ -84,7 +84,7 @@ pub fn filter(
     drop(convolver);
     (picture.size, picture.samples) = (target.size, output);
 
-    // 3. Into the output's type, if the device could not do that.
+    // 3. Convert to the output's type, if the device could not do that.
     let mut clipped = filtered.applied.clipped;
     if host_finishes {
         clipped += from_floats(picture, target, alpha, layout.divisor.into(), request, warnings)?;
@@ -209,7 +209,7 @@ fn run<I: Sample, O: Sample>(
     output: &mut Samples,
     request: &Request,
 ) -> Result<Option<Filtered>> {
-    // Once the kernels for floats are built, all that can still be lacking is double precision.
+    // The kernels for floats have been built, so only double precision can still be unavailable.
     let name_the_option = |error| match error {
         Error::Unavailable(cause) => Error::Input(format!("{cause}; {ASK_FOR_SINGLE}")),
         other => other,

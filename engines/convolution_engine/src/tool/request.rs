@@ -10,7 +10,7 @@ const SUM_TOLERANCE: f64 = 2e-3;
 pub struct Request {
     pub filters: Vec<Filter>,
     pub border: Border,
-    /// The output's type, if `--depth` has named one. Naming it is consent to clipping.
+    /// The output's type, if `--depth` has named one. Naming a type also permits clipping.
     pub depth: Option<Type>,
     /// Whether alpha is filtered, if `--alpha` has said so.
     pub filters_alpha: Option<bool>,
@@ -19,7 +19,7 @@ pub struct Request {
 }
 
 impl Request {
-    /// What the filters together multiply an even image by.
+    /// The factor by which all the filters together multiply a constant image.
     pub fn sum(&self) -> f64 {
         self.filters.iter().map(Filter::sum).product()
     }

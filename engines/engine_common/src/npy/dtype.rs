@@ -2,7 +2,7 @@
 
 use super::literal::Value;
 
-/// What one element is.
+/// The type of one element.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Dtype {
     /// A number, date or fixed string, by NumPy's name: byte order, kind and size, such as `<f4`.
@@ -20,12 +20,12 @@ pub struct Field {
     pub title: Option<String>,
     /// The type of its elements.
     pub dtype: Dtype,
-    /// Its dimensions, of which a single value has none.
+    /// Its dimensions. The list is empty for a scalar.
     pub shape: Vec<usize>,
 }
 
 impl Dtype {
-    /// The bytes in an element, or `usize::MAX` if they are past counting.
+    /// The size of an element in bytes, or `usize::MAX` if the size overflows.
     pub fn bytes(&self) -> usize {
         match self {
             Self::Plain(name) => plain_bytes(name).unwrap_or(usize::MAX),

@@ -14,7 +14,7 @@ pub(super) enum Value {
     Boolean(bool),
     Tuple(Vec<Value>),
     List(Vec<Value>),
-    /// Keys and values in turn.
+    /// Alternating keys and values.
     Dict(Vec<Value>),
 }
 
@@ -72,7 +72,7 @@ impl Parser<'_> {
 
     fn value(&mut self, depth: usize) -> Result<Value, Fault> {
         if self.takes('(') {
-            // With no comma, the brackets only group.
+            // Without a comma, parentheses only group a value and do not make a tuple.
             let (mut items, has_comma) = self.items(')', depth)?;
             return Ok(if items.len() == 1 && !has_comma {
                 items.remove(0)
@@ -141,7 +141,7 @@ impl Parser<'_> {
     }
 }
 
-/// All in ASCII, which every version of the format can hold.
+/// Writes the literal in ASCII only, which every version of the format can hold.
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let list = |items: &[Self]| Vec::from_iter(items.iter().map(Self::to_string)).join(", ");

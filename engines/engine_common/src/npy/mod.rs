@@ -32,7 +32,7 @@ pub struct Array {
     pub columns: usize,
     /// Whether the elements are stored column by column.
     pub fortran_order: bool,
-    /// The file, standing at the first element.
+    /// The file, positioned at the first element.
     pub file: File,
 }
 
@@ -40,13 +40,13 @@ pub struct Array {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct AnyArray {
-    /// What each element is.
+    /// The type of each element.
     pub dtype: Dtype,
     /// Its dimensions.
     pub shape: Vec<usize>,
     /// Whether the first index varies fastest in the file, and not the last.
     pub fortran_order: bool,
-    /// The file, standing at the first element.
+    /// The file, positioned at the first element.
     pub file: File,
 }
 
@@ -74,7 +74,7 @@ pub fn open(path: &Path, max_elements: u64) -> Result<Array> {
     Ok(Array { dtype, element_bytes, rows, columns, fortran_order, file })
 }
 
-/// Opens an array of anything but Python objects. A file that holds none is an [`Error::Input`].
+/// Opens an array of any type except Python objects. Any other file is an [`Error::Input`].
 ///
 /// # Errors
 ///
@@ -146,7 +146,7 @@ pub fn header(dtype: &str, shape: &[usize]) -> Vec<u8> {
     header_of(&Dtype::Plain(dtype.into()), shape)
 }
 
-/// The same for elements of any type.
+/// The header of an array in C order, for elements of any type.
 pub fn header_of(dtype: &Dtype, shape: &[usize]) -> Vec<u8> {
     let (descr, shape) = (dtype.descr(), dtype::shape_value(shape));
     let text = format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}, }}");
@@ -176,7 +176,7 @@ mod tests {
             (&*array.dtype, array.element_bytes, array.rows, array.columns),
             (">i2", 2, 2, 3)
         );
-        // Within its first eight bytes, a file cannot be told to be .npy at all.
+        // A file that is cut within its first eight bytes cannot be recognised as .npy.
         for len in 8..bytes.len() {
             assert!(
                 open_bytes(&bytes[..len]).unwrap_err().to_string().contains("truncated"),

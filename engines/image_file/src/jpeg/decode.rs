@@ -1,4 +1,4 @@
-//! Decoding a JPEG's pixels so that damage shows. Left to itself, a decoder fills a gap with grey.
+//! Decoding a JPEG's pixels so that damage is reported. By default, a decoder fills a gap with grey.
 
 use std::cell::Cell;
 use std::io::Cursor;
@@ -20,7 +20,7 @@ const GUARD_BYTES: usize = 1024;
 const EIGHT_ONES: [u8; 2] = [0xff, 0];
 
 /// Decodes `segments` into `pixels`, in the colour space `wanted`, or else as the components are
-/// stored. A scan with data left over is an error: it is what a sector of zeros leaves behind.
+/// stored. A scan with data left over is an error, because a zeroed disk sector has that effect.
 pub fn decode(
     segments: &[Segment],
     wanted: Option<ColorSpace>,
@@ -36,7 +36,7 @@ pub fn decode(
     }
     bytes.extend([0xff, END_OF_IMAGE]);
 
-    // Cameras take liberties with the headers, so only the coded pixels are read strictly.
+    // Cameras often write non-standard headers, so only the coded pixels are read strictly.
     let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
     let has_skipped = Cell::new(false);
     let input = Watched { cursor: Cursor::new(&bytes), run: 0..0, has_skipped: &has_skipped };
@@ -49,8 +49,8 @@ pub fn decode(
     if has_skipped.get() { Err("a scan has data left over".into()) } else { Ok(()) }
 }
 
-/// The decoder's input. The decoder asks `is_eof` before each byte that it passes over in search
-/// of a marker, and has no other way to tell of such bytes.
+/// The decoder's input. The decoder calls `is_eof` before each byte that it skips while it searches
+/// for a marker. Those calls are the only way to detect skipped bytes.
 struct Watched<'a> {
     cursor: Cursor<&'a [u8]>,
     /// The latest run of bytes that the decoder has passed over.

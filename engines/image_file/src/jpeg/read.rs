@@ -26,7 +26,7 @@ fn is_for_decoder(segment: &Segment) -> bool {
     segment.is_coding() || [JFIF, MOTION_JPEG, ADOBE].into_iter().any(is)
 }
 
-/// A segment's handling, and what a warning calls it.
+/// How a segment is handled, and its name in warnings.
 fn table(segment: &Segment) -> (Handling, &'static str) {
     use Handling::*;
     let is = |kind| contents(segment, kind).is_some();

@@ -14,8 +14,8 @@ const RESTART_INTERVAL: u8 = 0xdd;
 pub const PROGRESSIVE_FRAME: u8 = 0xc2;
 pub const LOSSLESS_FRAME: u8 = 0xc3;
 
-/// The most bytes in a row that may lie where none belong. Some cameras pad before a marker, but
-/// more than a few bytes are pixels that the decoder has lost track of.
+/// The most consecutive stray bytes that are allowed. Some cameras add padding before a marker, but
+/// more than a few bytes means that the decoder has lost its place in the coded pixels.
 pub const MAX_PADDING: usize = 32;
 
 /// The most segments in a file, and the most scans. Each scan is a pass over the whole picture.
@@ -191,7 +191,7 @@ impl Frame {
     }
 }
 
-/// Restart markers count from 0 to 7 and round again, so a gap in them is a gap in the picture.
+/// Restart markers count from 0 to 7 and repeat, so a skipped number means that pixels are missing.
 fn require_restarts(coded: &[u8], intervals: usize) -> Result<(), Fault> {
     let found = markers(coded).map(|(_, marker)| marker);
     let wanted = (FIRST_RESTART..=LAST_RESTART).cycle().take(intervals.saturating_sub(1));

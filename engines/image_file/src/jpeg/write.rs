@@ -80,7 +80,7 @@ fn metadata(about: &About) -> Vec<u8> {
 
 fn encode_strip(picture: &Picture, rows: &[u8]) -> Result<Vec<u8>, Fault> {
     let (width, bands) = (picture.size[0], picture.bands);
-    // Colour is halved only in the directions in which the input had halved it already.
+    // Chroma is subsampled only in the directions in which the input's chroma was subsampled.
     let (sampling, block_rows) = match picture.about.origin {
         Origin::Jpeg { halves_colour: [true, true] } => (Subsampling::S420, 16),
         Origin::Jpeg { halves_colour: [true, false] } => (Subsampling::S422, 8),

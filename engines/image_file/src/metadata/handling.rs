@@ -7,11 +7,12 @@ use crate::warnings::Warnings;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Handling {
     Kept,
-    /// Kept unless the picture is turned or cropped, because it refers to places in the picture.
+    /// Kept unless the picture is rotated, mirrored or cropped, because it refers to pixel
+    /// positions.
     KeptIfUnmoved,
     /// Kept unless the type or the bands change, because it refers to values.
     KeptIfSameType,
-    /// The writer makes a new one, which is true of the output.
+    /// The writer generates a new one that describes the output.
     Rewritten,
     /// Left out, and named in a warning.
     LeftOut,
@@ -24,9 +25,9 @@ pub struct Changes {
     pub formats: [Format; 2],
     /// The output's size.
     pub size: Size,
-    /// Whether the picture has been turned or mirrored.
+    /// Whether the picture has been rotated or mirrored.
     pub is_turned: bool,
-    /// How many columns go on the left and how many rows at the top, if the size changes.
+    /// How many columns are cropped on the left and how many rows at the top, if the size changes.
     pub crop: Option<[usize; 2]>,
     /// Whether the bands or the pages are no longer those of the file, as after reading a palette.
     pub is_converted: bool,
@@ -47,7 +48,8 @@ impl Changes {
 }
 
 impl Handling {
-    /// Whether the part called `name` is carried over. `has_place` says if the format could hold it.
+    /// Whether the part called `name` is kept. `has_place` says whether the output format can hold
+    /// it.
     pub fn apply(
         self,
         name: &str,
@@ -66,7 +68,7 @@ impl Handling {
     }
 }
 
-/// A PNG chunk or a JPEG segment, which has a place only in a file of its own format.
+/// A PNG chunk or a JPEG segment, which can be stored only in a file of the same format.
 #[derive(Debug)]
 pub struct Part {
     /// The chunk's four letters, or the segment's marker.

@@ -23,12 +23,12 @@ struct Resource<'a> {
     data: &'a [u8],
 }
 
-/// `None` if the resources cannot be told apart.
+/// Returns `None` if the data cannot be parsed into resources.
 fn split(mut rest: &[u8]) -> Option<Vec<Resource<'_>>> {
     let mut resources = Vec::new();
     while rest.first().is_some_and(|&byte| byte != 0) {
-        // A resource has a signature, a number, a counted name and counted data. The name and the
-        // data are each padded to an even length.
+        // A resource has a signature, a number, a name and data. The name and the data are each
+        // prefixed with their length and padded to an even length.
         let &[_, _, _, _, high, low, name_len] = rest.first_chunk()?;
         let start = 6 + (1 + usize::from(name_len)).next_multiple_of(2) + 4;
         let len = u32::from_be_bytes(*rest.get(start - 4..)?.first_chunk()?) as usize;
@@ -40,7 +40,7 @@ fn split(mut rest: &[u8]) -> Option<Vec<Resource<'_>>> {
     Some(resources)
 }
 
-/// The resources that the output keeps, or `None` if they cannot be told apart.
+/// The resources that the output keeps, or `None` if the resources cannot be parsed.
 pub fn resources(bytes: &[u8], changes: Changes, warnings: &mut Warnings) -> Option<Vec<u8>> {
     let mut kept = Vec::new();
     for resource in split(bytes)? {
@@ -64,8 +64,8 @@ pub fn iptc_resource(iptc: &[u8]) -> Vec<u8> {
     [b"8BIM", &IPTC.to_be_bytes()[..], &[0, 0], &len, iptc, padding].concat()
 }
 
-/// The datasets of some IPTC data that are text or small numbers, or `None` if they cannot be told
-/// apart. The others include a preview of the picture.
+/// The IPTC datasets that are text or small numbers, or `None` if the data cannot be parsed. The
+/// other datasets are left out, because they include a preview of the picture.
 pub fn iptc_datasets(mut rest: &[u8], _: Changes, warnings: &mut Warnings) -> Option<Vec<u8>> {
     let mut kept = Vec::new();
     while let &[0x1c, record, number, high, low, ref after @ ..] = rest {

@@ -18,7 +18,7 @@ const IMAGEJ: [u16; 2] = [50_838, 50_839];
 /// The most that a JPEG segment holds, less the name at its start.
 const MAX_SEGMENT_BYTES: usize = 65_500;
 
-/// For a known tag: its handling, what a warning calls it, and whether it has a meaning only in a TIFF.
+/// For a known tag: how it is handled, its name in warnings, and whether it applies only to TIFF.
 fn table(code: u16) -> Option<(Handling, &'static str, bool)> {
     use Handling::*;
     Some(match code {
@@ -64,7 +64,8 @@ fn table(code: u16) -> Option<(Handling, &'static str, bool)> {
         290 | 291 | 301 | 342 => (KeptIfSameType, "tone curve", false),
         333 | 334 | 336 => (KeptIfSameType, "inks", true),
 
-        // These would be left out as unknown tags too, and are here for their names.
+        // These tags would be left out anyway as unknown. They are listed so that warnings can name
+        // them.
         280 | 281 | 340 | 341 => (LeftOut, "smallest and largest values", false),
         512..=521 | SUB_IMAGES => (LeftOut, "thumbnails or overviews", false),
         37_500 | 50_740 => (LeftOut, "camera maker's notes", false),
@@ -74,12 +75,12 @@ fn table(code: u16) -> Option<(Handling, &'static str, bool)> {
     })
 }
 
-/// What a warning calls a tag.
+/// A tag's name in warnings.
 pub fn name(code: u16) -> String {
     table(code).map_or_else(|| format!("tag {code}"), |(_, name, _)| name.into())
 }
 
-/// Leaves a picture's `directory` with the tags that the output keeps.
+/// Removes from a picture's `directory` the tags that the output does not keep.
 pub fn keep(directory: &mut Directory, changes: Changes, warnings: &mut Warnings) {
     if let Some(iptc) = directory.bytes(PHOTOSHOP).and_then(photoshop::find_iptc).map(Vec::from) {
         match directory.bytes(IPTC) {
@@ -92,7 +93,7 @@ pub fn keep(directory: &mut Directory, changes: Changes, warnings: &mut Warnings
         directory.tags.retain(|code, _| !IMAGEJ.contains(code));
         warnings.leave_out(name(IMAGEJ[1]));
     }
-    // A second description follows the same rules as the first, but has a place only in a TIFF.
+    // A second description follows the same rules as the first, but only a TIFF can store it.
     directory.second_description = directory.second_description.take().and_then(|value| {
         let mut alone = Directory::default();
         alone.tags.insert(DESCRIPTION, value);
@@ -115,7 +116,7 @@ fn has_only_labels_and_tables(records: &[u8]) -> bool {
     let has = |words: &[&[u8; 4]], word: &[u8]| {
         words.iter().any(|one| one.iter().eq(word) || one.iter().rev().eq(word))
     };
-    // Each entry is a kind and a count. The records that follow start with no four letters.
+    // Each entry is a four-letter kind and a count. The list ends where the bytes are not letters.
     let kinds = records.get(4..).unwrap_or_default().chunks_exact(8).map(|entry| &entry[..4]);
     let is_word = |kind: &&[u8]| kind.iter().all(|byte| matches!(byte, b'a'..=b'z' | b' '));
     kinds.take_while(is_word).all(|kind| has(&known, kind))
@@ -192,7 +193,7 @@ fn remove_pixels(
     edited.map(|edited| *bytes = edited).is_some()
 }
 
-/// Rewrites a tag that the changes have made untrue. Returns `false` if that cannot be done.
+/// Rewrites a tag that the changes have made incorrect. Returns `false` if that cannot be done.
 fn make_true(tags: &mut Directory, code: u16, changes: Changes) -> bool {
     match code {
         ORIENTATION => tags.set(code, SHORT, [1]),
@@ -225,7 +226,8 @@ fn follow_crop(tags: &mut Directory, code: u16, changes: Changes) {
     tags.set(code, DOUBLE, numbers.into_iter().map(f64::to_bits));
 }
 
-/// A JPEG has one segment for XMP and one for all of EXIF, so the largest tags may have to go.
+/// A JPEG has one segment for XMP and one for all of EXIF, so the largest tags may have to be
+/// dropped.
 fn fit_segments(directory: &mut Directory, changes: Changes, warnings: &mut Warnings) {
     let mut by_size = Vec::from_iter(directory.tags.iter().map(|(&code, v)| (v.room(), code)));
     by_size.sort();

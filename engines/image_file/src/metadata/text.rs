@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::warnings::Warnings;
 
-/// No picture worth the name fits in fewer bytes, or in fewer characters of base64 or hex.
+/// No recognisable picture fits in fewer bytes, or in fewer characters of base64 or hex.
 pub const SMALLEST_PICTURE: usize = 256;
 
 /// The shortest line of encoded data. Encoders break their lines at 60 characters or more, and a
@@ -15,12 +15,12 @@ const SHORTEST_LINE: usize = 40;
 /// break as `&#xA;`, and JSON as `\n`.
 const LONGEST_BREAK: usize = 8;
 
-/// Whether `bytes`, which their file says are text, can be text in some encoding.
+/// Whether `bytes`, which the file declares to be text, can be text in some encoding.
 pub fn is_text(bytes: &[u8]) -> bool {
     bytes.iter().all(|byte| !matches!(byte, 1..=8 | 11 | 14..=26 | 28..=31))
 }
 
-/// Whether `bytes`, of which nothing is known, are clearly text.
+/// Whether `bytes`, which have no declared type, are clearly text.
 pub fn is_plain_text(bytes: &[u8]) -> bool {
     let Ok(text) = str::from_utf8(bytes).map(|text| text.trim_end_matches('\0')) else {
         return false;

@@ -8,7 +8,8 @@ use crate::format::Format;
 use crate::samples::Type;
 use crate::warnings::Warnings;
 
-/// A file's text may be in any encoding. One character for each byte leaves every byte as it was.
+/// A file's text may be in any encoding, so each byte is mapped to one character. Converting back
+/// then restores every byte exactly.
 struct Text(String);
 
 impl Text {
@@ -46,7 +47,7 @@ fn regex(pattern: &str) -> Regex {
 }
 
 /// A description is a caption, unless a program has put the file's structure in it. Returns
-/// `None` if such a description cannot be made true.
+/// `None` if such a description cannot be corrected to match the output.
 pub fn description(bytes: &[u8], changes: Changes) -> Option<Vec<u8>> {
     let mut text = Text::new(bytes);
     let stays_a_tiff = changes.formats == [Format::Tiff; 2];
@@ -80,8 +81,8 @@ fn set_pixel_type(ome: &mut Text, kind: Type) {
     ome.remove(&[r#"\sSignificantBits="\d+""#]);
 }
 
-/// OME-XML names the file that holds each plane. With no name, a reader looks in the file at hand.
-/// Returns `None` for a set of several files, whose other members are not ours to rename.
+/// OME-XML names the file that holds each plane. With no name, a reader looks in the current file.
+/// Returns `None` for a set of several files, because this crate cannot rename the other files.
 fn forget_file_names(ome: &mut Text) -> Option<()> {
     let identifier = regex(r#"UUID(?:="|\b[^>="]*(?:="[^"]*"\s*)?>)\s*(urn:uuid:[\w-]+)"#);
     let mut files = Vec::from_iter(identifier.captures_iter(&ome.0).map(|one| one[1].to_owned()));

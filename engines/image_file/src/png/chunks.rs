@@ -23,7 +23,7 @@ const RAW_PROFILE: &[u8] = b"Raw profile type ";
 const MAX_BYTES: usize = 64 << 20;
 const MAX_CHUNKS: usize = 1 << 16;
 
-/// For a known chunk, its handling and what a warning calls it.
+/// For a known chunk: how it is handled, and its name in warnings.
 fn table(kind: &[u8; 4]) -> Option<(Handling, &'static str)> {
     use Handling::*;
     Some(match kind {
@@ -44,7 +44,7 @@ fn table(kind: &[u8; 4]) -> Option<(Handling, &'static str)> {
     })
 }
 
-/// Gives the picture all that the chunks in `rest` say, besides its pixels.
+/// Reads the metadata from the chunks in `rest` into the picture.
 pub fn read(mut rest: &[u8], picture: &mut Picture, warnings: &mut Warnings) -> Result<(), Fault> {
     let mut reader = Reader { found: Found::default(), room: MAX_BYTES, picture, warnings };
     let (mut follows_pixels, mut count) = (false, 0);

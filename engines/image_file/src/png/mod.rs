@@ -21,7 +21,7 @@ pub fn read(bytes: &[u8], warnings: &mut Warnings) -> Result<Picture, Fault> {
     let mut decoder = png::Decoder::new_with_limits(Cursor::new(bytes), limits);
     // A palette becomes RGB, fewer than 8 bits become 8, and a transparent colour becomes alpha.
     decoder.set_transformations(Transformations::EXPAND);
-    // These are read in `chunks`, which limits what they may uncompress to.
+    // These chunks are read by the `chunks` module, which limits their decompressed size.
     decoder.set_ignore_text_chunk(true);
     decoder.set_ignore_iccp_chunk(true);
     let (width, height) = decoder.read_header_info()?.size();

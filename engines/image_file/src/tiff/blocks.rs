@@ -1,9 +1,9 @@
 //! One page's blocks, which are its strips or its tiles.
 //!
-//! `tiff-reader` turns blocks into pixels. It is shown each page as a file of its own, which has
-//! only the tags of the layout. Four compressions are undone on the way: JPEG, whose damage it
-//! would hide; LZW, whose end code it insists on; WebP, whose opaque tiles it refuses; and Group 4,
-//! which it lacks.
+//! `tiff-reader` decodes blocks into pixels. Each page is passed to it as a virtual file that has
+//! only the layout tags. This module decompresses four formats itself: JPEG, because `tiff-reader`
+//! would not report damage; LZW, because it requires an end code; WebP, because it rejects opaque
+//! tiles; and Group 4, because it does not support that.
 
 use std::io::Cursor;
 
@@ -26,7 +26,7 @@ const WHITE_POINT: u16 = 318;
 const JPEG_TABLES: u16 = 347;
 const SUBSAMPLING: u16 = 530;
 
-/// In the file that is shown, block n starts at n + 1 times this. No block is larger.
+/// In the virtual file, block n starts at n + 1 times this offset. No block is larger than this.
 const BLOCK_SPACING: u64 = 1 << 34;
 
 enum Codec {
@@ -39,7 +39,7 @@ enum Codec {
 
 pub struct Blocks {
     pub file: SharedSource,
-    /// The header and the directory of the file that is shown.
+    /// The header and the directory of the virtual file.
     start: Vec<u8>,
     /// Each block's offset and length in the real file.
     pub places: Vec<[u64; 2]>,
@@ -53,7 +53,7 @@ pub struct Blocks {
 
 /// The offset and the length of each block of a page.
 pub fn places(page: &Directory) -> Vec<[u64; 2]> {
-    // Old files have the places of their tiles under the tags for strips.
+    // Old files store their tile offsets in the tags for strips.
     let tags = if page.tags.contains_key(&TILES[0]) { TILES } else { STRIPS };
     let [offsets, counts] = tags.map(|code| page.numbers(code));
     offsets.into_iter().zip(counts).map(Into::into).collect()
@@ -138,7 +138,7 @@ impl Blocks {
                 if segments.iter().any(|one| one.marker == LOSSLESS_FRAME) {
                     return Ok(Codec::LeftToReader);
                 }
-                // This refuses the kinds of JPEG that the decoder lacks.
+                // This rejects the kinds of JPEG that the decoder does not support.
                 segments
                     .iter()
                     .any(Segment::is_frame)
@@ -162,7 +162,7 @@ impl Blocks {
                 shown.tags.insert(code, value.clone());
             }
         }
-        // Values are filtered as they are stored, whichever end is white.
+        // Values are filtered as they are stored, whether zero means black or white.
         if page.number(PHOTOMETRIC) == Some(WHITE_IS_ZERO) {
             shown.set(PHOTOMETRIC, SHORT, [BLACK_IS_ZERO]);
         }
@@ -170,7 +170,7 @@ impl Blocks {
         if !WITH_PREDICTOR.contains(&page.number(COMPRESSION).unwrap_or(UNCOMPRESSED)) {
             shown.tags.remove(&PREDICTOR);
         }
-        // A palette should have 16 bits. Like libtiff, we take one with no value over 255 to have 8.
+        // A palette should have 16 bits. As in libtiff, one with no value over 255 is read as 8-bit.
         let palette = page.numbers(tag::COLOUR_MAP);
         if !palette.is_empty() && palette.iter().all(|&value| value < 256) {
             shown.set(tag::COLOUR_MAP, SHORT, palette.iter().map(|value| 257 * value));
@@ -184,7 +184,7 @@ impl Blocks {
         if is_decoded_here {
             shown.set(COMPRESSION, SHORT, [UNCOMPRESSED]);
         }
-        // Of an uncompressed block that is too long, the reader asks for just what it needs.
+        // If an uncompressed block is too long, the reader requests only the bytes that it needs.
         let len = |place: &[u64; 2]| match is_stored(place) {
             true if is_decoded_here => BLOCK_SPACING,
             true => place[1],
@@ -280,7 +280,7 @@ impl TiffSource for Blocks {
     }
 }
 
-/// The system supplies the pages only as they are written, so a false size costs nothing.
+/// The system allocates pages only as they are written, so an overstated size uses no memory.
 fn zeroed(len: usize) -> Result<Vec<u8>, Fault> {
     Ok(bytemuck::try_zeroed_vec(len).map_err(|()| "there is not enough memory")?)
 }

@@ -43,7 +43,8 @@ pub fn find(file: &SharedSource, warnings: &mut Warnings) -> Result<(Vec<Page>, 
         }
     }
 
-    // ImageJ and tifffile can save a stack with one page's tags for all, and say so in its description.
+    // ImageJ and tifffile can save a whole stack with only one page's tags. That page's description
+    // then says so.
     let first = &pages[0].directory;
     let text = String::from_utf8_lossy(first.bytes(tag::DESCRIPTION).unwrap_or_default());
     let images = text.lines().find_map(|line| line.strip_prefix("images=")?.parse::<u64>().ok());
@@ -72,8 +73,9 @@ fn has_flag(directory: &Directory, flag: u64) -> bool {
     directory.number(tag::SUBFILE_TYPE).is_some_and(|flags| flags & flag != 0)
 }
 
-/// Programs hide further planes in many ways: behind a private tag, in a directory below a page, or
-/// in no list at all. All of those leave much of the file outside the pages and their smaller copies.
+/// Programs store extra planes in many places: behind a private tag, in a page's subdirectory, or
+/// in no directory at all. In each case, much of the file lies outside the pages and their reduced
+/// copies.
 fn require_only_known_data(
     file: &SharedSource,
     directories: &[Directory],

@@ -19,7 +19,7 @@ use crate::warnings::Warnings;
 /// About how much is decoded at a time, by all cores together.
 const WINDOW_BYTES: usize = 16 << 20;
 
-/// A page that claims to be compressed more than this has its first block tried alone.
+/// If a page's stated compression ratio is above this, its first block is decoded alone as a test.
 const SUSPECT_RATIO: u64 = 100;
 
 pub fn read(file: SharedSource, warnings: &mut Warnings) -> Result<Vec<Picture>, Fault> {
@@ -58,7 +58,8 @@ fn read_pages(file: &SharedSource, warnings: &mut Warnings) -> Result<Vec<Pictur
             }
         };
         picture.about.mask = mask.map(read_mask).transpose()?;
-        // A description may count pages, and is then untrue once a page before the last has gone.
+        // A description may state the number of pages. It becomes wrong if any page but the last is
+        // dropped.
         picture.about.is_converted |= is_renumbered;
         picture.follow_tags(directory, warnings)?;
         pictures.push(picture);
@@ -66,7 +67,8 @@ fn read_pages(file: &SharedSource, warnings: &mut Warnings) -> Result<Vec<Pictur
     Ok(pictures)
 }
 
-/// Refuses, by name, each tag that would change how the pixels are decoded and is not followed here.
+/// Rejects any unsupported tag that would change how the pixels are decoded. The error names the
+/// tag.
 fn require_known_decoding(page: &Directory) -> Result<(), Fault> {
     let differs = |code, usual: &[f64]| {
         page.reals(code).iter().zip(usual).any(|(own, usual)| (own - usual).abs() > 1e-3)
@@ -134,7 +136,7 @@ fn read_page(
 
     let mut picture = Picture::new([layout.width, layout.height], layout.samples_per_pixel, kind)?;
     let outcome = read_windows(&shown, &blocks, is_as_stored, &mut picture);
-    // The decoder takes a whole last strip of such a file for one that is too long.
+    // The decoder wrongly treats a full-height last strip of such a file as too long.
     if let (Err(fault), ColorModel::YCbCr { subsampling: [_, 2 | 4], .. }) = (&outcome, &model)
         && fault.to_string().contains("exceeds")
     {
@@ -186,7 +188,7 @@ fn read_windows(
 ) -> Result<(), Fault> {
     let ([width, height], ifd) = (picture.size, shown.ifd(0)?);
     let row_bytes = width * picture.bands * picture.samples.kind.bytes();
-    // The reader fills a whole window with zeros before it finds that a size is false.
+    // The reader fills a whole window with zeros before it detects that a stated size is wrong.
     let stored_bytes = blocks.places.iter().fold(0, |sum, place| place[1].saturating_add(sum));
     if (row_bytes * height) as u64 / SUSPECT_RATIO > stored_bytes.min(blocks.file.len()) {
         shown.read_window_bytes_from_ifd(ifd, 0, 0, 1, 1)?;
@@ -204,7 +206,8 @@ fn read_windows(
     Ok(())
 }
 
-/// A palette always has 16 bits, but its writers had 8, and fill the rest as they like.
+/// A palette always has 16-bit entries, but writers start from 8-bit colours and fill the low byte
+/// in different ways. So only the high byte is kept.
 fn narrow_palette(wide: &Picture) -> Result<Picture, Fault> {
     let mut narrow = Picture::new(wide.size, wide.bands, Type::U8)?;
     let pairs = narrow.samples.values_mut::<u8>().iter_mut().zip(wide.samples.values::<u16>());

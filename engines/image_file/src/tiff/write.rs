@@ -21,7 +21,7 @@ const STRIP_BYTES: usize = 256 << 10;
 /// The strips that the cores compress between two writes.
 const STRIPS_AT_ONCE: usize = 64;
 
-/// Higher levels take several times as long, for a few percent.
+/// Higher compression levels take several times as long, and save only a few percent.
 const DEFLATE_LEVEL: u32 = 2;
 
 pub fn write(pages: &[Picture], file: &mut (impl Write + Seek)) -> Result<(), Fault> {
@@ -164,7 +164,7 @@ impl<'a> Strips<'a> {
         })
     }
 
-    /// The page's directory, but for the places of its strips.
+    /// The page's directory, without the locations of its strips.
     fn describe(&self) -> Directory {
         let Picture { size: [width, height], bands, samples, about } = self.page;
         let mut directory = about.tags.clone();
@@ -206,7 +206,7 @@ impl<'a> Strips<'a> {
         if let Some(profile) = &about.profile {
             directory.set_bytes(tag::PROFILE, UNDEFINED, profile.clone());
         }
-        // The tags that came with the picture stay, unless its header said something else.
+        // The picture's resolution tags are kept, unless the input's header gave another resolution.
         if let Some(resolution) = about.resolution.filter(|own| !own.is_stated_in(&about.tags)) {
             let [across, down, unit] = tag::RESOLUTION;
             for (code, dots) in [across, down].into_iter().zip(resolution.dots) {
@@ -218,7 +218,7 @@ impl<'a> Strips<'a> {
     }
 }
 
-/// TIFF's predictor: each value of a row, less the same band's value in the pixel before it. A
+/// TIFF's predictor: subtracts from each value the same band's value in the previous pixel. A
 /// value has `size` bytes, which is 1 or 2.
 fn differences(row: &[u8], bands: usize, size: usize) -> Vec<u8> {
     let (first, rest) = row.split_at(bands * size);

@@ -57,7 +57,7 @@ pub fn run(
 struct Calls<'a> {
     meter: Meter,
     device: &'a DeviceInfo,
-    /// The size of each call's input, which the rates count.
+    /// The size of each call's input, from which the rates are computed.
     bytes: usize,
 }
 

@@ -1,5 +1,5 @@
-//! The engine's rows in a sample's table: one random orchard in both layouts, summed and converted,
-//! beside a plain copy.
+//! The engine's rows in a sample's table. They time the sums and the conversions of one random
+//! orchard in both layouts, and a plain copy for comparison.
 
 mod from_host;
 pub mod records;
@@ -15,11 +15,12 @@ use trial::{LAYOUTS, MAX_ELEMENTS, Trial, Work};
 /// The orchard that the benchmark works on.
 #[derive(Clone, Copy, Debug)]
 pub struct Workload {
-    /// The records, or `None` for the default.
+    /// The number of records, or `None` for the default.
     pub trees: Option<usize>,
-    /// The fields of a record.
+    /// The number of fields in a record.
     pub apples: usize,
-    /// How many of them a sum reads. With `None` it reads all, and in two more rows an eighth.
+    /// How many fields a sum reads. With `None` it reads all of them, and two extra rows of the
+    /// table time a sum that reads an eighth of them.
     pub touch: Option<usize>,
 }
 
@@ -107,7 +108,7 @@ impl Benchmark {
     fn works(&self) -> [Vec<Work>; 3] {
         let apples = self.orchard.apples;
         let sums = LAYOUTS.map(|layout| Work::Sum(layout, self.touch.unwrap_or(apples)));
-        // Most real passes read a few fields of many.
+        // Most real workloads read only a few of a record's many fields.
         let mut partial_sums = Vec::new();
         if self.touch.is_none() && apples > 1 {
             partial_sums.extend(LAYOUTS.map(|layout| Work::Touch(layout, apples.div_ceil(8))));

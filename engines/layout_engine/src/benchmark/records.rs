@@ -1,4 +1,5 @@
-//! `--record`: random records whose fields differ in size, split and joined, against a plain copy.
+//! `--record`: times splitting and joining random records whose fields differ in size, and compares
+//! that with a plain copy.
 
 use crate::{Copier, Record, Rung, Splitter, reference};
 use ocl::{Buffer, Queue};
@@ -56,7 +57,7 @@ pub fn run(
     report.add(copy.clone().share_of(&copy));
 
     if is_tuning {
-        // One choice serves both directions, so the slower of the two counts.
+        // Splitting and joining use the same candidate, so it is rated by the slower of the two.
         return tune::search(
             compiler,
             &device,

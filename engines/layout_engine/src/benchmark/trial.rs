@@ -9,16 +9,16 @@ use sdk_common::tune::{self, Problem};
 use sdk_common::{Compiler, DeviceInfo, Meter, Pick, Report, Result, Row};
 use sdk_common::{memory, timeline, verify};
 
-/// The most apples in all: 4 GiB.
+/// The largest total number of apples, which take 4 GiB.
 pub const MAX_ELEMENTS: usize = 1 << 30;
 
 pub const LAYOUTS: [Layout; 2] = [Layout::Aos, Layout::Soa];
 
-/// What a kernel does. A layout is that of its input.
+/// What a kernel does. The layout in each variant is that of the kernel's input.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Work {
     Copy,
-    /// The sum of so many apples of each tree.
+    /// The sum of the given number of apples of each tree.
     Sum(Layout, usize),
     /// The same, in the rows that the benchmark adds to show a sum of a few fields.
     Touch(Layout, usize),
@@ -56,12 +56,13 @@ struct Data {
     on_device: [Buffer<u32>; 2],
     matrix: Buffer<u32>,
     totals: Buffer<u32>,
-    /// Where results are downloaded to. New memory for each would take longer than the download.
+    /// The host buffer for downloaded results. It is reused, because allocating memory for each
+    /// result would take longer than the download.
     downloaded: RefCell<Vec<u32>>,
 }
 
 impl Trial {
-    /// A trial that so far has only the copy.
+    /// Creates a trial whose only kernel so far is the copy.
     pub fn new(
         compiler: &Compiler,
         device: &DeviceInfo,
@@ -120,8 +121,8 @@ impl Trial {
         Ok(Built { work, rung, is_auto: wanted.is_none(), enqueue })
     }
 
-    /// Times and checks every kernel, on an orchard from `seed`. If there is a row for a `copy` of such
-    /// an orchard already, no other copy is timed.
+    /// Times and checks every kernel, on an orchard generated from `seed`. If the table already has
+    /// a row for a `copy` of an orchard of this size, the copy is not timed again.
     pub fn run(mut self, seed: u64, meter: &Meter, copy: Option<&Row>) -> Result<Vec<Measured>> {
         let data = self.random_orchard(seed)?;
         let (mut results, mut copy) = (Vec::new(), copy.cloned());
@@ -160,7 +161,7 @@ impl Trial {
                 }
             });
         }
-        // Both conversions of a square orchard are one problem.
+        // For a square orchard, both conversions are the same transpose.
         problems.dedup_by(|(_, a), (_, b)| a.class == b.class);
         for (work, problem) in problems {
             tune::search(compiler, &self.device, &problem, report, |compiler, meter| {
@@ -213,7 +214,7 @@ impl Trial {
         };
         let (timing, check) = meter.on_device(&self.device, output, launch, check)?;
 
-        // The rate counts only the apples that are wanted.
+        // The rate counts only the apples that the sum uses.
         let bytes = 4 * (trees * touch + output.len()) as u64;
         let is_best = built.is_auto || rung == Rung::best(&self.device);
         Ok(Row::new(name, &self.device.name, timing, bytes)
@@ -235,7 +236,7 @@ pub fn rungs(pick: Pick<Rung>, ladder: &[Rung]) -> Vec<Option<Rung>> {
 }
 
 /// A buffer that is filled in place: its memory is mapped into the host's address space, written, and
-/// unmapped. Where the two share memory, nothing is transferred.
+/// unmapped. If the host and the device share memory, nothing is transferred.
 fn fill_mapped(queue: &Queue, values: &[u32]) -> Result<Buffer<u32>> {
     let buffer = memory::buffer(queue, values.len())?;
     // SAFETY: the buffer is new, so this is its only mapping and no command uses it.

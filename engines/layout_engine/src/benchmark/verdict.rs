@@ -1,4 +1,4 @@
-//! Which layout is faster, in words.
+//! The sentences that tell the user which layout is faster.
 
 use std::cmp::Ordering;
 
@@ -58,7 +58,7 @@ pub fn sentences(results: &[Measured], apples: usize) -> Vec<String> {
     sentences
 }
 
-/// Each sum in AoS, the same sum in SoA, and the apples that they touch.
+/// Each AoS sum, paired with the same sum in SoA and the number of apples that both read.
 pub fn pairs(results: &[Measured]) -> Vec<(&Measured, &Measured, usize)> {
     let mut pairs = Vec::new();
     for aos in results {
@@ -74,7 +74,7 @@ pub fn pairs(results: &[Measured]) -> Vec<(&Measured, &Measured, usize)> {
     pairs
 }
 
-/// The faster of a pair of sums among `results`, if they differ by more than their runs' scatter.
+/// The faster of a pair of sums among `results`, if they differ by more than the run-to-run noise.
 pub fn winner(results: &[Measured], aos: &Measured, soa: &Measured) -> Option<Winner> {
     aos.row.compare_time(&soa.row).filter(|&order| order != Ordering::Equal)?;
     let fastest_conversion = |from| {

@@ -75,7 +75,7 @@ impl Splitter {
         Ok(records)
     }
 
-    /// The pieces for `count` records, with the last call's buffers if it had as many.
+    /// The pieces for `count` records. The last call's buffers are reused if it had the same count.
     fn kept_pieces(&mut self, count: usize) -> Result<Option<Pieces>> {
         match self.kept.take() {
             Some(pieces) if pieces.counts.all == count => Ok(Some(pieces)),

@@ -12,7 +12,8 @@ pub struct Curve {
     pub points: Vec<(f64, f64)>,
 }
 
-/// `paybacks` has, for each record size where SoA wins, the passes after which converting pays.
+/// For each record size at which SoA is faster, `paybacks` has the number of passes after which
+/// converting to SoA has saved more time than it took.
 pub fn draw(
     title: &str,
     curves: &[Curve],

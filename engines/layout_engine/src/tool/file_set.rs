@@ -1,7 +1,7 @@
-//! New files that appear in a folder all together, or not at all. They replace nothing.
+//! A set of new files that is added to a folder completely or not at all. No file is overwritten.
 //!
-//! They are written in a hidden folder inside it, and then moved out. Each is open only while it is
-//! written to, because there may be more of them than a process can keep open.
+//! The files are written in a hidden subfolder, and then moved out. Each is open only while it is
+//! written to, because there may be more files than a process can keep open.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -18,7 +18,7 @@ pub struct FileSet {
     folder: Folder,
 }
 
-/// The folder, with those on the way to it that had to be made. They go again if they stay empty.
+/// The folder, and any parent folders that had to be created. They are removed if they stay empty.
 struct Folder {
     path: PathBuf,
     made: Vec<PathBuf>,
@@ -31,7 +31,8 @@ impl Drop for Folder {
 }
 
 impl FileSet {
-    /// Starts a file for each name, with its first bytes. Failing to is the user's error.
+    /// Creates a file for each name and writes its first bytes. A failure is reported as a user
+    /// error.
     pub fn create<'a>(
         path: &Path,
         files: impl Iterator<Item = (&'a str, &'a [u8])>,

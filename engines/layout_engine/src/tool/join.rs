@@ -17,7 +17,8 @@ use crate::benchmark::records::LADDER;
 
 #[derive(Debug, StructOpt)]
 pub struct Join {
-    /// The columns, each of which names its field, and last the structured array to write
+    /// The column files, followed by the structured array to write. Each column's file name becomes
+    /// the name of its field
     #[structopt(name = "FILE", required = true, min_values = 2, parse(from_os_str))]
     files: Vec<PathBuf>,
 }
@@ -31,7 +32,7 @@ struct Column<'a> {
     fortran_order: bool,
 }
 
-/// A stretch of a file that holds the same bytes of every record. It is open only while it is read,
+/// A range of a file that holds the same bytes of every record. The file is open only during a read,
 /// because there may be more files than a process can keep open.
 struct Run<'a> {
     path: &'a Path,
@@ -54,7 +55,7 @@ impl Join {
         require_output(target, &columns)?;
         let count = columns[0].len;
         let dtype = Dtype::Record(columns.iter().map(|column| column.field.clone()).collect());
-        // The limit comes first, so that there are few enough runs to list.
+        // The limit is checked first, so that the list of runs cannot become too long.
         Record::packed(&[dtype.bytes()]).map_err(Error::input("the columns together"))?;
         let mut runs = runs_of(&columns);
         let record = Record::new(
@@ -85,8 +86,8 @@ impl Join {
     }
 }
 
-/// `join *.npy` with the output forgotten would write over the last column. So the only array that
-/// is replaced is one of records that have one of these fields already.
+/// If the user forgets the output, `join *.npy` would overwrite the last column. So an existing
+/// array is replaced only if it is a structured array that already has one of these fields.
 fn require_output(path: &Path, columns: &[Column]) -> Result<()> {
     let is_array = || {
         let mut start = [0; npy::MAGIC.len()];
@@ -116,7 +117,7 @@ impl<'a> Column<'a> {
         let is_npy =
             path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"));
         let name = if is_npy { path.file_stem() } else { path.file_name() }.unwrap_or_default();
-        // NumPy's field names are text, so any other byte is spelled out, as in `caf%E9`.
+        // NumPy's field names are text, so a byte that is not valid text is escaped, as in `caf%E9`.
         let spell = |chunk: Utf8Chunk| {
             let bytes: String = chunk.invalid().iter().map(|byte| format!("%{byte:02X}")).collect();
             format!("{}{bytes}", chunk.valid())
@@ -125,7 +126,7 @@ impl<'a> Column<'a> {
         if name.to_str().is_none() {
             report.warn(format!("{} is not UTF-8, so its field is {field_name}.", name.display()));
         }
-        // A lone value is a column of one.
+        // A scalar is treated as a column with one value.
         let (&len, shape) = array.shape.split_first().unwrap_or((&1, &[]));
         Ok(Self {
             path,
@@ -163,7 +164,8 @@ fn runs_of<'a>(columns: &[Column<'a>]) -> Vec<Run<'a>> {
         let field = &column.field;
         let bytes = if column.fortran_order { field.dtype.bytes() } else { field.bytes() };
         for run in 0..field.bytes() / bytes {
-            // The file counts a field's elements with the first index fastest, and a record with the last.
+            // In the file, the first index of a field's elements varies fastest. In a record, the
+            // last does.
             let (mut rest, mut element) = (run, 0);
             for side in &field.shape {
                 (rest, element) = (rest / side, element * side + rest % side);

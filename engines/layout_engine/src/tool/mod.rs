@@ -26,7 +26,7 @@ pub enum Tool {
     /// Writes each field of a structured .npy array to a file of its own
     #[structopt(after_help = FILE_TOOL)]
     Split(split::Split),
-    /// Makes one structured .npy array of such files
+    /// Combines one .npy file for each field into a structured .npy array
     #[structopt(after_help = FILE_TOOL)]
     Join(join::Join),
 }
@@ -55,7 +55,7 @@ struct Table<'a> {
 }
 
 impl Table<'_> {
-    /// A wrong piece stops the tool. So if it has come this far, every check has passed.
+    /// A piece that fails its check stops the tool, so at this point every check has passed.
     fn row(&self, name: String, device: &str, timing: Timing, was_checked: bool) -> Row {
         let bytes_read_and_written = 2 * self.count as u64 * self.record.bytes() as u64;
         Row::new(name, device, timing, bytes_read_and_written)

@@ -1,4 +1,4 @@
-//! Putting off an interrupt until a moment's work is done.
+//! Deferring termination signals until a short operation has finished.
 
 use std::sync::atomic::{AtomicI32, Ordering};
 

@@ -50,7 +50,8 @@ impl Split {
             report.claim(Use::Write, "the column", &self.folder.join(&column.file_name))?;
         }
         self.require_no_other_arrays()?;
-        // A field of no bytes is only a header. Those go last, so the rest keep the record's numbers.
+        // The file of a zero-size field is only a header. Such fields are sorted last, so that the
+        // other columns have the same indices as the fields of `record`.
         columns.sort_by_key(|column| column.bytes == 0);
         let fields = columns.iter().filter(|column| column.bytes > 0);
         let fields: Vec<_> = fields.map(|column| (column.offset, column.bytes)).collect();
@@ -139,7 +140,7 @@ fn require_file_name(name: &str) -> Result<(), String> {
     Err(format!("the field {name:?} cannot name a file: {fault}"))
 }
 
-/// A colon would name a drive or a stream, and `NUL.npy` is a device.
+/// On Windows, a colon would name a drive or a stream, and `NUL.npy` is a device.
 fn is_reserved_on_windows(name: &str) -> bool {
     let stem = name.split('.').next().unwrap_or(name).trim_end().to_uppercase();
     let port = stem.strip_suffix(|c: char| c.is_numeric());

@@ -15,11 +15,12 @@ const SIZES: [usize; 8] = [1, 2, 4, 8, 16, 64, 256, 1024];
 
 #[derive(Debug, StructOpt)]
 pub struct Sweep {
-    /// Apples in all, whatever the size of a tree
+    /// The total number of apples (fields), which is the same for every tree (record) size
     #[structopt(long, value_name = "N", default_value = "16777216")]
     #[structopt(parse(try_from_str = count_up_to::<MAX_ELEMENTS>))]
     total: usize,
-    /// Apples of a tree that the sums read; then the conversions are timed too (default: all)
+    /// How many apples of each tree the sums read. With this option, the conversions are timed too
+    /// (default: all)
     #[structopt(long, value_name = "N", parse(try_from_str = count_up_to::<1024>))]
     touch: Option<usize>,
     /// Draw the bandwidths in an SVG file
@@ -100,13 +101,15 @@ impl Sweep {
     }
 }
 
-/// The number of sums from which converting to SoA saves time, with the last rung's sums, if it ever does.
+/// The number of sums after which converting to SoA saves time, if it ever does. It is computed from
+/// the last rung's sums.
 fn payback(results: &[Measured]) -> Option<f64> {
     let (aos, soa, _) = verdict::pairs(results).pop()?;
     verdict::winner(results, aos, soa).filter(|winner| winner.layout == Layout::Soa)?.passes
 }
 
-/// A result lies on its rung's curve if that was asked for, and on `auto`'s if `auto` chose it.
+/// A result is plotted on its rung's curve if the user asked for that rung, and on the curve of
+/// `auto` if `auto` chose the rung.
 fn add_point(
     curves: &mut Vec<Curve>,
     result: &Measured,

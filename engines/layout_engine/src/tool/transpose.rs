@@ -66,7 +66,7 @@ impl Transpose {
         let rung = options.pick(Rung::ALL, Pick::Auto)?.named();
         let mut output = files::Output::create(&self.output)?;
         let device = options.device(report)?;
-        // An array in Fortran order already lies as its transpose does in C order.
+        // An array in Fortran order already has the same bytes as its transpose in C order.
         let shape = if array.fortran_order { [1, rows * columns] } else { [rows, columns] };
         let mut transposer =
             StreamTransposer::<T>::build(compiler, &device, &device.open()?, shape, rung)?;
@@ -94,7 +94,7 @@ impl Transpose {
             .param("rows", rows)
             .param("columns", columns)
             .param("dtype", array.dtype);
-        report.add(row.checked(options.verify.then(Check::default))); // a wrong piece would have stopped us
+        report.add(row.checked(options.verify.then(Check::default))); // a wrong piece is a fatal error
         Ok(())
     }
 }

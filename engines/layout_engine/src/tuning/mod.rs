@@ -1,5 +1,5 @@
-//! Every launch shape and build option, and what `--tune` tries in their place. A kernel gets each
-//! number that it shares with the host as a define, so the two cannot disagree.
+//! Every launch shape and build option, and the alternatives that `--tune` tries. Each number that a
+//! kernel shares with the host is passed as a define, so both always use the same value.
 
 pub mod records;
 pub mod sum;
@@ -34,7 +34,7 @@ impl AsRef<Recipe> for Grid {
     }
 }
 
-/// A rung, with whatever was measured to suit the device.
+/// A rung, with the parameters that were measured to suit the device.
 pub struct Setting {
     pub rung: Rung,
     choice: Option<Choice>,

@@ -15,7 +15,7 @@ const TILE_KIB: usize = 16;
 /// The most fields for which the kernels unroll their loop, giving each field code of its own.
 const MOST_UNROLLED: usize = 32;
 
-/// The work-items of a GPU whose adjacent accesses are merged.
+/// The number of GPU work-items whose accesses to adjacent addresses are coalesced.
 const WARP: usize = 32;
 
 #[derive(Debug)]

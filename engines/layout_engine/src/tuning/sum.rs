@@ -7,10 +7,10 @@ use sdk_common::tune::{Choice, Problem};
 use super::{Grid, LARGE_GROUP, Setting, USUAL_GROUP, power_of_two_up_to, size_class};
 use crate::{Layout, Orchard, Rung};
 
-/// The trees that a team of `sum_gpu.cl` works on at once, for more reads in flight.
+/// The number of trees that a team of `sum_gpu.cl` sums at once, so that more reads are in flight.
 const BATCH: usize = 2;
 
-/// The work-items that keep one of a GPU's multiprocessors busy.
+/// The number of work-items that keeps one of a GPU's multiprocessors busy.
 const ITEMS_PER_UNIT: usize = 1024;
 
 /// The sum to compute: that of `touch` evenly spaced apples of each tree.

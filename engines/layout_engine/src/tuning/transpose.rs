@@ -7,7 +7,7 @@ use sdk_common::{DeviceInfo, Limits};
 use super::{Grid, LARGE_GROUP, Setting, power_of_two_up_to, size_class};
 use crate::{Element, Rung, Shape};
 
-/// A CPU's cache line, and the two 32-byte sectors that a GPU writes to memory together.
+/// The size of a CPU's cache line, and also of the two 32-byte sectors that a GPU writes together.
 const LINE_BYTES: usize = 64;
 
 /// The most elements that each work-item of `transpose_gpu.cl` has in flight.
@@ -121,8 +121,8 @@ fn gpu_tile_and_group(
     limits: &Limits,
 ) -> (Tile, usize) {
     let [mut group] = limits.fit_group([setting.knob("group").unwrap_or(LARGE_GROUP)]);
-    // Where a wide matrix has long columns, the writes are long anyway, and more groups at once
-    // count for more than a large tile.
+    // If a wide matrix has long columns, the writes are long anyway. Running more work-groups at
+    // once then gains more speed than a large tile does.
     let has_long_writes = (64..shape[1]).contains(&shape[0]);
     let each = setting.knob("each").or(has_long_writes.then_some(ELEMENTS_PER_ITEM / 2));
     let capacity = group * each.unwrap_or(ELEMENTS_PER_ITEM);
