@@ -17,7 +17,7 @@ pub struct RunAll {
     /// Print one JSON object that holds every sample's report
     #[structopt(long)]
     json: bool,
-    /// Build in release, with the file tools, which takes several times as long
+    /// Build in release with the file tools, and time each row three times. This takes much longer
     #[structopt(long, conflicts_with = "bin-dir")]
     release: bool,
     /// Stop a sample that takes longer than this
@@ -48,7 +48,7 @@ impl RunAll {
         let programs = if self.release {
             self.source.programs(&names)?
         } else {
-            self.source.lessons(&names)?
+            self.source.quick_programs(&names)?
         };
         let mut outcomes = Vec::new();
         signals::defer()?;
@@ -93,6 +93,11 @@ impl RunAll {
 
     fn run_one(&self, programs: &Programs, sample: &str) -> Result<Run> {
         let mut command = programs.verified_run(sample)?;
+        // The quick build is for checking, so one timed run of each row is enough.
+        let is_quick = !self.release && !self.source.is_prebuilt();
+        if is_quick && self.extra.find(&["--soak"]).is_none() {
+            command.args(["-i", "1"]);
+        }
         command.args(&self.extra.args);
         let run = Run::of(&mut command, Duration::from_secs(self.timeout.into()))?;
         // Such as the logs of `--build-log`. A failure's own message comes after the table.

@@ -118,7 +118,7 @@ impl Source {
 
     /// Builds the programs as `cargo run` would, but without their file tools, which is several
     /// times quicker. The driver compiles the kernels, so they run as fast as in a release build.
-    pub fn lessons(&self, names: &[impl AsRef<str>]) -> Result<Programs> {
+    pub fn quick_programs(&self, names: &[impl AsRef<str>]) -> Result<Programs> {
         self.build(names, "--no-default-features")
     }
 

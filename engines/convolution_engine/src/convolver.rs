@@ -110,7 +110,7 @@ impl Convolver {
     ///
     /// # Errors
     ///
-    /// If the sizes are out of range, the device's limits bar the kernel, or it does not build.
+    /// If the sizes are out of range, the kernel is past the device's limits, or it does not build.
     pub fn prepare(&mut self, size: Size, values: Values) -> Result<Rung> {
         let mut rungs: Vec<_> = self.plans(size, values)?.iter().map(Plan::rung).collect();
         let request = self.request::<f32, f32>(Layout::new(size, 1), Allowed::by(values).fft);
@@ -126,7 +126,7 @@ impl Convolver {
     ///
     /// # Errors
     ///
-    /// If the sizes are out of range, the device's limits bar the kernel, or it does not build.
+    /// If the sizes are out of range, the kernel is past the device's limits, or it does not build.
     pub fn prepare_for<I: Sample, O: Sample>(&mut self, layout: Layout) -> Result<()> {
         layout.check()?;
         if self.is_always_double::<I, O>()? {

@@ -47,11 +47,11 @@ enum Pass {
 }
 
 impl Plan {
-    /// Builds `rung`. [`Error::Unavailable`] says why the device's limits bar it.
+    /// Builds `rung`. [`Error::Unavailable`] says which of the device's limits it is past.
     ///
     /// # Errors
     ///
-    /// If the sizes are out of range, the device's limits bar the kernel, or it does not build.
+    /// If the sizes are out of range, the kernel is past the device's limits, or it does not build.
     pub fn build(
         compiler: &Compiler,
         device: &DeviceInfo,
@@ -70,7 +70,7 @@ impl Plan {
     ///
     /// # Errors
     ///
-    /// If the sizes are out of range, the device's limits bar the kernel, or it does not build.
+    /// If the sizes are out of range, the kernel is past the device's limits, or it does not build.
     pub fn build_best(
         compiler: &Compiler,
         device: &DeviceInfo,
@@ -108,7 +108,7 @@ impl Plan {
     ) -> Result<Self> {
         let mut outcome = Err(Error::Unavailable("no rung suits the device".into()));
         for (rung, tuning) in auto::candidates(executor, filter, tuning, allowed) {
-            // The next rung is tried only if the device's limits bar this one. Any other failure,
+            // The next rung is tried only if this one is past the device's limits. Any other failure,
             // such as a failed build, is returned as an error.
             if let Err(Error::Unavailable(_)) = outcome {
                 outcome = Self::on_rung(executor, filter, rung, tuning, Some(allowed.bound));

@@ -20,7 +20,8 @@ impl Scratch {
         self.write("kernels/aes_encrypt/tuned/probe.cl", probe);
 
         // The longest key needs the most registers. `--dump` compiles, and runs nothing.
-        let build = "aes_encrypt --device cpu --kernel x86 --mode ctr --key-bits 256 --dump dump";
+        let build =
+            "aes_encrypt --device cpu --kernel x86 --mode ctr --key-bits 256 --size 16 --dump dump";
         let listing = self.run(format!(
             "{} rm -rf cache; POCL_CACHE_DIR=$PWD/cache {build} -q --kernel-dir kernels/aes_encrypt &&
              objdump -d $(find cache -name aes.so) | grep aesenc | cut -f 2-",

@@ -228,7 +228,7 @@ impl Options {
     }
 
     /// Rejects the options that apply only to the benchmark.
-    pub(crate) fn refuse_lesson_options(&self) -> Result<()> {
+    pub(crate) fn refuse_benchmark_options(&self) -> Result<()> {
         refuse(
             "applies only to the benchmark; this subcommand runs one kernel once, on your data",
             [

@@ -99,8 +99,8 @@ pub(crate) const TALL: usize = 1024;
 /// The longest that a launch is planned to last. A desktop resets its GPU if a launch takes two
 /// seconds.
 const LAUNCH_SECONDS: f64 = 0.5;
-/// The multiply-adds per second that a compute unit of a slow device is assumed to do with `careful.cl`
-/// or `double.cl`, when launches are planned.
+/// The multiply-adds per second that a compute unit of a slow device is assumed to do with
+/// `double.cl`, when launches are planned.
 pub(crate) const SLOW_RATE: f64 = 0.2e9;
 /// The multiply-adds per second that a compute unit of a slow device is assumed to do with the other
 /// direct kernels, when launches are planned.

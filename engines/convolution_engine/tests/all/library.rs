@@ -132,7 +132,7 @@ fn a_long_job_is_cut_into_launches() {
     let mut bench = Bench::new();
     bench.device.limits.compute_units = 1;
     for (rung, side, size) in [
-        (Rung::CAREFUL, 33, [1500, 1000]),
+        (Rung::CAREFUL, 33, [1200, 1000]),
         (Rung::BLOCKED, 33, [30_000, 100]),
         (Rung::ROWS, 33, [1500, 1000]),
     ] {

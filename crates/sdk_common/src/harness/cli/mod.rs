@@ -108,7 +108,7 @@ fn interpret<Cli: StructOpt>(args: &[OsString]) -> Result<ControlFlow<String, (C
         Err(error) => return Err(usage_error(&error)),
     };
     if let Some(subcommand) = matches.subcommand_name() {
-        refuse_lesson_options(args, subcommand)?;
+        refuse_benchmark_options(args, subcommand)?;
     }
 
     let options = Options::from_clap(&matches);
@@ -125,7 +125,7 @@ fn interpret<Cli: StructOpt>(args: &[OsString]) -> Result<ControlFlow<String, (C
 }
 
 /// Only shared options may come before a subcommand. The benchmark's options would have no effect.
-fn refuse_lesson_options(args: &[OsString], subcommand: &str) -> Result<()> {
+fn refuse_benchmark_options(args: &[OsString], subcommand: &str) -> Result<()> {
     let shared = configure(Options::clap()).setting(AppSettings::AllowExternalSubcommands);
     // `clap` takes only UTF-8 after an external subcommand. Values do not matter to this check.
     match shared.get_matches_from_safe(args.iter().map(|arg| arg.to_string_lossy().into_owned())) {

@@ -11,7 +11,7 @@ pub(super) fn render(rows: &[Row]) -> Vec<String> {
         "",
         "This is a model of a GPU's memory, with no caches and no times. A request is one access by 32",
         "neighbouring work-items. It costs 32-byte sectors of global memory, or passes over the 32 banks",
-        "of local memory. The ideal is the least that its bytes need.",
+        "of local memory. The ideal is the lowest possible cost for the same number of bytes.",
     ].map(String::from));
     for (row, accesses) in rows.iter().filter_map(|row| Some((row, row.accesses.as_ref()?))) {
         lines.extend([String::new(), format!("{}:", row.name)]);

@@ -273,7 +273,7 @@ impl Report {
         if stdout_is_data && self.options.json {
             return Err(Error::Input("--json and the output cannot both go to stdout".into()));
         }
-        self.options.refuse_lesson_options()
+        self.options.refuse_benchmark_options()
     }
 
     pub(crate) fn stop_early(&mut self, note: String) {

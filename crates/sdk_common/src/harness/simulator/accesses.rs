@@ -78,13 +78,13 @@ impl Access {
 /// One sentence on the worst of `accesses`.
 pub(crate) fn verdict(accesses: &[Access]) -> String {
     let Some(worst) = accesses.iter().find(|one| one.cost >= WORTH_MENDING * one.ideal) else {
-        return "No line costs much more than its bytes need, so only fewer requests can save memory \
+        return "Every line is near its ideal cost, so only fewer requests can save memory \
                 traffic: keep what is used again in local memory or in registers."
             .into();
     };
     let (fault, cure) = match (&*worst.space, &*worst.direction) {
         (_, "atomic") => (
-            "has atomics that queue for one address or bank",
+            "has atomics that wait for each other at one address or bank",
             "add up in private or local memory first, or spread the counters out",
         ),
         ("local", _) => (
