@@ -28,7 +28,8 @@ pub struct Workload {
 impl Workload {
     pub(super) fn cipher(self, seed: u64) -> Result<Cipher> {
         let mut random = sdk_common::seeded(!seed);
-        let key = Vec::from_iter((0..self.key_bits / 8).map(|_| random.random::<u8>()));
+        let mut key = random.random::<[u8; 32]>().to_vec();
+        key.truncate(self.key_bits / 8);
         let mode =
             if self.is_ctr { Mode::Ctr { iv: random.random() } } else { Mode::Ecb { pad: false } };
         if self.decrypt { Cipher::decrypt(&key, mode) } else { Cipher::encrypt(&key, mode) }
