@@ -17,12 +17,14 @@
 mod areas;
 mod clang;
 mod images;
+mod load;
 mod route;
 mod tuning;
 
 pub use areas::{Areas, Rect, Side};
 pub use images::regenerate;
-pub use route::{Route, build};
+pub use load::build;
+pub use route::Route;
 
 const SOURCE: &str = "rect.clcpp";
 

@@ -1,4 +1,4 @@
-//! One C++ class template, run as two kernels. `route.rs` gets the C++ onto the device, and `areas.rs`
+//! One C++ class template, run as two kernels. `load.rs` gets the C++ onto the device, and `areas.rs`
 //! launches it.
 
 use std::process::ExitCode;

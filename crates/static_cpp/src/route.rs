@@ -1,12 +1,9 @@
-//! The ways to compile C++ for a device (routes), and the choice between them.
+//! The ways to compile C++ for a device (routes).
 
 use std::fmt;
 use std::str::FromStr;
 
-use ocl::{Context, Program};
-use sdk_common::{Compiler, DeviceInfo, Error, Image, Result};
-
-use crate::{SOURCE, clang, images};
+use sdk_common::DeviceInfo;
 
 /// A way to get C++ onto a device.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,7 +24,7 @@ impl Route {
     pub const ALL: &[Self] = &[Self::Driver, Self::Spirv, Self::Ptx, Self::Spir];
 
     /// What the device lacks for this route, if anything.
-    fn lack(self, device: &DeviceInfo) -> Option<&'static str> {
+    pub(crate) fn lack(self, device: &DeviceInfo) -> Option<&'static str> {
         let extension = |name| (!device.has_extension(name)).then_some(name);
         let takes_spirv = device.intermediate_languages.iter().any(|il| il.starts_with("SPIR-V"));
         let address_bits = device.id.info_raw(ocl::ffi::CL_DEVICE_ADDRESS_BITS);
@@ -45,60 +42,6 @@ impl Route {
             Self::Spir => extension("cl_khr_spir"),
         }
     }
-
-    /// What to give the driver, and its build options.
-    fn translate(self, compiler: &Compiler, source: &str, flags: &str) -> Result<(Image, String)> {
-        if self == Self::Driver {
-            return Ok((Image::Source(source.into()), format!("-cl-std=CLC++ {flags}")));
-        }
-        let bytes = match images::embedded(self, source, flags) {
-            Some(image) => image.to_vec(),
-            None => clang::compile(self, source, flags, compiler)?,
-        };
-        Ok(match self {
-            Self::Spirv => (Image::Il(bytes), String::new()),
-            Self::Spir => (Image::Binaries(vec![bytes]), "-x spir -spir-std=1.2".into()),
-            _ => (Image::Binaries(vec![bytes]), String::new()),
-        })
-    }
-}
-
-/// Builds the kernels by `route`, or with `None` by the first route that the device and this
-/// machine support. The next route is tried only if a feature or a tool is missing. A failed build
-/// is an error.
-pub fn build(
-    compiler: &Compiler,
-    context: &Context,
-    device: &DeviceInfo,
-    route: Option<Route>,
-) -> Result<(Program, Route)> {
-    let mut reasons = Vec::new();
-    for &route in Route::ALL.iter().filter(|&&other| route.is_none_or(|route| route == other)) {
-        if let Some(lack) = route.lack(device) {
-            reasons.push(format!("{route} needs a device with {lack}"));
-            continue;
-        }
-        let translate = |source: &str, flags: &str| route.translate(compiler, source, flags);
-        match compiler.build_image(
-            context,
-            &[device],
-            SOURCE,
-            &format!("--route {route}"),
-            translate,
-        ) {
-            Ok(program) => return Ok((program, route)),
-            Err(Error::Unavailable(reason)) => reasons.push(format!("{route} {reason}")),
-            Err(Error::Build { file, log, .. }) => {
-                return Err(Error::Build { file, log, device: device.name.clone() });
-            }
-            Err(error) => return Err(error),
-        }
-    }
-    Err(Error::Unavailable(format!(
-        "C++ has no route to {}: {}\ninstall what is missing, or a driver that has a route, such as PoCL",
-        device.name,
-        reasons.join("; ")
-    )))
 }
 
 impl fmt::Display for Route {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 /// The message for a user who asks for a feature that this sample does not have.
-pub const SCOPE: &str = "this tool takes only a raw key, and only CTR or ECB mode; \
+pub const SCOPE: &str = "this tool does what `openssl enc` does with a raw key in CTR or ECB mode: \
                          it has no passwords, CBC, GCM or XTS";
 
 #[derive(Clone, Copy)]

@@ -7,10 +7,10 @@ use crate::{Convolver, Filter};
 use sdk_common::files::Output;
 use sdk_common::{Error, Result, Row};
 
-use super::files::{self, refused};
+use super::files;
 use super::fit;
 use super::page::{self, Filtered, Target};
-use super::request::Request;
+use super::request::{Request, refused};
 use image_file::{Changes, Format, Picture, Warnings};
 
 pub struct FilePair {

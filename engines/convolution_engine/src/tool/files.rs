@@ -8,6 +8,7 @@ use sdk_common::files::Output;
 use sdk_common::{Error, Result};
 
 use super::npy;
+use super::request::refused;
 use image_file::{Format, Picture, Warnings};
 
 /// Reads every page of a file. The format is detected from the file's contents.
@@ -49,9 +50,4 @@ pub fn write(pages: &mut [Picture], format: Format, mut output: Output, path: &P
     write_all().map_err(Error::io(format!("write {}", path.display())))?;
     drop(writer);
     output.commit()
-}
-
-/// For `map_err`: reports an error from `image_file` as an input error.
-pub fn refused(error: image_file::Error) -> Error {
-    Error::Input(error.to_string())
 }

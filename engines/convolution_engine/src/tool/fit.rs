@@ -2,8 +2,7 @@
 
 use sdk_common::{Error, Result};
 
-use super::files::refused;
-use super::request::Request;
+use super::request::{Request, refused};
 use image_file::{Alpha, Colours, Format, Picture, Size, Type, Warnings};
 
 /// The longest side of a JPEG or a BMP that can be read back, here and with libjpeg.

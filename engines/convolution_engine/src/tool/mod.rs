@@ -135,7 +135,7 @@ impl Apply {
         match (&self.into, &self.files[..]) {
             (Some(folder), inputs) => pairs_into(folder, inputs),
             (None, [input, output]) => {
-                let format = Some(Format::named(output).map_err(files::refused)?);
+                let format = Some(Format::named(output).map_err(request::refused)?);
                 Ok(vec![FilePair { input: input.clone(), output: output.clone(), format }])
             }
             _ => {

@@ -6,7 +6,7 @@ use std::path::Path;
 use engine_common::npy::{self, AnyArray, Dtype};
 use sdk_common::{Error, Result};
 
-use super::files::refused;
+use super::request::refused;
 use image_file::{Colours, Origin, Picture, Type};
 
 pub fn read(path: &Path) -> Result<Picture> {

@@ -9,10 +9,9 @@ use sdk_common::verify::Check;
 use sdk_common::{Error, Result};
 
 use super::alpha::AlphaSteps;
-use super::files::refused;
 use super::fit;
 use super::missing::{self, Marker};
-use super::request::Request;
+use super::request::{Request, refused};
 use image_file::{Format, Picture, Samples, Size, Type, Warnings};
 
 /// Doubles hold every integer below this.

@@ -18,6 +18,11 @@ pub struct Request {
     pub compiler: sdk_common::Compiler,
 }
 
+/// For `map_err`: reports an error from `image_file` as an input error.
+pub fn refused(error: image_file::Error) -> sdk_common::Error {
+    sdk_common::Error::Input(error.to_string())
+}
+
 impl Request {
     /// The factor by which all the filters together multiply a constant image.
     pub fn sum(&self) -> f64 {

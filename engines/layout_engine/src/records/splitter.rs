@@ -75,6 +75,12 @@ impl Splitter {
         records::problem(record)
     }
 
+    pub(super) fn pieces(&self, count: usize) -> Result<Option<Pieces>> {
+        Pieces::new(&self.queue, &self.record, count, self.limits.buffer_bytes, |count| {
+            self.columns_len(count)
+        })
+    }
+
     /// The rung that was built.
     pub fn rung(&self) -> Rung {
         self.rung
