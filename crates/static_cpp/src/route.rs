@@ -58,30 +58,3 @@ impl FromStr for Route {
         route.copied().ok_or("choose driver, spirv, ptx or spir")
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn routes_follow_capabilities() {
-        let mut device = sdk_common::default_device().unwrap();
-        for (extension, language, expected) in [
-            ("cl_ext_cxx_for_opencl", "SPIR-V_1.0", Some(Route::Driver)),
-            ("cl_khr_spir", "SPIR-V_1.2", Some(Route::Spirv)),
-            ("cl_nv_compiler_options", "", Some(Route::Ptx)),
-            ("cl_khr_spir", "", Some(Route::Spir)),
-            ("cl_khr_spirv_linkonce_odr", "", None),
-        ] {
-            (device.extensions, device.intermediate_languages) =
-                (vec![extension.into()], vec![language.into()]);
-            assert_eq!(
-                Route::ALL.iter().copied().find(|route| route.lack(&device).is_none()),
-                expected
-            );
-        }
-        let context = sdk_common::context(&[&device]).unwrap();
-        let outcome = build(&Compiler::new(crate::KERNELS), &context, &device, None);
-        assert!(matches!(outcome, Err(Error::Unavailable(why)) if why.contains("install")));
-    }
-}

@@ -8,7 +8,6 @@ use sdk_common::files::Output;
 use sdk_common::{Error, Result};
 
 use super::npy;
-use super::request::refused;
 use image_file::{Format, Picture, Warnings};
 
 /// Reads every page of a file. The format is detected from the file's contents.
