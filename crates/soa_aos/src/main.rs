@@ -181,7 +181,7 @@ fn verdict(report: &Report) -> Option<String> {
     let finding = match aos.compare_time(soa)? {
         Ordering::Less => format!("AoS is {:.2} times as fast as SoA", 1.0 / ratio),
         Ordering::Greater => format!("SoA is {ratio:.2} times as fast as AoS"),
-        Ordering::Equal => "neither layout is clearly faster".into(),
+        Ordering::Equal => "the layouts differ by no more than repeated runs do".into(),
     };
     Some(format!("With the plain kernels, {finding}."))
 }

@@ -113,6 +113,10 @@ fn a_kernel_dir_replaces_the_files_that_it_holds_and_must_hold_one() {
     let scratch = Scratch::with_files();
     scratch.run("mkdir some; cp \"$ROOT/kernels/soa_aos/copy.cl\" some").code(0);
     scratch.run("soa_aos --device cpu -n 67 -s 9 --kernel plain -e --kernel-dir some").code(0);
+    scratch
+        .run("convolution -f 33 --kernel plain --kernel-dir some")
+        .code(77)
+        .says("up to 31 x 31");
     for line in [SAMPLES[5], TOOLS[0], TOOLS[1], TOOLS[2]] {
         scratch.run(format!("{line} --kernel-dir some")).code(2).says("--kernel-dir");
         assert_eq!(scratch.read("out.npy"), b"old", "{line}");

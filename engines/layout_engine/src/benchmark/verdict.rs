@@ -51,7 +51,9 @@ pub fn sentences(results: &[Measured], apples: usize) -> Vec<String> {
         };
         if aos.row.compare_time(&soa.row).is_some() {
             let finding = winner(results, aos, soa)
-                .map_or("neither layout is clearly faster.".into(), |winner| winner.finding());
+                .map_or("the layouts differ by no more than repeated runs do.".into(), |winner| {
+                    winner.finding()
+                });
             sentences.push(format!("{subject}, {finding}"));
         }
     }

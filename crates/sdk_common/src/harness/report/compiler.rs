@@ -12,7 +12,10 @@ impl Compiler {
     ///
     /// Those of [`check_kernel_dir`](Self::check_kernel_dir), and of writing the dump.
     pub fn dump(&self, report: &mut Report) -> Result<bool> {
-        self.check_kernel_dir()?;
+        // If everything was skipped, that is why no file was used, and the report will say so.
+        if !report.results.is_empty() || report.skipped.is_empty() {
+            self.check_kernel_dir()?;
+        }
         Ok(self.save_programs()?.map(|note| report.stop_early(note)).is_some())
     }
 }
