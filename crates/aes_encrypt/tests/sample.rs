@@ -31,7 +31,7 @@ fn every_teaching_row_is_right_at_awkward_sizes() {
         for name in ["textbook", "tables", "banked", "shared"] {
             assert!(ran.contains(&name), "{name} did not run: {}", report["skipped"]);
         }
-        // These two need a CPU device, and a driver that can split it.
+        // `one-cpu` needs a CPU device, and `in-turn` a GPU or a CPU that can be split.
         let listed = [ran, names(&report["skipped"])].concat();
         assert!(listed.contains(&"one-cpu") && listed.contains(&"in-turn"));
     }

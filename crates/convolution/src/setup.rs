@@ -127,7 +127,7 @@ impl<'a> Setup<'a> {
         self.local.unwrap_or(self.device.limits.fit_group(GROUP))
     }
 
-    /// The same for a built kernel, which may allow smaller groups than its device does.
+    /// The work-group for a built kernel, which may allow smaller groups than its device does.
     pub fn group_for(&self, kernel: &Kernel) -> Result<[usize; 2]> {
         let limits = self.device.limits_for(kernel)?;
         let group = self.local.unwrap_or(limits.fit_group(GROUP));

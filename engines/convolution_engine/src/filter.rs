@@ -48,7 +48,7 @@ pub struct Filter {
     centre: [usize; 2],
     /// The weights as given: one matrix, or a row and a column. The reference uses these.
     pub(crate) exact: Vec<Matrix<f64>>,
-    /// The same matrices, rounded to `f32`.
+    /// The matrices of the passes, rounded to `f32`.
     given: Vec<Matrix>,
     /// The matrices that the device runs. They equal `given`, except that a matrix which is a
     /// column times a row is split into that row and that column.

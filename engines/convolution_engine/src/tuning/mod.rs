@@ -190,7 +190,7 @@ impl Task {
         Shape { recipe, outputs, weights_by_value: false }
     }
 
-    /// The same, with the border as a define too.
+    /// A direct kernel's shape, with the border as one more define.
     fn tuned_shape(&self, file: &'static str, group: Size, block: Size, limits: &Limits) -> Shape {
         self.shape(file, group, block, limits).with(&border_option(self.tuning.border))
     }
