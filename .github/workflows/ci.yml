@@ -63,6 +63,21 @@ jobs:
       - run: cargo build --workspace --locked
       - run: .ci/every-rung target/debug --device gpu
 
+  # The README's first two commands, on a bare system that has no Oclgrind.
+  debian-13:
+    runs-on: ubuntu-24.04
+    container: debian:trixie
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - run: |
+          apt-get update
+          apt-get install -y build-essential ca-certificates rustup
+          rustup toolchain install stable --profile minimal
+          rustup default stable
+      - run: cargo xtask run-all --install-deps
+      - run: cargo xtask test --install-deps
+
   oldest-rust:
     runs-on: ubuntu-24.04
     steps:

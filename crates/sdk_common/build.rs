@@ -35,6 +35,9 @@ fn link_name(folder: &Path) -> io::Result<()> {
     let link = folder.join("libOpenCL.so");
     let _ = std::fs::remove_file(&link);
     let Some(loader) = setup::find_loader() else {
+        if setup::linker_finds_loader(folder) {
+            return Ok(());
+        }
         let fix = setup::advice(&[setup::Part::Loader, setup::Part::CpuDriver]);
         println!("cargo::warning=the OpenCL loader is missing, so linking will fail; {fix}");
         // A path that never exists makes cargo look again at the next build.

@@ -1,11 +1,7 @@
 // One time step of heat diffusion in a plate, with one work-item for each cell.
 
-// This struct must match `Plate` in heat.rs: the same field types in the same order.
-typedef struct {
-    uint width, height;
-    float rate;    // the fraction of a temperature difference that flows in one step
-    float outside; // the temperature beyond the plate's edge
-} Plate;
+// The host generates this header from the struct `Plate` in heat.rs.
+#include "Plate.h"
 
 // Each cell needs its neighbours' old temperatures, but work-groups can run in any order.
 // So a step reads one buffer and writes another.

@@ -1,7 +1,6 @@
 //! `doctor`: checks each component that a program needs to reach a device, and says how to fix one
 //! that is broken.
 
-use std::path::Path;
 use std::process::{Command, Output};
 
 use anyhow::{Result, ensure};
@@ -10,8 +9,9 @@ use structopt::StructOpt;
 
 use crate::cargo::cargo;
 use crate::process::print_line;
-use crate::setup::{self, Part, SYSTEM_VENDORS, registered_drivers, vendors};
+use crate::setup::{self, Part};
 use crate::workspace::{CEILINGS, COMMON, Source};
+use crate::{install, loader};
 
 const NVIDIA_LIBRARY: &str = "libnvidia-opencl.so.1";
 
@@ -40,11 +40,11 @@ impl Findings {
 impl Doctor {
     pub fn run(&self) -> Result<()> {
         let mut findings = Findings::default();
-        let has_loader = findings.check("loader", setup::has_loader(), || {
+        let has_loader = findings.check("loader", install::has_loader()?, || {
             format!("not found; {}", setup::advice(&[Part::Loader]))
         });
         if cfg!(target_os = "linux") {
-            check_drivers(&mut findings);
+            check_nvidia(&mut findings);
         } else if cfg!(target_os = "macos") {
             print_line("note     macOS has OpenCL 1.2 built in; Apple silicon has no CPU device");
         }
@@ -90,21 +90,16 @@ impl Doctor {
     }
 }
 
-fn check_drivers(findings: &mut Findings) {
-    let (drivers, place) = (registered_drivers(), vendors());
-    findings.check(&format!("drivers in {}", place.display()), !drivers.is_empty(), || {
-        match place == Path::new(SYSTEM_VENDORS) {
-            true => format!(
-                "none; install your GPU's, or for a CPU {}",
-                setup::advice(&[Part::CpuDriver])
-            ),
-            false => "none; unset OCL_ICD_VENDORS, or point it at a folder of .icd files".into(),
-        }
-    });
-    // Containers often get NVIDIA's library without the file that registers it.
+/// Containers often get NVIDIA's library without the file that registers it.
+fn check_nvidia(findings: &mut Findings) {
     if setup::find_library(NVIDIA_LIBRARY).is_some() {
-        let is_registered = drivers.iter().any(|(_, library)| library.contains("nvidia-opencl"));
+        let platforms = loader::ask().unwrap_or_default().platforms;
+        let is_registered = platforms.iter().any(|name| name.contains("NVIDIA"))
+            || setup::registered_drivers()
+                .iter()
+                .any(|(_, library)| library.contains("nvidia-opencl"));
         findings.check("NVIDIA's driver", is_registered, || {
+            let place = Some(setup::vendors()).filter(|place| place.is_dir()).unwrap_or(setup::SYSTEM_VENDORS.into());
             let folder = place.display();
             format!("installed but not registered; run `sudo mkdir -p {folder} && echo {NVIDIA_LIBRARY} | sudo tee {folder}/nvidia.icd`")
         });

@@ -8,6 +8,7 @@ mod cargo;
 mod check_kernels;
 mod doctor;
 mod install;
+mod loader;
 mod manifest;
 mod markup;
 mod new;
@@ -58,6 +59,8 @@ enum Task {
     CheckKernels(check_kernels::CheckKernels),
     /// Measures the device's limits, the samples, and other libraries for comparison
     Bench(bench::Bench),
+    #[structopt(name = loader::COMMAND, setting = AppSettings::Hidden)]
+    AskLoader,
 }
 
 fn main() -> ExitCode {
@@ -94,6 +97,7 @@ fn run(task: Task) -> Result<()> {
         Task::Kernels => kernels(),
         Task::CheckKernels(task) => task.run(),
         Task::Bench(task) => task.run(),
+        Task::AskLoader => loader::answer(),
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::workspace::Workspace;
+use crate::cargo::Package;
 
 /// The samples' manifests, as they were when this program was built.
 const EMBEDDED: &[&str] = &include!(concat!(env!("OUT_DIR"), "/manifests.rs"));
@@ -15,6 +15,8 @@ const EMBEDDED: &[&str] = &include!(concat!(env!("OUT_DIR"), "/manifests.rs"));
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Listed {
+    /// Whether the program has a command line of its own, so that only `new` and the tests use it.
+    pub is_application: bool,
     /// Small runs that between them reach every portable kernel.
     pub check_kernels: Vec<String>,
     /// More such runs, which would take many minutes if also checked for uninitialised values.
@@ -43,14 +45,17 @@ pub struct Listed {
     pub tune: Vec<String>,
 }
 
+pub fn is_application(program: &str) -> bool {
+    Listed::of(program, None).is_ok_and(|listed| listed.is_application)
+}
+
 impl Listed {
-    /// From the workspace's manifest, or with no workspace the embedded one. A sample that lists
+    /// From the manifest among `packages`, or with no workspace the embedded one. A sample that lists
     /// nothing is run with no options.
-    pub fn of(sample: &str, workspace: Option<&Workspace>) -> Result<Self> {
-        let texts = match workspace {
-            Some(workspace) => {
-                let packages = workspace.samples.iter();
-                packages.map(|package| fs::read_to_string(&package.manifest_path)).collect()
+    pub fn of(sample: &str, packages: Option<&[Package]>) -> Result<Self> {
+        let texts = match packages {
+            Some(packages) => {
+                packages.iter().map(|package| fs::read_to_string(&package.manifest_path)).collect()
             }
             None => Ok(Vec::from_iter(EMBEDDED.iter().map(|&text| text.to_owned()))),
         };

@@ -9,8 +9,8 @@ use structopt::StructOpt;
 
 use crate::install::Install;
 use crate::process::{Run, eprint_line, print_line};
-use crate::signals;
 use crate::workspace::{Extra, Programs, Source};
+use crate::{loader, signals};
 
 #[derive(StructOpt)]
 pub struct RunAll {
@@ -42,7 +42,8 @@ struct Outcome {
 impl RunAll {
     pub fn run(&self) -> Result<()> {
         if !self.source.is_prebuilt() {
-            self.install.require_opencl(false)?;
+            self.install.require_opencl()?;
+            loader::require_wanted_gpu(&self.extra)?;
         }
         let names = self.source.sample_names()?;
         let programs = if self.release {

@@ -19,8 +19,9 @@ use serde_json::Value;
 use structopt::StructOpt;
 
 use crate::cargo::{self, Artifact, Package, cargo};
-use crate::install::Install;
+use crate::install::{self, Install};
 use crate::process::print_line;
+use crate::setup;
 use crate::workspace::Workspace;
 
 #[derive(StructOpt)]
@@ -40,7 +41,8 @@ struct Case {
 
 impl Test {
     pub fn run(&self) -> Result<()> {
-        self.install.require_opencl(true)?;
+        self.install.require_opencl()?;
+        self.install.offer_simulator()?;
         let (mut built, is_whole) = cargo::build(self.cargo_test().arg("--no-run"))?;
         ensure!(is_whole, "the tests do not build");
         built.retain(|artifact| artifact.profile.test);
@@ -62,7 +64,13 @@ impl Test {
                 listed.and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str),
             );
             optimised.extend(
-                (self.full || workspace.samples.iter().any(|sample| is_its(&sample))).then_some(""),
+                (self.full
+                    || workspace
+                        .samples
+                        .iter()
+                        .chain(&workspace.applications)
+                        .any(|sample| is_its(&sample)))
+                .then_some(""),
             );
             cases.extend(cases_of(suite, &optimised)?);
         }
@@ -75,9 +83,14 @@ impl Test {
         }
 
         let count = cases.len();
-        let failures = run_on_all_cores(cases);
+        let (failures, skips) = run_on_all_cores(cases);
         failures.iter().for_each(print_line);
-        print_line(format!("{} passed, {} failed", count - failures.len(), failures.len()));
+        skips.iter().take(1).for_each(|reason| print_line(format!("\n{reason}")));
+        let (failed, skipped) = (failures.len(), skips.len());
+        print_line(format!(
+            "{} passed, {failed} failed, {skipped} skipped",
+            count - failed - skipped
+        ));
         ensure!(count > 1, "no tests were found");
         ensure!(failures.is_empty(), "{} test(s) failed", failures.len());
         Ok(())
@@ -121,22 +134,37 @@ fn cases_of(suite: &Artifact, optimised: &[&str]) -> Result<Vec<Case>> {
     Ok(lines.lines().filter_map(|line| line.strip_suffix(": test")).map(case).collect())
 }
 
-/// Returns what each failed test printed.
-fn run_on_all_cores(cases: Vec<Case>) -> Vec<String> {
-    let (waiting, failures) = (Mutex::new(cases.into_iter()), Mutex::new(Vec::new()));
+/// Returns what each failed test printed, and the reason of each skipped test. A test is skipped if it
+/// fails for lack of the simulator, on a machine that does lack it.
+fn run_on_all_cores(cases: Vec<Case>) -> (Vec<String>, Vec<String>) {
+    let (waiting, [failures, skips]) =
+        (Mutex::new(cases.into_iter()), <[Mutex<Vec<String>>; 2]>::default());
+    let (can_skip, skip) = (!install::has_simulator(), format!("skipped: {}", setup::NO_SIMULATOR));
     let take_next = || waiting.lock().unwrap().next();
     let work = || {
         while let Some(mut case) = take_next() {
             let start = Instant::now();
-            let outcome = case.run();
-            let verdict = if outcome.is_ok() { "ok" } else { "FAILED" };
+            let fault = case.run().err().map(|fault| format!("{fault:#}"));
+            let reason = fault
+                .iter()
+                .flat_map(|fault| fault.lines())
+                .find(|line| can_skip && line.starts_with(&skip));
+            let verdict = if reason.is_some() {
+                "skip"
+            } else if fault.is_some() {
+                "FAILED"
+            } else {
+                "ok"
+            };
             print_line(format!(
                 "{verdict:6} {:5.1} s  {}",
                 start.elapsed().as_secs_f64(),
                 case.name
             ));
-            if let Err(fault) = outcome {
-                failures.lock().unwrap().push(format!("\n== {} failed: {fault:#}", case.name));
+            if let Some(reason) = reason {
+                skips.lock().unwrap().push(reason.into());
+            } else if let Some(fault) = fault {
+                failures.lock().unwrap().push(format!("\n== {} failed: {fault}", case.name));
             }
         }
     };
@@ -146,7 +174,7 @@ fn run_on_all_cores(cases: Vec<Case>) -> Vec<String> {
             scope.spawn(work);
         }
     });
-    failures.into_inner().unwrap()
+    (failures.into_inner().unwrap(), skips.into_inner().unwrap())
 }
 
 impl Case {

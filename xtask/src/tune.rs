@@ -7,8 +7,8 @@ use structopt::StructOpt;
 
 use crate::manifest::Listed;
 use crate::process::{Run, print_line};
-use crate::signals;
 use crate::workspace::{Extra, Source, Workspace};
+use crate::{loader, signals};
 
 const LIMIT: Duration = Duration::from_secs(900);
 
@@ -23,11 +23,16 @@ pub struct Tune {
 impl Tune {
     pub fn run(&self) -> Result<()> {
         let (names, workspace) = (self.source.sample_names()?, Workspace::find().ok());
+        if !self.source.is_prebuilt() {
+            loader::require_wanted_gpu(&self.extra)?;
+        }
         let programs = self.source.programs(&names)?;
         signals::defer()?;
         let (mut tuned, mut failed, mut file) = (0, 0, None);
         for sample in &names {
-            for args in Listed::of(sample, workspace.as_ref())?.tune {
+            for args in
+                Listed::of(sample, workspace.as_ref().map(|workspace| &*workspace.samples))?.tune
+            {
                 print_line(format!("{sample} --tune {args}"));
                 let mut command = programs.verified_run(sample)?;
                 command.arg("--tune").args(args.split_whitespace()).args(&self.extra.args);

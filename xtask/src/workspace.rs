@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use structopt::StructOpt;
 
 use crate::cargo::{self, Metadata, Package, cargo};
+use crate::manifest;
 use crate::process::BadInput;
 
 pub const COMMON: &str = "sdk_common";
@@ -19,8 +20,10 @@ pub const CEILINGS: &str = "ceilings";
 
 pub struct Workspace {
     pub root: PathBuf,
-    /// Every package outside `engines/` that has a program and depends on `sdk_common`.
+    /// Every package outside `engines/` that has a program and depends on `sdk_common`, except those below.
     pub samples: Vec<Package>,
+    /// The templates that have a command line of their own, and so no report to read.
+    pub applications: Vec<Package>,
     /// The packages in `engines/`.
     pub engines: Vec<Package>,
 }
@@ -36,7 +39,10 @@ impl Workspace {
             package.targets.iter().any(|target| target.is("bin")) && package.depends_on(COMMON)
         });
         samples.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(Self { root, samples, engines })
+        let is_application =
+            |package: &Package| package.metadata["sample"]["is-application"] == true;
+        let (applications, samples) = samples.into_iter().partition(is_application);
+        Ok(Self { root, samples, applications, engines })
     }
 
     /// The packages in `engines/` that `package` needs, directly or not.
@@ -87,7 +93,7 @@ impl Source {
     }
 
     /// The samples' names: the workspace's, or with `--bin-dir` and no cargo, every executable
-    /// there but `xtask`, `ceilings` and the engines' own programs.
+    /// there but `xtask`, `ceilings`, the applications and the engines' own programs.
     pub fn sample_names(&self) -> Result<Vec<String>> {
         match (Workspace::find(), &self.bin_dir) {
             (Ok(workspace), _) => Ok(workspace.names()),
@@ -103,6 +109,7 @@ impl Source {
                             && !name.ends_with("_tool")
                             && name != "xtask"
                             && name != CEILINGS
+                            && !manifest::is_application(name)
                     })
                     .collect();
                 names.sort();

@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use ocl::prm::Ulong2;
-use ocl::{Buffer, Event, Kernel, Program, Queue};
+use ocl::{Buffer, Event, Program, Queue};
 use rand::{Rng, RngExt};
 use sdk_common::timing::Timing;
 use sdk_common::verify::{self, Check};
-use sdk_common::{Compiler, DeviceInfo, Meter, Options, Report, Result, Row};
-use sdk_common::{count_up_to, default_size, memory};
+use sdk_common::{Compiler, DeviceInfo, Kernel, Meter, Options, Report, Result, Row};
+use sdk_common::{count_up_to, default_size, memory, reinterpret};
 use structopt::StructOpt;
 
 use crate::cipher::{BLOCK, Cipher};
@@ -84,9 +84,10 @@ impl<'a> Setup<'a> {
         program: &Program,
         [input, output]: [&Buffer<u8>; 2],
     ) -> Result<AesKernel> {
+        // The host has bytes, and the kernel reads each 16 of them as a `uint4`.
         let kernel = sdk_common::kernel(program, "aes", queue)
-            .arg(input)
-            .arg(output)
+            .arg(reinterpret(input))
+            .arg(reinterpret(output))
             .arg(0_u64) // the number of blocks, which each launch sets
             .arg(Ulong2::zero()) // the counter of the first block, likewise
             .arg(&memory::upload(queue, &self.cipher.round_keys())?)
@@ -142,8 +143,8 @@ impl AesKernel {
         assert!(chunk.len() <= input.len().min(output.len()));
         let blocks = chunk.len() / BLOCK;
         let counter = self.first_counter.wrapping_add((chunk.start / BLOCK) as u128);
-        self.kernel.set_arg(0, input)?;
-        self.kernel.set_arg(1, output)?;
+        self.kernel.set_arg(0, reinterpret(input))?;
+        self.kernel.set_arg(1, reinterpret(output))?;
         self.kernel.set_arg(2, blocks as u64)?;
         self.kernel.set_arg(3, Ulong2::new((counter >> 64) as u64, counter as u64))?;
 

@@ -11,8 +11,8 @@
 //!
 //! A GPU copies beside a kernel only to and from pinned memory, so the part passes through that.
 
-use ocl::{Buffer, Event, EventList, Kernel, MapFlags, MemFlags, MemMap, OclPrm, Program, Queue};
-use sdk_common::{DeviceInfo, Result, memory, timeline, timing};
+use ocl::{Buffer, Event, EventList, MapFlags, MemFlags, MemMap, OclPrm, Program, Queue};
+use sdk_common::{DeviceInfo, Kernel, Result, memory, timeline, timing};
 
 use crate::setup::{Input, Runner};
 use crate::worker::GROUP;

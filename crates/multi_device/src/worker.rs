@@ -2,8 +2,8 @@
 
 use std::slice;
 
-use ocl::{Buffer, Event, Kernel, Program, Queue};
-use sdk_common::{DeviceInfo, Result, launch, memory, timing};
+use ocl::{Buffer, Event, Program, Queue};
+use sdk_common::{DeviceInfo, Kernel, Result, launch, memory, timing};
 
 use crate::setup::{Input, Runner};
 

@@ -106,6 +106,12 @@ impl From<ocl::Error> for Error {
         let call = text.lines().find_map(|line| line.strip_prefix("Error executing function: "));
         let status = error.api_status();
         let message = match (call, status) {
+            (Some(call), Some(status @ Status::CL_INVALID_CONTEXT)) => {
+                format!(
+                    "{} failed with {status:?}: its objects belong to different OpenCL contexts",
+                    call.trim()
+                )
+            }
             (Some(call), Some(status)) => format!("{} failed with {status:?}", call.trim()),
             _ => text.split_whitespace().collect::<Vec<_>>().join(" "),
         };

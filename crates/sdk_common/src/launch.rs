@@ -2,8 +2,9 @@
 
 use ocl::core::{self, Status};
 use ocl::enums::{DeviceInfo, DeviceInfoResult, KernelWorkGroupInfo, KernelWorkGroupInfoResult};
-use ocl::{Device, Event, Kernel, SpatialDims};
+use ocl::{Device, Event, EventList, Kernel, Queue, SpatialDims};
 
+use crate::device::contexts::{self, MIXED};
 use crate::error::{Error, Result};
 use crate::timeline::{self, Notice};
 
@@ -16,7 +17,8 @@ use crate::timeline::{self, Notice};
 ///
 /// # Errors
 ///
-/// [`Error::OpenCl`] if the sizes do not fit each other, or the driver refuses the launch.
+/// [`Error::OpenCl`] if the sizes do not fit each other, the kernel needs more local memory than the
+/// device has, or the driver refuses the launch.
 ///
 /// # Safety
 ///
@@ -42,15 +44,20 @@ where
                 .into(),
         )));
     }
+    // PoCL does not check this, and aborts when the kernel starts.
+    let device = kernel.default_queue().map(Queue::device);
+    if let Some(why) = device.and_then(|device| lack_of_local_memory(kernel, device)) {
+        return Err(Error::of_driver(refusal(why)));
+    }
     timeline::notify(Notice::Launching(&name));
     let mut event = Event::empty();
     let command = kernel.cmd().global_work_size(global).local_work_size(group).enew(&mut event);
     // SAFETY: the caller guarantees that the work-items stay within their buffers.
     if let Err(error) = unsafe { command.enq() } {
-        let device = kernel.default_queue().map(|queue| queue.device());
-        let limit = device.and_then(|device| broken_limit(kernel, device, &group));
-        let is_unset = error.api_status() == Some(Status::CL_INVALID_KERNEL_ARGS);
-        let why = limit.or(is_unset.then(|| "one of its arguments is not set".into()));
+        let why = match error.api_status() {
+            Some(Status::CL_INVALID_KERNEL_ARGS) => Some("one of its arguments is not set".into()),
+            _ => device.and_then(|device| broken_limit(kernel, device, &group)),
+        };
         let explain =
             |status: &str| refusal(why.map_or(status.into(), |why| format!("{why} ({status})")));
         return Err(Error::from(error).reworded(explain));
@@ -59,13 +66,31 @@ where
     Ok(event)
 }
 
+/// Makes every later command of `queue` wait for `events`, and returns at once. Use it to order work,
+/// such as an engine's `enqueue`, after commands of another queue. Flush that other queue first, or its
+/// commands may never start.
+///
+/// # Errors
+///
+/// [`Error::OpenCl`] if an event belongs to another context, or an OpenCL call fails.
+pub fn enqueue_after(queue: &Queue, events: &[Event]) -> Result<()> {
+    if events.iter().any(|event| contexts::of_event(event) != contexts::of_queue(queue)) {
+        let fix = "wait for it on the host, with `Event::wait_for`";
+        return Err(Error::of_driver(format!(
+            "an event and the queue that waits for it {MIXED}; {fix}"
+        )));
+    }
+    let wait_list = EventList::from(events.to_vec());
+    Ok(core::enqueue_barrier_with_wait_list(queue, Some(&wait_list), None::<&mut Event>, None)?)
+}
+
 fn by(sides: &[usize]) -> String {
     Vec::from_iter(sides.iter().map(usize::to_string)).join(" x ")
 }
 
 /// The first limit of the kernel or the device that a group of this shape breaks.
 fn broken_limit(kernel: &core::Kernel, device: Device, group: &[usize]) -> Option<String> {
-    use KernelWorkGroupInfoResult::{CompileWorkGroupSize, LocalMemSize, WorkGroupSize};
+    use KernelWorkGroupInfoResult::{CompileWorkGroupSize, WorkGroupSize};
     let ask = |query| core::get_kernel_work_group_info(kernel, device, query).ok();
     let items = group.iter().fold(1_usize, |product, &side| product.saturating_mul(side));
 
@@ -85,11 +110,20 @@ fn broken_limit(kernel: &core::Kernel, device: Device, group: &[usize]) -> Optio
     {
         return Some(format!("the device's groups are at most {}", by(&most)));
     }
-    if let Some(LocalMemSize(needed)) = ask(KernelWorkGroupInfo::LocalMemSize)
-        && let Ok(DeviceInfoResult::LocalMemSize(most)) = device.info(DeviceInfo::LocalMemSize)
-        && needed > most
-    {
-        return Some(format!("it needs {needed} bytes of local memory, and the device has {most}"));
-    }
     None
+}
+
+/// Counts the kernel's `local` arrays and its `local` arguments together.
+fn lack_of_local_memory(kernel: &core::Kernel, device: Device) -> Option<String> {
+    let needed =
+        core::get_kernel_work_group_info(kernel, device, KernelWorkGroupInfo::LocalMemSize);
+    match (needed, device.info(DeviceInfo::LocalMemSize)) {
+        (
+            Ok(KernelWorkGroupInfoResult::LocalMemSize(needed)),
+            Ok(DeviceInfoResult::LocalMemSize(most)),
+        ) if needed > most => {
+            Some(format!("it needs {needed} bytes of local memory, and the device has {most}"))
+        }
+        _ => None,
+    }
 }

@@ -1,4 +1,4 @@
-//! The routine code that every OpenCL program needs. Buffers, queues, kernels and events are
+//! The routine code that every OpenCL program needs. Buffers, queues and events are
 //! `ocl`'s own types.
 //!
 //! The crate has two layers:
@@ -6,7 +6,8 @@
 //! - The plain library finds devices, builds programs, checks a kernel's arguments, launches, moves
 //!   memory, times and compares. It never prints, exits, installs a handler or reads the command line.
 //! - The harness, behind the default feature `harness`, turns a sample into a program. `start` parses
-//!   the shared `Options`, and prints the `Report` that the sample fills.
+//!   the shared `Options`, and prints the `Report` that the sample fills. A program that is not a
+//!   benchmark takes the few `AppOptions` instead. `testing` runs a test under a simulator.
 //!
 //! This example needs only the plain library:
 //!
@@ -39,21 +40,31 @@ mod harness;
 mod launch;
 pub mod memory;
 mod program;
+mod ranking;
 #[allow(dead_code, reason = "the build script and xtask use the rest")]
 mod setup;
+mod shared_struct;
 mod tally;
 pub mod timeline;
 pub mod timing;
+pub mod tune;
 pub mod verify;
 
-pub use arguments::{Argument, Arguments, kernel};
+pub use arguments::{Argument, Arguments, Kernel, Reinterpreted, kernel, reinterpret};
 pub use choice::{Choice, Problem};
 pub use device::{DeviceInfo, Kind, Limits, context, default_device, devices};
 pub use error::{Error, Result};
 #[cfg(feature = "harness")]
 pub use harness::*;
-pub use launch::launch;
+pub use launch::{enqueue_after, launch};
 pub use program::{Compiler, Image, Sources};
+pub use shared_struct::{Field, SharedStruct};
+
+#[doc(hidden)]
+pub mod for_macros {
+    pub use bytemuck::{AnyBitPattern, Zeroable};
+    pub use ocl::OclPrm;
+}
 
 /// A random generator that gives the same values for the same seed on every machine.
 pub fn seeded(seed: u64) -> impl rand::Rng {

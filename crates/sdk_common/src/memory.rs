@@ -5,6 +5,7 @@ use std::ops::{Deref, DerefMut};
 
 use ocl::{Buffer, Event, MemFlags, MemMap, OclPrm, Queue};
 
+use crate::device::contexts::{self, MIXED};
 use crate::{DeviceInfo, Error, Kind, Result, timeline};
 
 /// Rejects a job whose `buffers`, in bytes, do not fit `device`, or whose `host_bytes` do not fit
@@ -35,6 +36,21 @@ pub fn require_room(device: &DeviceInfo, buffers: &[usize], host_bytes: usize) -
     let trial = reserve::<u8>(usize::try_from(on_host).unwrap_or(usize::MAX))?;
     std::hint::black_box(&trial);
     Ok(())
+}
+
+/// Refuses `buffers` that a command on `queue` cannot use. Some drivers do not check this, and crash.
+///
+/// # Errors
+///
+/// [`Error::Input`] if one of them belongs to another context.
+pub fn require_context<T: OclPrm>(queue: &Queue, buffers: &[&Buffer<T>]) -> Result<()> {
+    match buffers
+        .iter()
+        .all(|buffer| contexts::of_memory(buffer.as_core()) == contexts::of_queue(queue))
+    {
+        true => Ok(()),
+        false => Err(Error::Input(format!("a buffer and the queue that is to use it {MIXED}"))),
+    }
 }
 
 /// `len` zeros, or an error where `vec!` would abort.
@@ -126,10 +142,11 @@ pub fn read<T: OclPrm>(buffer: &Buffer<T>, values: &mut [T]) -> Result<()> {
 /// # Errors
 ///
 /// If an OpenCL call fails.
-pub fn poison<T: OclPrm + bytemuck::Pod>(buffer: &Buffer<T>) -> Result<()> {
+pub fn poison<T: OclPrm + bytemuck::AnyBitPattern>(buffer: &Buffer<T>) -> Result<()> {
     let pattern: T = bytemuck::pod_read_unaligned(&vec![0xff; size_of::<T>()]);
     // Oclgrind loses track of which bytes are initialised after a fill, but not after a write.
-    if buffer.len() <= 1 << 16 {
+    // OpenCL also fills only with a pattern of 1, 2, 4 and so on up to 128 bytes.
+    if buffer.len() <= 1 << 16 || !size_of::<T>().is_power_of_two() || size_of::<T>() > 128 {
         return Ok(buffer.write(&vec![pattern; buffer.len()]).enq()?);
     }
     let mut event = Event::empty();

@@ -9,6 +9,9 @@ use std::{env, fs};
 /// Where drivers register themselves on Linux.
 pub const SYSTEM_VENDORS: &str = "/etc/OpenCL/vendors";
 
+/// The start of the message of a run or a test that is skipped for lack of the simulator.
+pub const NO_SIMULATOR: &str = "--explain and --sanitize need the simulator Oclgrind";
+
 /// Something that can be installed.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Part {
@@ -45,8 +48,8 @@ pub fn install_command(parts: &[Part]) -> Option<Vec<&'static str>> {
             words.extend(match part {
                 Part::Loader => vec![loader],
                 Part::CpuDriver => vec![driver],
-                // Of these systems, only Debian's family is known to package Oclgrind.
-                _ if words[0] != "apt-get" => return None,
+                // Of these systems, only Debian's family is known to package Oclgrind, and not every release.
+                _ if words[0] != "apt-get" || !apt_has("oclgrind") => return None,
                 Part::Simulator => vec!["oclgrind"],
                 Part::SimulatorHeaders => vec!["liboclgrind-dev", "opencl-c-headers", "g++"],
             });
@@ -55,12 +58,21 @@ pub fn install_command(parts: &[Part]) -> Option<Vec<&'static str>> {
     })
 }
 
+fn apt_has(package: &str) -> bool {
+    let answer = Command::new("apt-cache").args(["show", package]).output();
+    answer.is_ok_and(|answer| answer.stdout.starts_with(b"Package:"))
+}
+
 /// How to install `parts` on this system, as the end of a sentence.
 pub fn advice(parts: &[Part]) -> String {
     match install_command(parts) {
         Some(words) => format!("run `sudo {}`", words.join(" ")),
         None if matches!(parts, [Part::Simulator | Part::SimulatorHeaders, ..]) => {
-            "install it from https://github.com/jrprice/Oclgrind".into()
+            let apt = "apt's current lists have no package of it (Debian 13 has none, and Debian 12 has one), so ";
+            let apt = if on_path("apt-get") { apt } else { "" };
+            format!(
+                "{apt}get it from Homebrew or Nix, or build it from https://github.com/jrprice/Oclgrind"
+            )
         }
         None if cfg!(windows) => {
             "install your GPU's driver, or Intel's CPU Runtime for OpenCL".into()
@@ -72,9 +84,19 @@ pub fn advice(parts: &[Part]) -> String {
     }
 }
 
-/// Whether the OpenCL loader is installed.
-pub fn has_loader() -> bool {
-    cfg!(target_os = "macos") || find_loader().is_some()
+/// Whether a Rust program links to OpenCL with no help from us. On NixOS, for example, only the linker
+/// knows where the loader is. The trial's files go in `folder`.
+pub fn linker_finds_loader(folder: &Path) -> bool {
+    let source = folder.join("trial.rs");
+    let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
+    match env::var("CARGO_ENCODED_RUSTFLAGS") {
+        Ok(flags) => rustc.args(flags.split_terminator('\x1f')),
+        Err(_) => rustc.args(env::var("RUSTFLAGS").unwrap_or_default().split_whitespace()),
+    };
+    rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    rustc.args(["-lOpenCL", "--cap-lints=allow", "--out-dir"]).arg(folder).arg(&source);
+    fs::write(source, "fn main() {}").is_ok()
+        && rustc.output().is_ok_and(|done| done.status.success())
 }
 
 /// The OpenCL loader's file, on Windows and Linux.
@@ -106,9 +128,11 @@ pub fn find_library(name: &str) -> Option<PathBuf> {
     files.find(|file| file.is_absolute() && file.is_file())
 }
 
-/// Where the loader on Linux looks for drivers.
+/// Where the loader on Linux usually looks for drivers. This only helps to explain a missing device:
+/// whether there is one is for the loader itself to say.
 pub fn vendors() -> PathBuf {
-    let named = env::var_os("OCL_ICD_VENDORS").filter(|path| !path.is_empty());
+    let variables = ["OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"].into_iter().filter_map(env::var_os);
+    let named = variables.into_iter().find(|path| !path.is_empty());
     named.map_or(SYSTEM_VENDORS.into(), PathBuf::from)
 }
 

@@ -7,13 +7,19 @@ use std::borrow::Cow;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use ocl::{Event, Queue};
+use ocl::{Event, Program, Queue};
+
+/// The names of this crate's own kernels start with this, and reports leave them out.
+pub(crate) const OWN_KERNELS: &str = "sdk_common_";
 
 /// Something that has just happened, or for `Launching`, is about to.
 pub(crate) enum Notice<'a> {
     /// A queue was made, on the device of this name.
     Queue(&'a Queue, &'a str),
-    Build(Duration),
+    /// The name and the text of a kernel file or a header that has been read.
+    File(&'a str, &'a str),
+    /// A program was built, in this time.
+    Built(&'a Program, Duration),
     Launching(&'a str),
     Kernel(Cow<'static, str>, &'a Event),
     Transfer(&'static str, &'a Event),

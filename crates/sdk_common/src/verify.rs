@@ -40,10 +40,15 @@ pub fn exact<T: PartialEq + Debug>(actual: &[T], expected: &[T]) -> Check {
     each(actual, expected, |i| actual[i] == expected[i])
 }
 
-/// Element `i` may be off by `tolerance(i)`. NaN and infinity are always wrong.
-pub fn within(actual: &[f32], expected: &[f64], tolerance: impl Fn(usize) -> f64) -> Check {
+/// Element `i` may be off by `tolerance(i)`. NaN and infinity are always wrong. `actual` is `f32`s or `f64`s.
+pub fn within<T: Copy + Debug + Into<f64>>(
+    actual: &[T],
+    expected: &[f64],
+    tolerance: impl Fn(usize) -> f64,
+) -> Check {
     each(actual, expected, |i| {
-        actual[i].is_finite() && f64::from(actual[i]).abs_diff_eq(&expected[i], tolerance(i))
+        let value: f64 = actual[i].into();
+        value.is_finite() && value.abs_diff_eq(&expected[i], tolerance(i))
     })
 }
 

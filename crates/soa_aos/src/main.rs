@@ -122,7 +122,7 @@ fn sum(setup: &Setup, rung: &str, layout: Layout) -> Result<Row> {
     let orchard = memory::upload(&setup.queue, setup.words(layout))?;
     let totals = memory::buffer::<u32>(&setup.queue, trees)?;
     let kernel = sdk_common::kernel(&program, &format!("sum_{layout}"), &setup.queue)
-        .arg(&orchard)
+        .arg(sdk_common::reinterpret(&orchard)) // The kernel groups the words into structs.
         .arg(&totals)
         .build()?;
 

@@ -14,18 +14,17 @@ const KERNELS: Sources = sdk_common::embed!["heat.cl"];
 /// No cell starts hotter than this, and so none ever gets hotter.
 const HOTTEST: f32 = 100.0;
 
-/// The host's copy of the kernel's struct `Plate`. `repr(C)` keeps the fields in the same order.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[repr(C)]
-struct Plate {
-    width: u32,
-    height: u32,
-    rate: f32,
-    outside: f32,
+sdk_common::shared_struct! {
+    /// What the kernel knows about the plate. It gets this struct with `#include "Plate.h"`.
+    struct Plate {
+        width: u32,
+        height: u32,
+        /// The fraction of a temperature difference that flows in one step.
+        rate: f32,
+        /// The temperature beyond the plate's edge.
+        outside: f32,
+    }
 }
-
-// SAFETY: it is four plain numbers, with no padding.
-unsafe impl ocl::OclPrm for Plate {}
 
 /// Lets heat spread through a plate, on an OpenCL device.
 #[derive(StructOpt)]
@@ -53,10 +52,9 @@ fn main() -> ExitCode {
 
 fn run(cli: &Cli, report: &mut Report) -> Result<()> {
     let Cli { width, height, steps, shared: ref options } = *cli;
-    options.refuse_rungs()?;
     let device = options.device(report)?;
     let queue = device.open()?;
-    let compiler = Compiler::with_options(KERNELS, options)?;
+    let compiler = Compiler::with_options(KERNELS, options)?.with_struct::<Plate>();
     let program = compiler.build_on(&device, "heat.cl", "")?;
     if compiler.dump(report)? {
         return Ok(());
@@ -124,6 +122,12 @@ fn reference(start: &[f32], plate: Plate, steps: usize) -> Vec<f64> {
         now = (0..height).flat_map(|y| (0..width).map(move |x| (x, y))).map(next).collect();
     }
     now
+}
+
+/// Keeps `kernels/Plate.h` up to date. Only an editor reads that file.
+#[test]
+fn save_the_header() {
+    <Plate as sdk_common::SharedStruct>::save_header(env!("KERNEL_DIR")).unwrap();
 }
 
 #[test]

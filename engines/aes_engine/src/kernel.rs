@@ -159,6 +159,7 @@ impl AesKernel {
                 "{bytes} bytes are not whole blocks of both buffers"
             )));
         }
+        memory::require_context(&self.queue, &[input, output])?;
         let blocks = bytes / BLOCK;
         let counter = self.counter.wrapping_add(first_block.into());
         self.kernel.set_arg("input", input)?;

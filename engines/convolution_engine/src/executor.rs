@@ -26,7 +26,12 @@ impl Executor {
         &self,
         shape: impl Fn(&Limits) -> Result<Shape>,
     ) -> Result<(Program, Shape)> {
-        engine_common::build_to_fit(&self.compiler, &self.queue.context(), &self.device, shape)
+        engine_common::build_to_fit(
+            &self.compiler,
+            &self.device.context_of(&self.queue)?,
+            &self.device,
+            shape,
+        )
     }
 
     pub fn kernel<'a>(&self, program: &'a Program, name: &str) -> KernelBuilder<'a> {

@@ -2,8 +2,8 @@
 
 use ocl::builders::KernelBuilder;
 use ocl::prm::Int2;
-use ocl::{Buffer, Event, Kernel, OclPrm, SpatialDims};
-use sdk_common::{Result, timeline};
+use ocl::{Buffer, Event, Kernel, OclPrm, Queue, SpatialDims};
+use sdk_common::{Result, memory, timeline};
 
 use crate::{Plane, Size};
 
@@ -47,6 +47,10 @@ pub(crate) fn set_images<I: OclPrm, O: OclPrm>(
     output: View<O>,
     size: Size,
 ) -> Result<()> {
+    if let Some(queue) = kernel.default_queue() {
+        memory::require_context(queue, &[input.buffer])
+            .and(memory::require_context(queue, &[output.buffer]))?;
+    }
     kernel.set_arg("input", input.buffer)?;
     kernel.set_arg("input_pitch", input.pitch as u32)?;
     kernel.set_arg("output", output.buffer)?;
@@ -92,5 +96,7 @@ where
     // SAFETY: the caller guarantees that the work-items stay within their buffers.
     unsafe { command.local_work_size(group).enew(&mut event).enq()? };
     timeline::kernel(name, &event);
+    // A driver may send all unflushed launches as one batch, which a display's watchdog would time as one.
+    kernel.default_queue().map(Queue::flush).transpose()?;
     Ok(event)
 }

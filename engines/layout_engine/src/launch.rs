@@ -61,7 +61,7 @@ impl<T: OclPrm + bytemuck::Pod> Launch<T> {
         grid: impl Fn(&Limits) -> Grid,
     ) -> Result<Self> {
         let (program, grid) =
-            engine_common::build_to_fit(compiler, &queue.context(), device, |limits| {
+            engine_common::build_to_fit(compiler, &device.context_of(queue)?, device, |limits| {
                 Ok(grid(limits))
             })?;
         let mut builder = Kernel::builder();
@@ -82,6 +82,7 @@ impl<T: OclPrm + bytemuck::Pod> Launch<T> {
                 "this needs two buffers, of {input_len} and {output_len} elements"
             )));
         }
+        memory::require_context(&self.queue, &[input, output])?;
         self.kernel.set_arg("input", input)?;
         self.kernel.set_arg("output", output)?;
         let group = self.grid.recipe.group;

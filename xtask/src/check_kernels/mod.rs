@@ -55,7 +55,8 @@ impl CheckKernels {
     pub fn run(&self) -> Result<()> {
         ensure!(
             setup::on_path("oclgrind"),
-            "Oclgrind is missing; on Debian, run `sudo apt-get install oclgrind`"
+            "Oclgrind is missing; {}",
+            setup::advice(&[setup::Part::Simulator])
         );
         let mut workspace = Workspace::find()?;
         let choices =

@@ -30,7 +30,7 @@ pub struct Build {
 
 impl Sample {
     pub fn new(name: String, programs: &Programs, workspace: &Workspace) -> Result<Self> {
-        let listed = Listed::of(&name, Some(workspace))?;
+        let listed = Listed::of(&name, Some(&workspace.samples))?;
         let samples = workspace.samples.iter().filter(|sample| sample.name == name);
         let engines =
             samples.flat_map(|sample| workspace.engines_of(sample)).map(|engine| engine.folder());

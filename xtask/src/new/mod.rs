@@ -2,6 +2,7 @@
 
 mod copy;
 mod lesson;
+mod member;
 
 use std::fs;
 use std::path::{self, Path, PathBuf};
@@ -15,6 +16,7 @@ use crate::manifest::Listed;
 use crate::process::{BadInput, print_line, succeed};
 use crate::workspace::{COMMON, Workspace};
 use copy::{copy, files, is_rust};
+use member::Enclosing;
 
 /// Taken over from the workspace as they are. The lock file is then trimmed.
 const SHARED_FILES: [&str; 7] = [
@@ -27,8 +29,10 @@ const SHARED_FILES: [&str; 7] = [
     ".gitattributes",
 ];
 
-/// The workspace's own profiles name packages that a project may lack, which cargo would warn of.
-const PROFILES: &str = "\
+/// The end of a project's manifest. Our own profiles name packages that it may lack, which cargo would warn of.
+const OWN_WORKSPACE: &str = "
+[workspace]
+
 # Host references are slow with no optimisation at all.
 [profile.dev]
 opt-level = 1
@@ -54,12 +58,10 @@ pub struct New {
 impl New {
     pub fn run(&self) -> Result<()> {
         let workspace = Workspace::find()?;
-        let Some(sample) = workspace.samples.iter().find(|sample| *sample.name == self.sample)
-        else {
-            bail!(BadInput(format!(
-                "there is no such sample; choose from {}",
-                workspace.names().join(", ")
-            )));
+        let templates = workspace.samples.iter().chain(&workspace.applications);
+        let Some(sample) = templates.clone().find(|sample| *sample.name == self.sample) else {
+            let names = Vec::from_iter(templates.map(|sample| &*sample.name));
+            bail!(BadInput(format!("there is no such sample; choose from {}", names.join(", "))));
         };
         let folder = path::absolute(&self.folder)?;
         if folder.exists() && !folder.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
@@ -100,8 +102,15 @@ impl New {
         project.write(staging.path())?;
         copy(staging.path(), &folder)
             .with_context(|| format!("cannot write {}", folder.display()))?;
+        let adopted =
+            Enclosing::of(&folder).map(|workspace| workspace.adopt(&folder, OWN_WORKSPACE));
+        let role = if adopted.transpose()? == Some(true) {
+            ", as a member of the workspace around it"
+        } else {
+            ""
+        };
         print_line(format!(
-            "Made {} in {}. There, run `cargo run -- -e`.",
+            "Made {} in {}{role}. There, run `cargo run -- -e`.",
             project.name,
             folder.display()
         ));
@@ -236,13 +245,13 @@ impl Project<'_> {
             manifest["lib"] = table();
             manifest["lib"]["name"] = value(&self.library);
         }
-        Ok(format!("{manifest}\n[workspace]\n\n{PROFILES}"))
+        Ok(format!("{manifest}{OWN_WORKSPACE}"))
     }
 
     /// The options with which clangd reads the kernels, one a line. An editor cannot know the
     /// defines that the host gives, so the sample's manifest lists typical ones.
     fn editor_flags(&self) -> Result<String> {
-        let listed = Listed::of(&self.sample.name, Some(self.workspace))?;
+        let listed = Listed::of(&self.sample.name, Some(std::slice::from_ref(self.sample)))?;
         let language = listed.editor_language.as_deref().unwrap_or("-xcl -cl-std=CL1.2");
         let defines =
             listed.editor_defines.split_whitespace().map(|define| format!("-D{define}\n"));

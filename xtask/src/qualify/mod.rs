@@ -17,8 +17,8 @@ use structopt::StructOpt;
 
 use crate::manifest::Listed;
 use crate::process::{BadInput, Run, eprint_line, print_line};
-use crate::signals;
 use crate::workspace::{Extra, Programs, Source, Workspace};
+use crate::{loader, signals};
 use cases::{Case, Kind, Scale};
 use outcome::Outcome;
 use summary::Summary;
@@ -66,13 +66,20 @@ impl Qualify {
         let choices = format!("there is no such sample; choose from {}", names.join(", "));
         names.retain(|name| self.only.as_ref().is_none_or(|only| name == only));
         ensure!(!names.is_empty(), BadInput(choices));
+        if !self.source.is_prebuilt() {
+            loader::require_wanted_gpu(&self.extra)?;
+        }
         let programs = self.source.programs(&names)?;
         let junit = self.junit.as_deref().map(open_for_later).transpose()?;
 
         signals::defer()?;
         let mut cases = Vec::new();
         for name in &names {
-            cases.extend(cases::of(name, &Listed::of(name, workspace.as_ref())?, &programs));
+            cases.extend(cases::of(
+                name,
+                &Listed::of(name, workspace.as_ref().map(|workspace| &*workspace.samples))?,
+                &programs,
+            ));
         }
         cases.sort_by_key(|case| case.kind);
         let scratch = tempfile::tempdir()?;

@@ -28,10 +28,7 @@ fn an_error_names_its_file_line_and_device() {
 #[test]
 fn a_warning_is_no_failure_and_flags_reach_the_compiler() {
     let scratch = Scratch::new();
-    scratch.write(
-        "flags",
-        "\u{feff}# Argument types are then checked too.\r\n-cl-kernel-arg-info\r\n-D LOUD\r\n",
-    );
+    scratch.write("flags", "\u{feff}# A comment.\r\n-cl-mad-enable\r\n-D LOUD\r\n");
     // `static_cpp` has a compiler of its own.
     for (line, file) in [2, 3, 5].map(|index| (SAMPLES[index], FILES[index])) {
         let warning = "#ifdef LOUD\n#warning take care\n#endif";
@@ -41,16 +38,6 @@ fn a_warning_is_no_failure_and_flags_reach_the_compiler() {
             name(line)
         ));
         run.code(0).says("take care").says("Passed.");
-    }
-}
-
-#[cfg(feature = "full")]
-#[test]
-fn every_rung_passes_with_argument_types_checked() {
-    let scratch = Scratch::new();
-    scratch.write("flags", "-cl-kernel-arg-info");
-    for line in &SAMPLES[..3] {
-        scratch.run(format!("{line} -e -i 1 --kernel all --flags flags")).code(0);
     }
 }
 
@@ -89,6 +76,23 @@ fn dumps_load_and_bad_ones_are_refused() {
     }
 }
 
+#[test]
+fn a_dump_is_refused_after_a_header_changes_and_if_it_could_not_tell() {
+    let scratch = Scratch::new();
+    let line = "starter --device cpu -n 67 --kernel-dir kernels/starter --flags flags";
+    scratch.run("mkdir lib; echo \"-I $PWD/lib\" > flags; echo '#define A 1' > lib/a.h").code(0);
+    scratch.edit_kernel("starter/histogram.cl", |text| format!("#include <a.h>\n{text}"));
+    scratch.run(format!("{line} --dump dump && {line} --load dump -e")).code(0);
+    scratch.write("lib/a.h", "#define A 2");
+    scratch.run(format!("{line} --load dump")).code(2).says("source hash");
+
+    scratch.edit_kernel("starter/histogram.cl", |text| {
+        format!("#define NAME <a.h>\n#include NAME\n{text}")
+    });
+    scratch.run(format!("{line} -e")).code(0);
+    scratch.run(format!("{line} --dump dump")).code(1).says("cannot track this header");
+}
+
 /// A number that the host also counts on must come from the host, or an edit would part the two.
 #[test]
 fn no_kernel_defines_a_number_that_its_host_passes() {
@@ -123,12 +127,15 @@ fn a_kernel_dir_replaces_the_files_that_it_holds_and_must_hold_one() {
     }
 }
 
-/// A teaching kernel is whole, so that `diff` with the one before shows its idea.
+/// A teaching kernel is whole, so that `diff` with the one before shows its idea. It includes only
+/// a shared struct's header, whose name starts with a capital.
 #[test]
 fn teaching_kernels_have_no_include_and_no_switch() {
     let scratch = Scratch::new();
     scratch
-        .run("cat \"$ROOT\"/kernels/*/*.cl > teaching; grep -E '^ *# *(include|if)' teaching")
+        .run(
+            "cat \"$ROOT\"/kernels/*/*.cl > teaching; grep -E '^ *# *(include .[a-z]|if)' teaching",
+        )
         .code(1);
     assert!(scratch.read("teaching").len() > 10_000);
 }

@@ -60,7 +60,31 @@ fn a_refused_launch_gives_its_sizes_and_the_limit() {
 #[test]
 fn a_crash_names_the_kernel() {
     let run = starter_with("&bins[bytes[i]]", "&bins[(i + 1) << 44]", "; exit $?").code(128 + 11);
-    run.says("The kernel count_global was running").says("--sanitize");
+    run.says("The latest kernel was count_global").says("--sanitize");
+
+    // This overflows the stack of one of the driver's threads.
+    let body = "float big[65536]; for (int k = 0; k < 65536; k++) big[k] = k + count;
+        barrier(CLK_LOCAL_MEM_FENCE); bins[0] = big[bytes[0]];";
+    let run = starter_with(PARAMETERS, &format!("{PARAMETERS}{body}"), "; exit $?").code(128 + 11);
+    run.says("The latest kernel was count_global").says("private arrays");
+}
+
+/// The kernel writes past its buffer, and the allocator aborts later. A new cache makes PoCL compile,
+/// which installs LLVM's signal handlers.
+#[test]
+fn an_abort_names_the_kernel() {
+    let line = "POCL_CACHE_DIR=$PWD convolution --device cpu -e --kernel plain -x 50 -y 50 -f 3";
+    let run = Scratch::new()
+        .run(format!("{line} --kernel-dir \"$ROOT/exercises/1-missing-bound\"; test $? -gt 128"));
+    run.code(0).says("the program crashed").says("The latest kernel was convolve");
+}
+
+#[test]
+fn too_much_local_memory_is_refused_before_the_launch() {
+    let body = "volatile local uint big[1 << 24]; big[count] = 1;";
+    starter_with(PARAMETERS, &format!("{PARAMETERS}{body}"), "")
+        .code(1)
+        .says("67108864 bytes of local memory");
 }
 
 #[test]

@@ -67,7 +67,12 @@ fn a_finding_fails_the_run_once_with_its_own_line() {
         )
     });
     let line = "starter --sanitize --kernel global --kernel-dir kernels/starter";
-    let run = scratch.run(line).code(1).says("found 1 fault").says("FAILED.");
+    let run = scratch
+        .run(format!("OCLGRIND_LOG=log OCLGRIND_QUICK=1 {line}"))
+        .code(1)
+        .says("found 1 fault");
+    let run = run.says("FAULT").says("FAILED.");
+    assert!(!run.stdout.contains(" ok"), "{}", run.stdout);
     run.says("histogram.cl:13: invalid write of size 4 in global memory, in the kernel count_global\n    atomic_inc(");
     let report = scratch.run(format!("{line} --json")).code(1).json();
     assert_eq!(
@@ -77,9 +82,79 @@ fn a_finding_fails_the_run_once_with_its_own_line() {
 }
 
 #[test]
+fn only_a_kernel_that_takes_an_image_goes_without_the_check_for_uninitialised_values() {
+    let scratch = Scratch::new();
+    let line = "convolution --sanitize --kernel image -x 9 -y 9 -f 3";
+    scratch.run(line).code(0).says("takes an image: convolve in image.cl");
+    scratch.edit_kernel("starter/histogram.cl", |text| {
+        text.replace("group_bins[bin] = 0;", "; // read_imagef")
+    });
+    scratch.run("starter --sanitize --kernel-dir kernels/starter").code(1).says("uninitialized");
+}
+
+/// Each script stands in for `oclgrind`, and runs the program with one part of the simulation missing.
+#[test]
+fn a_simulator_that_does_not_check_is_no_pass() {
+    let scratch = Scratch::new();
+    scratch.run("starter --explain -n 64").code(0);
+    for (flag, script, cause) in [
+        (
+            "--sanitize",
+            "while test ! -x \"$1\"; do shift || exit 0; done; exec \"$@\"",
+            "known data race",
+        ),
+        (
+            "--sanitize",
+            "exec \"$REAL\" \"${@/--uninitialized/--check-api}\"",
+            "known uninitialised value",
+        ),
+        ("--explain", "exec \"$REAL\" \"${@/*.so/gone.so}\"", "did not load the plugin"),
+    ] {
+        scratch.write("oclgrind", format!("#!/bin/bash\n{script}\n"));
+        let start = "chmod +x oclgrind; REAL=$(command -v oclgrind) PATH=$PWD:$PATH";
+        scratch
+            .run(format!("{start} starter -n 64 {flag}"))
+            .code(1)
+            .says(cause)
+            .says("nothing was checked");
+    }
+}
+
+#[test]
+fn a_damaged_plugin_is_built_again() {
+    let scratch = Scratch::new();
+    let line = "XDG_CACHE_HOME=$PWD/a:b starter --explain -n 64 --values 1";
+    scratch.run(line).code(0);
+    scratch.run(format!("truncate -s 9000 a:b/*/*.so && {line}")).code(0).says("atomics that wait");
+}
+
+#[test]
+fn the_simulator_ends_with_its_parent_and_leaves_no_files() {
+    let scratch = Scratch::new();
+    scratch.run("starter --sanitize -n 64").code(0);
+    for signal in ["TERM", "KILL"] {
+        let start = "mkdir -p tmp; TMPDIR=$PWD/tmp starter --sanitize -n 100000000 & parent=$!";
+        let started = "timeout 60 sh -c 'until grep -qrs @source tmp; do sleep 0.1; done'; child=$(cat /proc/$parent/task/*/children)";
+        let ended =
+            "timeout 30 sh -c \"while grep -qs VmHWM /proc/${child% }/status; do sleep 0.1; done\"";
+        scratch
+            .run(format!("{start}; {started}; kill -{signal} $parent; wait; {ended} && rmdir tmp"))
+            .code(0);
+    }
+}
+
+#[test]
 fn without_oclgrind_it_is_a_skip_with_the_command_and_a_cpu_points_to_explain() {
     let scratch = Scratch::new();
     scratch.run("mkdir bare; touch bare/apt-get").code(0);
+    scratch
+        .run("PATH=$PWD/bare:$BIN starter --sanitize")
+        .code(77)
+        .says("no package of it")
+        .says("Homebrew");
+    scratch
+        .run("printf '#!/bin/sh\\necho Package: oclgrind' > bare/apt-cache; chmod +x bare/*")
+        .code(0);
     for flag in ["--explain", "--sanitize"] {
         scratch
             .run(format!("PATH=$PWD/bare:$BIN starter {flag}"))

@@ -55,6 +55,47 @@ fn with_no_driver_nothing_passes_and_doctor_says_why() {
     run.says("installed but not registered").says("gone.icd names it");
 }
 
+/// `CARGO=false` makes the build fail, and so shows whether a task got that far.
+#[test]
+fn the_loader_decides_whether_there_is_a_driver_or_a_gpu() {
+    let scratch = Scratch::new();
+    scratch.run("mkdir pocl; cp /etc/OpenCL/vendors/*pocl* pocl").code(0);
+    for setting in ["OPENCL_VENDOR_PATH=$PWD/pocl", "OCL_ICD_VENDORS=$(cat pocl/*)"] {
+        scratch.run(format!("{setting} xtask doctor --bin-dir \"$BIN\"")).says("ok       devices");
+        scratch
+            .run(format!("{setting} CARGO=false xtask run-all"))
+            .code(1)
+            .says("cannot read the workspace");
+    }
+    for task in ["run-all", "qualify", "tune"] {
+        let line =
+            format!("export OCL_ICD_VENDORS=$PWD/pocl; cd \"$ROOT\"; xtask {task} -- --device gpu");
+        assert!(!scratch.run(line).code(1).says("no OpenCL GPU").stderr.contains("Finished"));
+    }
+}
+
+#[test]
+fn a_new_project_joins_a_workspace_that_lists_its_folder_and_never_breaks_it() {
+    let scratch = Scratch::new();
+    scratch.write("Cargo.toml", "[workspace]\nmembers = [\"crates/*\"]\nresolver = \"3\"\n");
+    let new = |folder: &str| scratch.run(format!("cd \"$ROOT\"; xtask new nbody $OLDPWD/{folder}"));
+    new("crates/first").code(0).says("as a member");
+    new("crates/second").code(2).says("would break the workspace");
+    new("apart").code(0);
+    scratch.run("test ! -e crates/second && grep -F '[workspace]' apart/Cargo.toml").code(0);
+    scratch.run("cargo metadata --no-deps --format-version 1").code(0).says("\"name\":\"first\"");
+}
+
+#[test]
+fn the_manual_shows_the_example_that_the_tests_run() {
+    let read = |path| std::fs::read_to_string(crate::support::root().join(path)).unwrap();
+    let example = read("engines/layout_engine/examples/own_context.rs");
+    assert!(
+        read("docs/applications.md")
+            .contains(&example[example.find("fn transpose_after").unwrap()..])
+    );
+}
+
 #[test]
 fn a_closed_stderr_is_no_panic() {
     for (line, code) in [("xtask nonsense", 2), ("xtask run-all --bin-dir .", 1), ("xtask new", 2)]

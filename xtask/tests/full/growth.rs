@@ -5,8 +5,11 @@ use crate::support::Scratch;
 
 const KEY: &str = "000102030405060708090a0b0c0d0e0f";
 
-/// Waits for the process `$pid` to end, and leaves its peak memory in `$peak`, in KiB.
-const WATCH: &str = "while line=($(grep VmHWM /proc/$pid/status 2>/dev/null)); do peak=${line[1]}; sleep 0.02; done";
+/// Waits for the program `$pid` to end, and leaves its peak memory in `$peak`, in KiB. A sample does its
+/// work in a child process, which is the one that has threads.
+const WATCH: &str = "while grep -qs VmHWM /proc/$pid/status; do for child in $(cat /proc/$pid/task/$pid/children); do
+    grep -qs '^Threads:.1$' /proc/$child/status || { line=($(grep -s VmHWM /proc/$child/status)) && peak=${line[1]}; }
+    done; sleep 0.02; done";
 
 /// What the allocator and the driver may add in a longer run.
 const SLACK_KIB: f64 = (16 << 10) as f64;

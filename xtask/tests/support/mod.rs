@@ -35,7 +35,10 @@ static TESTS: LazyLock<BTreeMap<PathBuf, PathBuf>> = LazyLock::new(|| {
 
 /// The test executable of each sample that has a library, with its source file.
 pub fn library_tests() -> impl Iterator<Item = (&'static PathBuf, &'static PathBuf)> {
-    TESTS.iter().filter(|(source, _)| source.ends_with("tests/all/main.rs"))
+    let is_library = |source: &Path| {
+        source.ends_with("tests/all/main.rs") && !source.ends_with("sdk_common/tests/all/main.rs")
+    };
+    TESTS.iter().filter(move |(source, _)| is_library(source))
 }
 
 fn bin_dir() -> &'static Path {

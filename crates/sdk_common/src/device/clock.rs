@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use ocl::enums::ProfilingInfo;
 use ocl::{Device, Event, Platform, Queue, core, ffi};
 
-use super::contexts::own_context;
+use super::contexts::{address, own_context};
 
 /// The pause between the two markers of the clock test. It is much longer than a command's latency.
 const PAUSE: Duration = Duration::from_millis(10);
@@ -43,13 +43,9 @@ pub(crate) struct Clock {
 impl Clock {
     /// `None` for an event that belongs to no queue.
     pub fn of(event: &Event) -> Option<Self> {
-        let mut queue = 0_usize;
-        // SAFETY: `queue` has the size of the answer. `ocl`'s own query would retain the queue.
-        unsafe {
-            let (event, answer) = (*event.as_core().as_ptr_ref(), (&raw mut queue).cast());
-            let (query, size) = (ffi::CL_EVENT_COMMAND_QUEUE, size_of::<usize>());
-            ffi::clGetEventInfo(event, query, size, answer, std::ptr::null_mut());
-        }
+        // SAFETY: the handle is only read. `ocl`'s own query would retain the queue.
+        let handle = unsafe { *event.as_core().as_ptr_ref() };
+        let queue = address(ffi::clGetEventInfo, handle, ffi::CL_EVENT_COMMAND_QUEUE);
         (queue != 0).then(|| Self { queue, device: lock(&DEVICES).get(&queue).copied() })
     }
 

@@ -34,6 +34,27 @@ pub fn devices() -> Result<Vec<DeviceInfo>> {
     Ok(all.filter(|device| device.unusable.is_none()).cloned().collect())
 }
 
+impl DeviceInfo {
+    /// Describes a device that the program already has, such as `queue.device()`.
+    ///
+    /// # Errors
+    ///
+    /// If an OpenCL call fails.
+    pub fn of(device: Device) -> Result<Self> {
+        let mut listed = platforms()?.iter().flat_map(|platform| &platform.devices);
+        if let Some(known) = listed.find(|known| known.id == device) {
+            return Ok(known.clone());
+        }
+        // A sub-device is on no platform's list.
+        match device.info(ocl::enums::DeviceInfo::Platform)? {
+            ocl::enums::DeviceInfoResult::Platform(platform) => {
+                describe_device(platform.into(), device)
+            }
+            _ => Err(Error::of_driver("the device does not name its platform".into())),
+        }
+    }
+}
+
 /// Queries the platforms once per process, because some drivers crash when several threads make the
 /// first call at the same time.
 pub(crate) fn platforms() -> Result<&'static [PlatformInfo]> {

@@ -101,9 +101,37 @@ impl DeviceInfo {
         Ok(queue)
     }
 
+    /// The context of a caller's `queue`, for code that relies on its commands running in order here.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Input`] if the queue is on another device, or is an out-of-order queue.
+    pub fn context_of(&self, queue: &Queue) -> Result<Context> {
+        use ocl::enums::{CommandQueueInfo, CommandQueueInfoResult::Properties};
+        match queue.info(CommandQueueInfo::Properties)? {
+            _ if queue.device() != self.id => {
+                Err(Error::Input(format!("the queue is not on {}", self.name)))
+            }
+            Properties(flags)
+                if flags.contains(ocl::flags::QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) =>
+            {
+                Err(Error::Input(
+                    "this needs an in-order queue; make one, and order it with `enqueue_after`"
+                        .into(),
+                ))
+            }
+            _ => Ok(queue.context()),
+        }
+    }
+
     /// Whether the device has the OpenCL extension `name`.
     pub fn has_extension(&self, name: &str) -> bool {
         self.extensions.iter().any(|extension| extension == name)
+    }
+
+    /// Whether its kernels can use `double`.
+    pub fn has_doubles(&self) -> bool {
+        self.has_extension("cl_khr_fp64")
     }
 
     /// [`Error::Unavailable`] unless the device has 2-D images of `size` with one float a pixel.

@@ -1,7 +1,7 @@
 //! Devices: what they are, and contexts, queues and sub-devices on them.
 
 pub(crate) mod clock;
-mod contexts;
+pub(crate) mod contexts;
 pub(crate) mod diagnosis;
 pub(crate) mod discover;
 mod info;

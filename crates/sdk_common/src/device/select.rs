@@ -103,7 +103,9 @@ impl Selector {
         } else if !setup::has_pocl() && self.platform.is_none() {
             lines.push(format!("for a CPU driver, {}", setup::advice(&[setup::Part::CpuDriver])));
         } else if !has_working_driver && std::env::var_os("OCL_ICD_VENDORS").is_some() {
-            lines.push("OCL_ICD_VENDORS is set, which hides the system's drivers".into());
+            lines.push(
+                "to use the system's drivers, unset OCL_ICD_VENDORS, which hides them".into(),
+            );
         }
         lines.splice(1..1, problems);
         lines.push("`cargo xtask doctor` checks the set-up".into());

@@ -2,8 +2,11 @@
 //! rows, prints the report and chooses the exit code. It depends on the plain library, and the
 //! plain library does not depend on it.
 
+mod app;
 mod build;
 mod cli;
+#[cfg(target_os = "linux")]
+mod crash;
 mod exit;
 pub mod files;
 mod invocation;
@@ -11,12 +14,16 @@ mod meter;
 mod options;
 mod report;
 mod running;
+pub(crate) mod search;
 mod simulator;
 mod soak;
 mod stdout;
+pub mod testing;
 mod trace;
-pub mod tune;
 mod tuning_file;
+mod usage;
+
+pub use app::AppOptions;
 
 pub use cli::{FILE_TOOL, ONE_KERNEL, start};
 pub use exit::redact_with;

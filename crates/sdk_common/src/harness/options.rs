@@ -10,7 +10,12 @@ use structopt::clap::Shell;
 
 use crate::device::select::{Selector, Wanted};
 use crate::harness::files;
+use crate::harness::simulator::Checks;
+use crate::harness::usage::Usage;
 use crate::{Error, Kind, Result};
+
+const SIMULATED: &str =
+    "cannot go with --explain or --sanitize, which run each kernel once, on a simulated GPU";
 
 // `structopt` would put a plain doc comment here in place of each sample's own help text.
 #[cfg_attr(doc, doc = "The options that every sample takes. Flatten this into a sample's own.")]
@@ -81,9 +86,8 @@ pub struct Options {
     /// Print a completion script for a shell
     #[structopt(long, global = true, value_name = "SHELL", possible_values = &Shell::variants())]
     pub(crate) completions: Option<Shell>,
-    // Set only in a process under the simulator: the folder that it shares with its parent.
-    #[structopt(long, global = true, hidden = true, parse(from_os_str))]
-    pub(crate) simulation_folder: Option<PathBuf>,
+    #[structopt(skip)]
+    pub(crate) usage: Usage,
     #[structopt(skip)]
     pub(crate) later_rungs: OnceLock<LaterRungs>,
 }
@@ -120,6 +124,26 @@ impl DeviceOptions {
         });
         Selector { wanted, platform: self.platform_id, device: self.device_id }
     }
+
+    pub(crate) fn require_one(&self) -> Result<()> {
+        let is_all = self.selector().wanted == Some(Wanted::All);
+        refuse(
+            "is not for this program, which uses one device; give cpu or gpu",
+            [("--device all", is_all)],
+        )
+    }
+
+    pub(crate) fn refuse_for_simulator(&self) -> Result<()> {
+        let is_cpu = self.device.as_deref() == Some("cpu");
+        refuse(
+            SIMULATED,
+            [
+                ("--device cpu", is_cpu),
+                ("-p", self.platform_id.is_some()),
+                ("-d", self.device_id.is_some()),
+            ],
+        )
+    }
 }
 
 /// Which kernel versions (the rungs of a sample's ladder) `--kernel` asks for.
@@ -146,6 +170,11 @@ impl<Rung> Pick<Rung> {
 impl Options {
     /// The number of timed runs.
     pub fn iterations(&self) -> usize {
+        self.usage.get().iterations = true;
+        self.timed_runs()
+    }
+
+    pub(crate) fn timed_runs(&self) -> usize {
         self.iterations.unwrap_or(3)
     }
 
@@ -182,6 +211,7 @@ impl Options {
         ladder: &[Rung],
         default: Pick<Rung>,
     ) -> Result<Pick<Rung>> {
+        self.usage.get().kernel = true;
         match self.kernel.as_deref() {
             None => Ok(default),
             Some("auto") => Ok(Pick::Auto),
@@ -218,13 +248,40 @@ impl Options {
         })
     }
 
-    /// Refuses `--kernel NAME`, for a sample that has no ladder.
+    /// Refuses `--kernel NAME` at once, for a sample that has no ladder. Without this call, the option
+    /// is refused at the end of the run.
     ///
     /// # Errors
     ///
     /// [`Error::Input`] if `--kernel` has an unknown name.
     pub fn refuse_rungs(&self) -> Result<()> {
         self.pick::<&str>(&[], Pick::Auto).map(drop)
+    }
+
+    /// At the end of a run, rejects an option that the program has not acted on.
+    pub(crate) fn refuse_unused(&self) -> Result<()> {
+        let used = self.usage.get();
+        let names_a_kernel =
+            self.kernel.as_deref().is_some_and(|name| !["auto", "all"].contains(&name));
+        refuse(
+            "has no effect, because this program has no choice of kernels",
+            [("--kernel", names_a_kernel && !used.kernel)],
+        )?;
+        refuse(
+            "has no effect, because this program calls neither `Report::meter` nor `Options::iterations`",
+            [("--iterations", self.iterations > Some(1) && !used.iterations)],
+        )?;
+        let for_a_compiler = [
+            ("--dump", self.dump.is_some()),
+            ("--load", self.load.is_some()),
+            ("--flags", self.flags.is_some()),
+            ("--kernel-dir", self.kernel_dir.is_some()),
+            ("--build-log", self.build_log),
+        ];
+        refuse(
+            "has no effect, because this program does not build with `Compiler::with_options`",
+            for_a_compiler.map(|(name, is_given)| (name, is_given && used.compilers.is_empty())),
+        )
     }
 
     /// Rejects the options that apply only to the benchmark.
@@ -261,18 +318,26 @@ impl Options {
         self.explain || self.sanitize
     }
 
+    /// What the simulator is to do, if the run is simulated.
+    pub(crate) fn checks(&self) -> Option<Checks> {
+        let Self { explain, sanitize, skip_uninitialised, .. } = *self;
+        self.is_simulated().then_some(Checks {
+            explain,
+            sanitize,
+            uninitialised: !skip_uninitialised,
+        })
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         refuse(
             "needs --sanitize",
             [("--skip-uninitialised", self.skip_uninitialised && !self.sanitize)],
         )?;
         if self.is_simulated() {
+            self.choice.refuse_for_simulator()?;
             refuse(
-                "cannot go with --explain or --sanitize, which run each kernel once, on a simulated GPU",
+                SIMULATED,
                 [
-                    ("--device cpu", self.device_kind() == Some("cpu")),
-                    ("-p", self.choice.platform_id.is_some()),
-                    ("-d", self.choice.device_id.is_some()),
                     ("--iterations", self.iterations.is_some_and(|count| count > 1)),
                     ("--soak", self.soak.is_some()),
                     ("--dump", self.dump.is_some()),

@@ -1,7 +1,6 @@
-//! Tracks which kernel is running, so that a message about a crash or a long wait can name it.
+//! Tracks which kernels are running, so that a message about a crash or a long wait can name them.
 //!
-//! Nothing is recorded until [`start`](crate::start) begins to watch, so a program that uses only
-//! the library has no overhead.
+//! Nothing is recorded outside [`watch`], so a program that uses only the library has no overhead.
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
@@ -12,16 +11,13 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use ocl::Event;
-use ocl::core::{CommandExecutionStatus, event_status};
+use ocl::core::{CommandExecutionStatus, Status, event_status};
 
-use ocl::core::Status;
-
-use crate::error::Error;
+use crate::error::{Error, Result};
+use crate::harness::simulator::inside;
 
 /// If a launch takes longer than this, a message names its kernel, once.
 const LONG: Duration = Duration::from_secs(10);
-
-const ADVICE: &str = "A wrong index is the usual cause; run with --sanitize to find it.";
 
 static IS_WATCHED: AtomicBool = AtomicBool::new(false);
 
@@ -31,12 +27,24 @@ struct Launches {
     pending: VecDeque<(Cow<'static, str>, Event)>,
     /// How many launches came before those.
     completed: usize,
-    latest: Option<Cow<'static, str>>,
+    /// The kernels that have been launched since none was pending.
+    latest: Vec<Cow<'static, str>>,
+}
+
+impl Launches {
+    /// Two sentences for a crash or a lost device, unless no kernel has been launched.
+    fn suspect(&self) -> Option<String> {
+        let were = if self.latest.len() == 1 { "kernel was" } else { "kernels were" };
+        let advice = "A wrong index is the usual cause; run with --sanitize to find it.";
+        self.latest
+            .first()
+            .map(|_| format!("The latest {were} {}. {advice}", self.latest.join(", ")))
+    }
 }
 
 fn launches() -> MutexGuard<'static, Launches> {
     static LAUNCHES: Mutex<Launches> =
-        Mutex::new(Launches { pending: VecDeque::new(), completed: 0, latest: None });
+        Mutex::new(Launches { pending: VecDeque::new(), completed: 0, latest: Vec::new() });
     LAUNCHES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -55,8 +63,15 @@ pub(crate) fn record(name: Cow<'static, str>, event: Option<&Event>) {
         launches.pending.pop_front();
         launches.completed += 1;
     }
-    launches.pending.extend(event.map(|event| (name.clone(), event.clone())));
-    launches.latest = Some(name);
+    if launches.pending.is_empty() {
+        launches.latest.retain(|latest| *latest == name);
+    }
+    if !launches.latest.contains(&name) {
+        launches.latest.push(name.clone());
+        #[cfg(target_os = "linux")]
+        super::crash::set_suspect(&launches.suspect().unwrap_or_default());
+    }
+    launches.pending.extend(event.map(|event| (name, event.clone())));
 }
 
 /// The oldest launch that is not complete: its number, and its kernel.
@@ -67,8 +82,8 @@ fn oldest() -> Option<(usize, String)> {
     Some((launches.completed + index, name.to_string()))
 }
 
-/// Adds the name of the kernel that was running, if `error` is how drivers report a kernel's crash.
-pub(crate) fn with_suspect(error: Error) -> Error {
+/// Adds the names of the latest kernels, if `error` is how drivers report a kernel's crash.
+fn with_suspect(error: Error) -> Error {
     use Status::*;
     let is_crash = matches!(
         error.status(),
@@ -79,113 +94,55 @@ pub(crate) fn with_suspect(error: Error) -> Error {
                 | CL_NV_INVALID_MEM_ACCESS
         )
     );
-    match suspect().filter(|_| is_crash) {
+    match launches().suspect().filter(|_| is_crash) {
         Some(suspect) => error.reworded(|message| format!("{message}\n{suspect}")),
         None => error,
     }
 }
 
-/// Two sentences for a crash or a lost device, unless no kernel has been launched.
-fn suspect() -> Option<String> {
-    match oldest() {
-        Some((_, name)) => Some(format!("The kernel {name} was running. {ADVICE}")),
-        None => Some(format!("The latest kernel was {}. {ADVICE}", launches().latest.as_ref()?)),
+/// From here on, a crash of this process names the latest kernels. Call it before any OpenCL function.
+pub(crate) fn report_crashes() {
+    // A crash under Oclgrind is a crash of the simulator, and not of a kernel.
+    #[cfg(target_os = "linux")]
+    if inside::folder().is_none() {
+        super::crash::continue_in_child();
     }
 }
 
-/// Calls `work`, while another thread looks out for long launches and for crashes.
-pub(crate) fn watch<T>(is_quiet: bool, is_simulated: bool, work: impl FnOnce() -> T) -> T {
+/// Calls `work`, while another thread looks out for long launches.
+pub(crate) fn watch(is_quiet: bool, work: impl FnOnce() -> Result<()>) -> Result<()> {
     IS_WATCHED.store(true, Ordering::Relaxed);
-    // A crash under Oclgrind is a crash of the simulator, and not of a kernel.
-    #[cfg(unix)]
-    if !is_simulated {
-        crash::catch();
+    if !is_quiet {
+        let _ = thread::Builder::new().spawn(look_out);
     }
-    let _ = thread::Builder::new().spawn(move || look_out(is_quiet, is_simulated));
-    let outcome = work();
+    let outcome = work().map_err(with_suspect);
     IS_WATCHED.store(false, Ordering::Relaxed);
-    *launches() = Launches::default();
+    let pending = std::mem::take(&mut *launches()).pending;
+    // Oclgrind runs a launch only when something waits for it.
+    for (_, event) in pending.iter().filter(|_| inside::folder().is_some() && outcome.is_ok()) {
+        event.wait_for()?;
+    }
     outcome
 }
 
-fn look_out(is_quiet: bool, is_simulated: bool) {
+fn look_out() {
     let (mut waiting_for, mut since) = (None, Some(Instant::now()));
     while IS_WATCHED.load(Ordering::Relaxed) {
         thread::sleep(Duration::from_millis(200));
-        #[cfg(unix)]
-        crash::report(|| {
-            let _ =
-                suspect().map(|text| writeln!(io::stderr(), "error: the program crashed. {text}"));
-        });
         let oldest = oldest();
         if oldest != waiting_for {
             (waiting_for, since) = (oldest, Some(Instant::now()));
-        } else if let Some((_, name)) = waiting_for.as_ref().filter(|_| !is_quiet)
+        } else if let Some((_, name)) = &waiting_for
             && since.take_if(|since| since.elapsed() >= LONG).is_some()
         {
-            let hint = match is_simulated {
-                true => "The simulator is slow, so give a small size.",
-                false => "Its size may be too large, or a loop may never end.",
+            let hint = match inside::folder() {
+                Some(_) => "The simulator is slow, so give a small size.",
+                None => "Its size may be too large, or a loop may never end.",
             };
             let _ = writeln!(
                 io::stderr(),
                 "Still waiting for the kernel {name}, after {LONG:?}. {hint}"
             );
         }
-    }
-}
-
-/// On a CPU device a kernel runs in this process, so an out-of-bounds index in the kernel causes a
-/// segmentation fault here. Very few calls are safe in a signal handler, so the handler asks the
-/// watching thread to write the message.
-#[cfg(unix)]
-mod crash {
-    use std::sync::OnceLock;
-    use std::sync::atomic::{AtomicU8, Ordering};
-    use std::time::Duration;
-
-    /// An allocator aborts when it finds that a kernel has corrupted the allocator's metadata.
-    const SIGNALS: [i32; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGABRT];
-
-    const CRASHED: u8 = 1;
-    const REPORTED: u8 = 2;
-    static STATE: AtomicU8 = AtomicU8::new(0);
-
-    static EARLIER_ACTIONS: OnceLock<[libc::sigaction; 4]> = OnceLock::new();
-
-    pub fn catch() {
-        // SAFETY: a `sigaction` may be all zeros, and the handler is safe to run in a signal.
-        EARLIER_ACTIONS.get_or_init(|| unsafe {
-            let [mut ours, mut earlier]: [libc::sigaction; 2] = std::mem::zeroed();
-            ours.sa_sigaction = handle as extern "C" fn(i32) as usize;
-            ours.sa_flags = libc::SA_ONSTACK;
-            SIGNALS.map(|signal| {
-                libc::sigaction(signal, &ours, &mut earlier);
-                earlier
-            })
-        });
-    }
-
-    /// Calls `write` if a handler is waiting for that.
-    pub fn report(write: impl FnOnce()) {
-        if STATE.load(Ordering::Acquire) == CRASHED {
-            write();
-            STATE.store(REPORTED, Ordering::Release);
-        }
-    }
-
-    extern "C" fn handle(signal: i32) {
-        STATE.fetch_max(CRASHED, Ordering::AcqRel);
-        // The crash may have left a lock held that the message needs, so the wait has a time limit.
-        for _ in (0..100).take_while(|_| STATE.load(Ordering::Acquire) != REPORTED) {
-            std::thread::sleep(Duration::from_millis(10));
-        }
-        // When this handler returns, the fault happens again and goes to the previous handler.
-        for (&own, earlier) in SIGNALS.iter().zip(EARLIER_ACTIONS.get().into_iter().flatten()) {
-            // SAFETY: this is the action that the same call gave us. Both calls are safe in a signal.
-            unsafe { libc::sigaction(own, earlier, std::ptr::null_mut()) };
-        }
-        // SAFETY: as above. A signal that was sent, and not caused by a fault, would not recur.
-        unsafe { libc::raise(signal) };
     }
 }

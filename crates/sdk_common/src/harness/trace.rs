@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use crate::device::clock::{Clock, seconds_between, timestamp};
 use crate::harness::running;
+use crate::harness::simulator::inside;
 use crate::timeline::{Notice, OBSERVER};
 
 /// An event is kept until this many newer ones exist. By then its command has long finished.
@@ -25,12 +26,14 @@ pub(crate) fn observe() {
 }
 
 fn take_notice(notice: Notice) {
+    inside::record(&notice);
     match notice {
+        Notice::File(..) => {}
         Notice::Queue(queue, device) => {
             let track = || Track { queue: queue.clone(), device: device.into(), offset: f64::MAX };
             with(|timeline| timeline.tracks.push(track()));
         }
-        Notice::Build(time) => _ = with(|timeline| timeline.totals.build += time.as_secs_f64()),
+        Notice::Built(_, time) => _ = with(|timeline| timeline.totals.build += time.as_secs_f64()),
         Notice::Launching(name) => running::record(name.to_owned().into(), None),
         Notice::Kernel(name, event) => {
             running::record(name.clone(), Some(event));

@@ -4,16 +4,18 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
-use ocl::{Context, Kernel, Program};
+use ocl::{Context, Kernel, Program, Queue};
 
 use super::cache::Cache;
 use super::driver::{self, Image};
 use super::hooks::{Build, Chooser, Hooks};
-use super::source::{self, Sources};
+use super::includes;
+use super::source::{Finder, Sources};
 use crate::choice::{Choice, Problem};
 use crate::device::DeviceInfo;
 use crate::error::{Error, Result};
 use crate::memory;
+use crate::shared_struct::SharedStruct;
 use crate::timeline::{self, Notice};
 
 /// Builds programs from kernel files. It keeps its latest programs, so building one of them again
@@ -21,6 +23,8 @@ use crate::timeline::{self, Notice};
 #[derive(Clone)]
 pub struct Compiler {
     sources: Sources,
+    /// The names and texts of the shared structs' headers.
+    headers: Vec<(String, String)>,
     programs: Arc<Cache<Program>>,
     probes: Arc<Cache<u32>>,
     pub(crate) hooks: Option<Arc<dyn Hooks>>,
@@ -39,6 +43,7 @@ impl Compiler {
     pub fn new(sources: Sources) -> Self {
         Self {
             sources,
+            headers: Vec::new(),
             programs: Arc::default(),
             probes: Arc::default(),
             hooks: None,
@@ -51,7 +56,15 @@ impl Compiler {
         Self { sources, ..self.clone() }
     }
 
+    /// This compiler, with the declaration of a [`shared_struct!`](crate::shared_struct) as the header
+    /// `NAME.h`. A kernel gets it with `#include "NAME.h"`.
+    pub fn with_struct<T: SharedStruct>(mut self) -> Self {
+        self.headers.push((format!("{}.h", T::NAME), T::header()));
+        self
+    }
+
     /// Builds `file` for `devices`, which are in `context`, with build `options` such as `-D N=4`.
+    /// The program knows its kernels' parameters, so [`kernel`](crate::kernel) can check their arguments.
     ///
     /// # Errors
     ///
@@ -64,38 +77,35 @@ impl Compiler {
         file: &str,
         options: &str,
     ) -> Result<Program> {
-        self.build_source(context, devices, file, options, "")
+        // A cached program keeps its context alive, so no new context can reuse the same handle.
+        let ids: Vec<_> = devices.iter().map(|device| device.id.as_raw()).collect();
+        let key =
+            format!("{:?} {ids:?} {options} {}", context.as_ptr(), self.expand(file, options)?);
+        self.programs.get_or_make(key, || {
+            self.build_image(context, devices, file, options, |source, flags| {
+                Ok((Image::Source(source.into()), format!("{options} -cl-kernel-arg-info {flags}")))
+            })
+        })
     }
 
-    /// Builds `file` for one device, in the context of [`DeviceInfo::open`]. The program knows its
-    /// kernels' parameters, so [`kernel`](crate::kernel) can check their arguments.
+    /// Builds `file` for one device, in the context of [`DeviceInfo::open`].
     ///
     /// # Errors
     ///
     /// [`Error::Build`] if the compiler refuses the file, and [`Error::Input`] if the file, or a dump
     /// of it, cannot be read.
     pub fn build_on(&self, device: &DeviceInfo, file: &str, options: &str) -> Result<Program> {
-        self.build_source(&device.own_context()?, &[device], file, options, " -cl-kernel-arg-info")
+        self.build(&device.own_context()?, &[device], file, options)
     }
 
-    /// `extra` is a build option that does not change the code, so it is ignored when a program is
-    /// looked up in a dump.
-    fn build_source(
-        &self,
-        context: &Context,
-        devices: &[&DeviceInfo],
-        file: &str,
-        options: &str,
-        extra: &str,
-    ) -> Result<Program> {
-        // A cached program keeps its context alive, so no new context can reuse the same handle.
-        let ids: Vec<_> = devices.iter().map(|device| device.id.as_raw()).collect();
-        let key = format!("{:?} {ids:?} {options}{extra} {}", context.as_ptr(), self.source(file)?);
-        self.programs.get_or_make(key, || {
-            self.build_image(context, devices, file, options, |source, flags| {
-                Ok((Image::Source(source.into()), format!("{options}{extra} {flags}")))
-            })
-        })
+    /// Builds `file` for the device of `queue`, in that queue's context. Use this with a queue that
+    /// the program has made by itself, and keep its context for as long as the queue.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`build`](Self::build).
+    pub fn build_for(&self, queue: &Queue, file: &str, options: &str) -> Result<Program> {
+        self.build(&queue.context(), &[&DeviceInfo::of(queue.device())?], file, options)
     }
 
     /// Like [`build`](Self::build), for a file that another compiler translates first.
@@ -116,7 +126,7 @@ impl Compiler {
         translate: impl FnOnce(&str, &str) -> Result<(Image, String)>,
     ) -> Result<Program> {
         let start = Instant::now();
-        let source = self.source(file)?;
+        let source = self.expand(file, method)?;
         let (build, hooks) =
             (Build { devices, file, source: &source, method }, self.hooks.as_deref());
         let (image, options) =
@@ -129,7 +139,7 @@ impl Compiler {
             self.show_log(&format!("{file} on {} ({})", device.name, options.trim()), &log);
         }
         hooks.map(|hooks| hooks.built(&build, &image, &options)).transpose()?;
-        timeline::notify(Notice::Build(start.elapsed()));
+        timeline::notify(Notice::Built(&program, start.elapsed()));
         Ok(program)
     }
 
@@ -137,9 +147,17 @@ impl Compiler {
     ///
     /// # Errors
     ///
-    /// [`Error::Input`] if the file, or one that it includes, cannot be found.
+    /// [`Error::Input`] if the file cannot be found, or a file on disk cannot be read.
     pub fn source(&self, file: &str) -> Result<String> {
-        source::expand(self.sources, self.hooks.as_deref(), file)
+        self.expand(file, "")
+    }
+
+    fn expand(&self, file: &str, options: &str) -> Result<String> {
+        let (hooks, options) = (self.hooks.as_deref(), &format!("{options} {}", self.flags()));
+        includes::expand(
+            &Finder { sources: self.sources, generated: &self.headers, hooks, options },
+            file,
+        )
     }
 
     /// The build options from `--flags`, which every program gets.
@@ -180,7 +198,7 @@ impl Compiler {
     fn run_probe(&self, device: &DeviceInfo, file: &str) -> Result<u32> {
         let start = Instant::now();
         let source = self.source(file)?;
-        let built_in = source::expand(self.sources, None, file).is_ok_and(|text| text == source);
+        let built_in = Self::new(self.sources).source(file).is_ok_and(|text| text == source);
         let queue = device.open()?;
         let (program, logs) =
             match driver::build(&queue.context(), &[device], file, &Image::Source(source), "") {
@@ -195,7 +213,7 @@ impl Compiler {
         unsafe { kernel.cmd().queue(&queue).global_work_size(1).local_work_size(1).enq()? };
         let mut value = [0];
         answer.read(&mut value[..]).enq()?;
-        timeline::notify(Notice::Build(start.elapsed()));
+        timeline::notify(Notice::Built(&program, start.elapsed()));
         Ok(value[0])
     }
 }

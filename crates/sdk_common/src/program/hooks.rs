@@ -1,6 +1,7 @@
 //! The two ways in which the harness changes what a [`Compiler`](crate::Compiler) does.
 
 use std::any::Any;
+use std::path::{Path, PathBuf};
 
 use super::driver::Image;
 use crate::choice::{Choice, Problem};
@@ -21,8 +22,11 @@ pub(crate) trait Hooks: Any + Send + Sync {
     /// Build options that every program gets.
     fn flags(&self) -> &str;
 
-    /// The text to use for the file `name`, in place of its `embedded` text if it has one.
-    fn read(&self, name: &str, embedded: Option<&str>) -> Result<Option<String>>;
+    /// The file to use in place of the embedded file `name`, if there is one.
+    fn replacement(&self, name: &str) -> Result<Option<PathBuf>>;
+
+    /// The text of a file on disk.
+    fn read(&self, path: &Path) -> Result<String>;
 
     /// A binary for each device, if those are to be used in place of the source.
     fn binaries(&self, build: &Build) -> Result<Option<Vec<Vec<u8>>>>;

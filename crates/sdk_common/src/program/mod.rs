@@ -1,9 +1,11 @@
 //! Turning kernel files into programs.
 
-mod cache;
+pub(crate) mod cache;
 mod compiler;
+mod directives;
 pub(crate) mod driver;
 pub(crate) mod hooks;
+mod includes;
 mod source;
 
 pub use compiler::Compiler;

@@ -1,10 +1,13 @@
-//! Kernel text: embedded or read from a folder, with its `#include`s filled in.
+//! Kernel files: embedding them, and finding the one that a name refers to.
+
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use super::hooks::Hooks;
 use crate::error::{Error, Result};
 
 /// A sample's kernel files, as (path, text). [`embed!`](crate::embed) makes the list. A file may lie
-/// in a subfolder, and is still built and included by its name alone.
+/// in a subfolder, and can still be built and included by its name alone.
 pub type Sources = &'static [(&'static str, &'static str)];
 
 /// Embeds the named kernel files as [`Sources`]. They lie in the folder that the crate's build script
@@ -22,103 +25,133 @@ macro_rules! embed {
     };
 }
 
-/// `file` as one text. An embedded file has no path for the driver to open, so each
-/// `#include "name"` is replaced by that file, the first time only. `#line` marks keep the
-/// driver's messages pointing at the right file and line.
-pub(super) fn expand(sources: Sources, hooks: Option<&dyn Hooks>, file: &str) -> Result<String> {
-    let read = |name: &str| {
-        let is_it = |path: &str| path == name || path.rsplit('/').next() == Some(name);
-        let embedded = sources.iter().find(|(path, _)| is_it(path)).map(|(_, text)| *text);
-        let replacement = hooks.map(|hooks| hooks.read(name, embedded)).transpose()?.flatten();
-        (replacement.or(embedded.map(String::from)))
-            .ok_or_else(|| Error::Input(format!("{name} is not embedded; add it to `embed!`")))
-    };
-    let mut text = String::new();
-    append(&mut text, file, &read, &mut Vec::new())?;
-    Ok(text)
+/// A kernel file or a header.
+pub(super) struct File {
+    /// The name that the compiler's messages show.
+    pub name: String,
+    pub place: Place,
+    pub text: String,
 }
 
-fn append(
-    text: &mut String,
-    file: &str,
-    read: &dyn Fn(&str) -> Result<String>,
-    seen: &mut Vec<String>,
-) -> Result<()> {
-    if seen.iter().any(|name| name == file) {
-        return Ok(());
-    }
-    seen.push(file.into());
-    let mark = |number: usize| format!("#line {number} \"{file}\"\n");
-    *text += &mark(1);
-    let mut has_included = false;
-    let whole = read(file)?;
-    for (line, next_number) in whole.lines().zip(2..) {
-        let directive = line.trim_start().strip_prefix('#').unwrap_or_default().trim_start();
-        let included = (directive.strip_prefix("include"))
-            .and_then(|rest| rest.trim_start().strip_prefix('"')?.split('"').next());
-        match included {
-            Some(name) => append(text, name, read, seen)?,
-            None => text.extend([line, "\n"]),
-        }
-        // The compiler skips a `#line` inside a false `#if`, so repeat it where the `#if` may end.
-        has_included |= included.is_some();
-        let ends_branch = ["else", "endif"].iter().any(|word| directive.starts_with(word));
-        if included.is_some() || has_included && ends_branch {
-            *text += &mark(next_number);
-        }
-    }
-    Ok(())
+/// Where a file is. Two names refer to the same file if their places are equal.
+#[derive(Clone, PartialEq)]
+pub(super) enum Place {
+    Embedded(String),
+    Disk(PathBuf),
 }
 
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::sample::select;
-    use proptest::test_runner::RngSeed;
+/// All the places in which one build looks for files.
+pub(super) struct Finder<'a> {
+    pub sources: Sources,
+    /// The names and texts of the shared structs' headers. No file can replace one.
+    pub generated: &'a [(String, String)],
+    pub hooks: Option<&'a dyn Hooks>,
+    /// The build options, whose `-I`s name folders.
+    pub options: &'a str,
+}
 
-    use super::*;
-
-    #[test]
-    fn includes_are_filled_in_once_with_true_line_numbers() {
-        const FILES: Sources =
-            &[("a.cl", "one\r\n# include \"b.h\" // why\nthree"), ("b.h", "#include \"a.cl\"\nb")];
-        let expected = "#line 1 \"a.cl\"\none\n#line 1 \"b.h\"\n#line 2 \"b.h\"\nb\n\
-                        #line 3 \"a.cl\"\nthree\n";
-        assert_eq!(expand(FILES, None, "a.cl").unwrap(), expected);
-        assert!(expand(FILES, None, "c.cl").is_err());
+impl Finder<'_> {
+    /// The file of `--kernel-dir` with this name, or else the embedded one.
+    pub fn by_name(&self, name: &str) -> Result<Option<File>> {
+        let mut paths = self.sources.iter().map(|(path, _)| *path);
+        let exact = paths.clone().find(|path| *path == name);
+        let path = exact.or_else(|| paths.find(|path| Path::new(path).ends_with(name)));
+        self.replaced_or_embedded(name, path.unwrap_or(name))
     }
 
-    proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
-
-        /// Three files of lines that are either an include or their own file and line number.
-        #[test]
-        fn every_line_keeps_its_place_through_any_includes(
-            files in prop::collection::vec(prop::collection::vec(0..6_usize, 0..6), 3),
-            end in select(&["\n", "\r\n"][..]),
-        ) {
-            let read = |name: &str| {
-                let lines = files[name.parse::<usize>().unwrap()].iter().zip(1..);
-                let line = |(&target, number)| match target {
-                    ..3 => format!("#include \"{target}\"{end}"),
-                    _ => format!("{number} \"{name}\"{end}"),
-                };
-                Ok(lines.map(line).collect())
+    /// The file that `#include` refers to. A C preprocessor looks first beside the `includer`, if
+    /// the name is in quotes, and then in the `-I` folders. Our own files are tried last, by name.
+    pub fn included(&self, name: &str, includer: Option<&File>) -> Result<Option<File>> {
+        if let Some((_, text)) =
+            self.generated.iter().rfind(|(own, _)| Path::new(name).ends_with(own))
+        {
+            return Ok(Some(File::new(name, Place::Embedded(name.into()), text)));
+        }
+        if let Some(includer) = includer {
+            let shown = beside(&includer.name, name);
+            let path = match &includer.place {
+                Place::Embedded(path) => beside(path, name),
+                Place::Disk(path) => match self.on_disk(&shown, &path.with_file_name(name))? {
+                    None => shown.clone(),
+                    sibling => return Ok(sibling),
+                },
             };
-            let (mut text, mut seen) = (String::new(), Vec::new());
-            append(&mut text, "0", &read, &mut seen).unwrap();
-
-            let (mut number, mut file, mut count) = (0, "", 0);
-            for line in text.lines() {
-                if let Some((first, name)) = line.strip_prefix("#line ").and_then(|m| m.split_once(' ')) {
-                    (number, file) = (first.parse().unwrap(), name);
-                } else {
-                    prop_assert_eq!(line, format!("{number} {file}"));
-                    (number, count) = (number + 1, count + 1);
-                }
+            let is_embedded = self.sources.iter().any(|(embedded, _)| *embedded == path);
+            if (is_embedded || shown != name)
+                && let Some(sibling) = self.replaced_or_embedded(&shown, &path)?
+            {
+                return Ok(Some(sibling));
             }
-            let reached = seen.iter().flat_map(|name| &files[name.parse::<usize>().unwrap()]);
-            prop_assert_eq!(count, reached.filter(|&&target| target >= 3).count());
+        }
+        for folder in include_folders(self.options) {
+            if let Some(file) = self.on_disk(name, &Path::new(&folder).join(name))? {
+                return Ok(Some(file));
+            }
+        }
+        self.by_name(name)
+    }
+
+    fn replaced_or_embedded(&self, name: &str, path: &str) -> Result<Option<File>> {
+        if let Some(own) = self.hooks.map(|hooks| hooks.replacement(name)).transpose()?.flatten() {
+            return self.on_disk(name, &own);
+        }
+        let embedded = self.sources.iter().find(|(embedded, _)| *embedded == path);
+        Ok(embedded.map(|(_, text)| File::new(name, Place::Embedded(path.into()), text)))
+    }
+
+    fn on_disk(&self, name: &str, path: &Path) -> Result<Option<File>> {
+        let Some(real) = fs::canonicalize(path).ok().filter(|real| real.is_file()) else {
+            return Ok(None);
+        };
+        let text = match self.hooks {
+            Some(hooks) => hooks.read(path)?,
+            None => String::from_utf8_lossy(&fs::read(path).map_err(Error::input(name))?).into(),
+        };
+        Ok(Some(File::new(name, Place::Disk(real), &text)))
+    }
+}
+
+impl File {
+    fn new(name: &str, place: Place, text: &str) -> Self {
+        // A compiler accepts a byte-order mark only at the very start, where our `#line` goes.
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        Self { name: name.into(), place, text }
+    }
+}
+
+/// The path of `name` in the folder of `file`, with each `.` and `..` resolved.
+fn beside(file: &str, name: &str) -> String {
+    let mut parts = Vec::from_iter(file.split('/'));
+    parts.pop();
+    for part in name.split(['/', '\\']) {
+        match part {
+            "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => _ = parts.pop(),
+            _ => parts.push(part),
         }
     }
+    parts.join("/")
+}
+
+/// The folders of `-I DIR`, `-IDIR` and `-I "DIR"`.
+fn include_folders(options: &str) -> Vec<String> {
+    let mut is_quoted = false;
+    let words = options.split(|character: char| {
+        is_quoted ^= character == '"';
+        character.is_whitespace() && !is_quoted
+    });
+    let mut words = words.filter(|word| !word.is_empty()).map(|word| word.replace('"', ""));
+    let mut folders = Vec::new();
+    while let Some(word) = words.next() {
+        match word.strip_prefix("-I") {
+            Some("") => folders.extend(words.next()),
+            folder => folders.extend(folder.map(String::from)),
+        }
+    }
+    folders
+}
+
+#[test]
+fn include_folders_may_be_joined_to_their_option_or_quoted() {
+    assert_eq!(include_folders("-D A -I a  -Ib -I \"c d\" -I\"e f\""), ["a", "b", "c d", "e f"]);
 }

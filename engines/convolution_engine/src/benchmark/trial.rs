@@ -63,7 +63,11 @@ impl<'a> Trial<'a> {
                     None => expected.check_auto(&actual, rung),
                     Some(_) => expected.check(&actual, rung),
                 };
-                Ok(check.and(exact.run(self.queue, &mut build(&exact.filter, wanted)?)?))
+                // The second check has an image of its own, so its count is not added to the first's.
+                match check.passed() {
+                    true => exact.run(self.queue, &mut build(&exact.filter, wanted)?),
+                    false => Ok(check),
+                }
             })
         };
         let launch = || plan.enqueue(&self.input, &self.output);

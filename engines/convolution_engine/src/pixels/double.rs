@@ -30,7 +30,7 @@ pub(crate) struct Double {
 
 impl Double {
     pub fn is_possible(executor: &Executor) -> bool {
-        executor.device.has_extension("cl_khr_fp64")
+        executor.device.has_doubles()
     }
 
     pub fn build(executor: &Executor, steps: &Steps) -> Result<Self> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ocl::{Buffer, Event, Kernel, Queue};
 use sdk_common::tune::Problem;
-use sdk_common::{Compiler, DeviceInfo, Error, Limits, Result, timeline};
+use sdk_common::{Compiler, DeviceInfo, Error, Limits, Result, memory, timeline};
 
 use super::pieces::Pieces;
 use crate::tuning::Setting;
@@ -56,7 +56,7 @@ impl Splitter {
         let setting = Setting::choose(compiler, device, &Self::problem(record), rung);
         let tiling = |limits: &Limits| Ok(records::tiling(record, &setting, limits));
         let (program, tiling) =
-            engine_common::build_to_fit(compiler, &queue.context(), device, tiling)?;
+            engine_common::build_to_fit(compiler, &device.context_of(queue)?, device, tiling)?;
         let kernel = |name: &str| {
             let mut builder = Kernel::builder();
             builder.program(&program).name(name).queue(queue.clone());
@@ -160,6 +160,7 @@ impl Splitter {
         [input, output]: [&Buffer<u8>; 2],
         count: usize,
     ) -> Result<Event> {
+        memory::require_context(&self.queue, &[input, output])?;
         kernel.set_arg("input", input)?;
         kernel.set_arg("output", output)?;
         kernel.set_arg("count", count as u64)?;

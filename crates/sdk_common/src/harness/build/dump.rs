@@ -17,7 +17,7 @@ const FORMAT: &str = "1";
 const MAX_BYTES: u64 = 256 << 20;
 
 /// Everything that decides what a binary holds.
-#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Identity {
     device: String,
     driver: String,
@@ -66,6 +66,14 @@ impl Dump {
         if self.programs.iter().all(|entry| entry.identity != identity) {
             self.programs.push(Entry { identity, binary });
         }
+    }
+
+    /// Adds all the programs of `other`.
+    pub fn include(&mut self, other: &Self) {
+        other
+            .programs
+            .iter()
+            .for_each(|entry| self.add(entry.identity.clone(), entry.binary.clone()));
     }
 
     /// The binary for `wanted`, or an error that names how the nearest one differs.

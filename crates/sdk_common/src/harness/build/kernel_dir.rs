@@ -23,14 +23,14 @@ impl KernelDir {
         Ok(Self { folder: folder.into(), levels, is_used: AtomicBool::new(false) })
     }
 
-    /// The text of the file called `name` that is nearest to the top of the folder, if there is one.
-    pub fn read(&self, name: &str) -> Result<Option<String>> {
+    /// The file called `name` that is nearest to the top of the folder, if there is one.
+    pub fn find(&self, name: &str) -> Result<Option<PathBuf>> {
         for level in &self.levels {
             match Vec::from_iter(level.iter().filter(|path| path.ends_with(name)))[..] {
                 [] => {}
                 [path] => {
                     self.is_used.store(true, Ordering::Relaxed);
-                    return files::read_text(path).map(Some);
+                    return Ok(Some(path.clone()));
                 }
                 [one, other, ..] => {
                     let [one, other] = [one, other].map(|path| path.display());
@@ -49,7 +49,7 @@ impl KernelDir {
         match self.is_used.load(Ordering::Relaxed) {
             true => Ok(()),
             false => Err(Error::Input(format!(
-                "--kernel-dir {} holds none of the kernel files that this run builds; --build-log names those",
+                "--kernel-dir {} holds none of the kernel files that this run builds",
                 self.folder.display()
             ))),
         }

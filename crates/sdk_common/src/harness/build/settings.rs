@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::dump::{Dump, Identity};
@@ -12,7 +12,6 @@ use crate::device::{DeviceInfo, context};
 use crate::error::Result;
 use crate::harness::files;
 use crate::harness::options::Options;
-use crate::harness::simulator::sources;
 use crate::harness::tuning_file::TuningFile;
 use crate::program::hooks::{Build, Hooks};
 use crate::program::{Compiler, Image, Sources, driver};
@@ -22,8 +21,6 @@ struct Settings {
     flags: String,
     shows_logs: bool,
     binaries: Binaries,
-    /// Under the simulator, the folder that keeps each source so that its lines can be quoted.
-    simulation: Option<PathBuf>,
 }
 
 enum Binaries {
@@ -60,14 +57,32 @@ impl Compiler {
                 (_, Some(path)) => Binaries::Save(path.clone(), Mutex::default()),
                 _ => Binaries::Unused,
             },
-            simulation: options.simulation_folder.clone(),
         };
         let mut compiler = Self::new(sources);
         compiler.hooks = Some(Arc::new(settings));
+        // The record gets a compiler of its own, so that it does not keep the programs alive.
+        let mut recorded = Self::new(sources);
+        recorded.hooks = compiler.hooks.clone();
+        options.usage.get().compilers.push(recorded);
         if let Some(path) = options.tuning_file() {
             compiler.chooser = Some(Arc::new(TuningFile::new(path, options.names_a_tuning_file())));
         }
         Ok(compiler)
+    }
+
+    /// A compiler for `sources` whose files are replaced by those in `folder`, which must hold one.
+    pub(crate) fn with_kernel_dir(sources: Sources, folder: Option<&Path>) -> Result<Self> {
+        let mut compiler = Self::new(sources);
+        let kernel_dir = folder.map(KernelDir::open).transpose()?;
+        let settings = Settings {
+            kernel_dir,
+            flags: String::new(),
+            shows_logs: false,
+            binaries: Binaries::Unused,
+        };
+        compiler.hooks = Some(Arc::new(settings));
+        sources.iter().try_for_each(|(file, _)| compiler.source(file).map(drop))?;
+        compiler.check_kernel_dir().map(|()| compiler)
     }
 
     /// This compiler, with `auto` taking its choices from a file that `--tune` wrote.
@@ -91,15 +106,6 @@ impl Compiler {
         folder.map_or(Ok(()), KernelDir::require_used)
     }
 
-    /// With `--dump`, saves the programs built so far, and returns a sentence that says so.
-    pub(crate) fn save_programs(&self) -> Result<Option<String>> {
-        let Some(Settings { binaries: Binaries::Save(path, dump), .. }) = self.settings() else {
-            return Ok(None);
-        };
-        let count = dump.lock().unwrap_or_else(PoisonError::into_inner).write(path)?;
-        Ok(Some(format!("Saved {count} built program(s) to {}.", path.display())))
-    }
-
     pub(crate) fn tuning_file(&self) -> Option<&TuningFile> {
         (self.chooser.as_deref()? as &dyn Any).downcast_ref()
     }
@@ -107,6 +113,21 @@ impl Compiler {
     fn settings(&self) -> Option<&Settings> {
         (self.hooks.as_deref()? as &dyn Any).downcast_ref()
     }
+}
+
+/// With `--dump`, saves the programs that `compilers` have built, and returns a sentence that says so.
+pub fn save_programs(compilers: &[Compiler]) -> Result<Option<String>> {
+    let (mut all, mut file) = (Dump::default(), None);
+    for settings in compilers.iter().filter_map(Compiler::settings) {
+        if let Binaries::Save(path, dump) = &settings.binaries {
+            all.include(&dump.lock().unwrap_or_else(PoisonError::into_inner));
+            file = Some(path);
+        }
+    }
+    file.map(|path| {
+        Ok(format!("Saved {} built program(s) to {}.", all.write(path)?, path.display()))
+    })
+    .transpose()
 }
 
 impl Settings {
@@ -120,12 +141,12 @@ impl Hooks for Settings {
         &self.flags
     }
 
-    fn read(&self, name: &str, embedded: Option<&str>) -> Result<Option<String>> {
-        let own = self.kernel_dir.as_ref().map(|folder| folder.read(name)).transpose()?.flatten();
-        if let (Some(folder), Some(text)) = (&self.simulation, own.as_deref().or(embedded)) {
-            sources::keep(folder, name, text);
-        }
-        Ok(own)
+    fn replacement(&self, name: &str) -> Result<Option<PathBuf>> {
+        self.kernel_dir.as_ref().map_or(Ok(None), |folder| folder.find(name))
+    }
+
+    fn read(&self, path: &Path) -> Result<String> {
+        files::read_text(path)
     }
 
     fn binaries(&self, build: &Build) -> Result<Option<Vec<Vec<u8>>>> {
@@ -136,6 +157,11 @@ impl Hooks for Settings {
 
     fn built(&self, build: &Build, image: &Image, options: &str) -> Result<()> {
         let Binaries::Save(_, dump) = &self.binaries else { return Ok(()) };
+        let self_contained = match image {
+            Image::Source(text) => Some(Image::Source(without_includes(text))),
+            _ => None,
+        };
+        let image = self_contained.as_ref().unwrap_or(image);
         // Drivers differ in how they list the binaries of a program for several devices, so the
         // program is built for each device separately.
         for &device in build.devices {
@@ -160,6 +186,18 @@ impl Hooks for Settings {
             warned().extend(subject.split(' ').next().map(String::from));
         }
     }
+}
+
+/// `source` with an `#error` in place of each `#include` that was left to the driver. The source's
+/// hash does not cover such a header, so `--load` would not notice that it had changed.
+fn without_includes(source: &str) -> String {
+    let error =
+        "#error \"--dump cannot track this header; name it in quotes, and embed it or give -I\"";
+    let line = |line: &str| {
+        let directive = line.trim_start().strip_prefix('#').unwrap_or_default().trim_start();
+        format!("{}\n", if directive.starts_with("include") { error } else { line })
+    };
+    source.lines().map(line).collect()
 }
 
 /// A flags file as one line. Lines that start with `#` are comments.

@@ -27,8 +27,12 @@ pub(super) fn answer(args: &[OsString]) -> Result<String> {
         Error::Input("--list runs nothing; it goes only with --json, --device, -p and -d".into())
     })?;
     let options = ListOptions::from_clap(&matches);
+    render(&options.choice, options.json)
+}
+
+pub(crate) fn render(choice: &DeviceOptions, is_json: bool) -> Result<String> {
     let platforms = platforms()?;
-    let chosen = options.choice.selector().listed(platforms)?;
+    let chosen = choice.selector().listed(platforms)?;
     let is_chosen = |device: &DeviceInfo| chosen.iter().any(|other| other.id == device.id);
 
     let mut text = String::new();
@@ -47,7 +51,7 @@ pub(super) fn answer(args: &[OsString]) -> Result<String> {
         }
     }
     let problems = problems(platforms);
-    if options.json {
+    if is_json {
         let list = serde_json::json!({"schema": 1, "devices": entries, "problems": problems});
         return Ok(list.to_string());
     }
@@ -66,6 +70,7 @@ fn describe(index: usize, device: &DeviceInfo) -> String {
         format!("driver           {}", device.driver),
         format!("compute units    {}", limits.compute_units),
         format!("work-group       {} work-items, at most {x} x {y} x {z}", limits.group_size),
+        format!("doubles          {}", if device.has_doubles() { "yes" } else { "no" }),
         format!("local memory     {}", size(limits.local_bytes)),
         format!("constant buffer  {}", size(limits.constant_bytes)),
         format!("global memory    {}", size(limits.memory_bytes)),

@@ -1,7 +1,8 @@
 //! Parsing a sample's command line. All the workarounds for `clap` are in this module.
 
+mod clashes;
 mod help;
-mod list;
+pub(crate) mod list;
 mod settings;
 
 use std::ffi::OsString;
@@ -14,10 +15,11 @@ use structopt::clap::{self, AppSettings, ErrorKind};
 
 use crate::error::{Error, Result};
 use crate::harness::exit::{conclude, redacted, unless_reader_left};
-use crate::harness::invocation::{VERSION, args_with};
+use crate::harness::invocation::{self, VERSION, args_with};
 use crate::harness::options::Options;
 use crate::harness::report::Report;
-use crate::harness::{files, running, simulator, soak, stdout};
+use crate::harness::simulator::inside;
+use crate::harness::{files, running, soak, stdout};
 pub use help::{FILE_TOOL, ONE_KERNEL};
 use settings::configure;
 
@@ -26,6 +28,7 @@ use settings::configure;
 ///
 /// `--help`, `--version`, `--list` and `--completions` are answered without calling `run`.
 /// `--explain` and `--sanitize` have it called in a second process, under Oclgrind.
+/// On Linux, other runs call it in a child process, so that a crash can be reported with the kernel's name.
 /// `--soak` calls it several times, as if with `-e` and a new `--seed` each time.
 pub fn start<Cli: StructOpt>(
     sample: &'static str,
@@ -40,23 +43,21 @@ pub fn start<Cli: StructOpt>(
         let matches = configure(Cli::clap()).get_matches_from_safe(args);
         run(&Cli::from_clap(&matches.map_err(|error| usage_error(&error))?), report)
     };
-    if options.is_simulated() && options.simulation_folder.is_none() {
-        return match simulator::relaunch(&options) {
-            Ok(code) => code,
-            Err(error) => Report::run(sample, &options, |_| Err(error)),
-        };
+    if let Some(checks) = options.checks().filter(|_| inside::folder().is_none()) {
+        let verify: &[&str] = if options.sanitize && !options.verify { &["-e"] } else { &[] };
+        return invocation::simulate(checks, verify)
+            .unwrap_or_else(|error| Report::fail(sample, &options, error));
     }
+    running::report_crashes();
     if options.json && !options.trace.as_deref().is_some_and(files::is_stdout) {
         stdout::divert();
     }
     Report::run(sample, &options, |report| {
-        running::watch(options.quiet, options.is_simulated(), || {
-            let outcome = match options.soak {
-                Some(seconds) => soak::in_rounds(seconds as f64, report, run_with_seed),
-                None => run(&cli, report),
-            };
-            outcome.map_err(|error| running::with_suspect(redacted(error)))
+        running::watch(options.quiet, || match options.soak {
+            Some(seconds) => soak::in_rounds(seconds as f64, report, run_with_seed),
+            None => run(&cli, report),
         })
+        .map_err(redacted)
     })
 }
 
@@ -73,6 +74,7 @@ fn parse<Cli: StructOpt>() -> ControlFlow<ExitCode, (Cli, Options)> {
 }
 
 fn interpret<Cli: StructOpt>(args: &[OsString]) -> Result<ControlFlow<String, (Cli, Options)>> {
+    clashes::refuse::<Cli>()?;
     let app = || configure(Cli::clap());
     let mut name_and_version = Vec::new();
     app().write_version(&mut name_and_version).map_err(Error::input("--version"))?;
@@ -80,7 +82,7 @@ fn interpret<Cli: StructOpt>(args: &[OsString]) -> Result<ControlFlow<String, (C
     VERSION.get_or_init(|| name_and_version.rsplit(' ').next().unwrap_or_default().into());
 
     for arg in args.iter().skip(1).take_while(|arg| *arg != "--") {
-        // This must work even where a subcommand's required arguments are missing.
+        // This must work even where required arguments are missing.
         if arg == "-v" || arg == "--version" {
             return Ok(ControlFlow::Break(name_and_version));
         }
@@ -104,6 +106,12 @@ fn interpret<Cli: StructOpt>(args: &[OsString]) -> Result<ControlFlow<String, (C
             app().write_help(&mut whole).map_err(Error::input("--help"))?;
             let can_tune = String::from_utf8_lossy(&whole).contains("--tune ");
             return Ok(ControlFlow::Break(help::without_idle_options(&help.message, can_tune)));
+        }
+        Err(error)
+            if error.kind == ErrorKind::MissingRequiredArgument
+                && args.iter().any(|arg| arg == "--list") =>
+        {
+            return list::answer(args).map(ControlFlow::Break);
         }
         Err(error) => return Err(usage_error(&error)),
     };

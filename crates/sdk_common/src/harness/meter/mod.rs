@@ -2,13 +2,12 @@
 
 mod watch;
 
-use std::path::PathBuf;
 use std::time::Instant;
 
 use ocl::{Buffer, Event, OclPrm};
 
 use crate::harness::options::Options;
-use crate::harness::simulator::accesses;
+use crate::harness::simulator::inside;
 use crate::tally::Tally;
 use crate::timing::{Runs, Timing};
 use crate::verify::Check;
@@ -25,9 +24,8 @@ pub struct Meter(pub(crate) Mode);
 pub(crate) enum Mode {
     /// No runs at all, since `--dump` only builds.
     Idle,
-    /// One run, which may be checked. The simulator is slow, and its times mean nothing. The
-    /// simulator logs each memory access in `folder`.
-    Simulated { is_checked: bool, folder: PathBuf },
+    /// One run, which may be checked. The simulator is slow, and its times mean nothing.
+    Simulated { is_checked: bool },
     /// A warm-up, and this many timed runs.
     Unchecked(usize),
     /// A checked run, a warm-up, and this many timed runs, of which the last is checked.
@@ -42,20 +40,15 @@ impl Meter {
     pub(crate) fn new(options: &Options) -> Self {
         Self(match options {
             Options { dump: Some(_), .. } => Mode::Idle,
-            Options { simulation_folder: Some(folder), .. } => {
-                Mode::Simulated { is_checked: options.verify, folder: folder.clone() }
-            }
-            Options { verify: true, .. } => Mode::Checked(options.iterations()),
-            _ => Mode::Unchecked(options.iterations()),
+            _ if options.is_simulated() => Mode::Simulated { is_checked: options.verify },
+            Options { verify: true, .. } => Mode::Checked(options.timed_runs()),
+            _ => Mode::Unchecked(options.timed_runs()),
         })
     }
 
     /// Whether the checking closures will be called, so that the caller needs a reference result.
     pub fn checks(&self) -> bool {
-        !matches!(
-            self.0,
-            Mode::Idle | Mode::Simulated { is_checked: false, .. } | Mode::Unchecked(_)
-        )
+        !matches!(self.0, Mode::Idle | Mode::Simulated { is_checked: false } | Mode::Unchecked(_))
     }
 
     /// Times `launch`, which fills `output`, by the events that it returns. `check` compares
@@ -65,7 +58,7 @@ impl Meter {
     ///
     /// The first error of a closure or of an OpenCL call. A wrong result is not an error: it is
     /// reported in the returned check.
-    pub fn on_device<T: OclPrm + bytemuck::Pod>(
+    pub fn on_device<T: OclPrm + bytemuck::AnyBitPattern>(
         &self,
         device: &DeviceInfo,
         output: &Buffer<T>,
@@ -114,12 +107,14 @@ impl Meter {
         let mut runs = Runs::default();
         let check = match self.0 {
             Mode::Idle => None,
-            Mode::Simulated { ref folder, .. } => {
+            Mode::Simulated { .. } => {
                 poison(state)?;
-                let first = accesses::mark(folder);
-                runs.add(|| launch(state))?;
-                let timing =
-                    Timing { simulated: Some([first, accesses::mark(folder)]), ..runs.timing() };
+                let first = inside::mark();
+                runs.add(|| {
+                    launch(state)
+                        .inspect(|events| events.iter().for_each(|_| inside::record_launch()))
+                })?;
+                let timing = Timing { simulated: Some([first, inside::mark()]), ..runs.timing() };
                 return Ok((timing, self.checks().then(|| check(state)).transpose()?));
             }
             Mode::Unchecked(iterations) => series(1 + iterations, &mut runs)?,

@@ -70,7 +70,6 @@ impl fmt::Display for About {
 /// This process's command line, for a shell.
 pub(super) fn command_with_seed(seed: u64) -> Option<String> {
     let args = invocation::args_with(&["--seed", &seed.to_string()]);
-    let typed = args.iter().filter(|arg| !invocation::is_simulation_option(arg));
-    let words: Vec<_> = typed.map(|arg| arg.to_string_lossy()).collect();
+    let words: Vec<_> = args.iter().map(|arg| arg.to_string_lossy()).collect();
     shlex::try_join(words.iter().map(|word| &**word)).ok()
 }

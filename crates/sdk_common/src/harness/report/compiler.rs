@@ -1,12 +1,13 @@
 //! Adds to a report the programs that a compiler has dumped, and the tuning choices that it used.
 
 use super::Report;
+use crate::harness::build::settings;
 use crate::{Compiler, Result};
 
 impl Compiler {
-    /// Call this once the run's programs are built. With `--dump`, it saves them and returns true, and
-    /// the sample should stop. A [`Meter`](crate::Meter) launches nothing in such a run, so this call
-    /// may also come last.
+    /// With `--dump`, saves the programs that are built so far and returns true, so that the sample can
+    /// stop before it makes its input. Without this call they are saved at the end of the run, in which
+    /// a [`Meter`](crate::Meter) launches nothing.
     ///
     /// # Errors
     ///
@@ -16,7 +17,9 @@ impl Compiler {
         if !report.results.is_empty() || report.skipped.is_empty() {
             self.check_kernel_dir()?;
         }
-        Ok(self.save_programs()?.map(|note| report.stop_early(note)).is_some())
+        let mut compilers = report.options.usage.get().compilers.clone();
+        compilers.push(self.clone());
+        Ok(settings::save_programs(&compilers)?.map(|note| report.stop_early(note)).is_some())
     }
 }
 
@@ -25,6 +28,17 @@ impl Report {
     /// it ignores.
     pub fn follow_tuning(&mut self, compiler: &Compiler) {
         self.tuned_compiler = Some(compiler.clone());
+    }
+
+    /// Does what the shared options ask for, or refuses them, where the program itself has not.
+    pub(super) fn close_options(&mut self) -> Result<()> {
+        let compilers = self.options.usage.get().compilers.clone();
+        if self.stopped_early || self.results.is_empty() && !self.skipped.is_empty() {
+            return Ok(());
+        }
+        self.options.refuse_unused()?;
+        let used = compilers.iter().find(|compiler| compiler.check_kernel_dir().is_ok());
+        used.or(compilers.first()).map_or(Ok(()), |compiler| compiler.dump(self).map(drop))
     }
 
     pub(super) fn note_tuning(&mut self) {

@@ -3,9 +3,8 @@
 use super::Report;
 use super::about::Driver;
 use crate::device::discover::platforms;
-use crate::device::select::Wanted;
 use crate::harness::options::Options;
-use crate::{DeviceInfo, Error, Kind, Result};
+use crate::{DeviceInfo, Kind, Result};
 
 impl Options {
     /// The device for a job that uses one. Falling back to a CPU is noted in `report`, and so are
@@ -15,11 +14,7 @@ impl Options {
     ///
     /// [`Error::Input`] for a bad choice, and [`Error::Unavailable`] if there is no such device.
     pub fn device(&self, report: &mut Report) -> Result<DeviceInfo> {
-        if self.choice.selector().wanted == Some(Wanted::All) {
-            return Err(Error::Input(
-                "this sample uses one device; give --device cpu or gpu".into(),
-            ));
-        }
+        self.choice.require_one()?;
         let mut others = self.devices(report)?;
         let device = others.remove(0);
         others.retain(|other| other.kind == Kind::Gpu);

@@ -1,34 +1,51 @@
-//! What `--explain` prints under the table: each row's source lines, the worst first.
+//! What a simulated run adds to its report: the findings, and the accesses of each row.
 
-use super::Row;
-use crate::harness::simulator::accesses::{self, Access};
+use super::{Report, Row};
+use crate::error::Result;
+use crate::harness::simulator::{Log, accesses, inside};
 
-/// The table shows this many lines of a row. The JSON has them all.
-const SHOWN: usize = 6;
-
-pub(super) fn render(rows: &[Row]) -> Vec<String> {
-    let mut lines = Vec::from([
-        "",
-        "This is a model of a GPU's memory, with no caches and no times. A request is one access by 32",
-        "neighbouring work-items. It costs 32-byte sectors of global memory, or passes over the 32 banks",
-        "of local memory. The ideal is the lowest possible cost for the same number of bytes.",
-    ].map(String::from));
-    for (row, accesses) in rows.iter().filter_map(|row| Some((row, row.accesses.as_ref()?))) {
-        lines.extend([String::new(), format!("{}:", row.name)]);
-        lines.push("  requests          cost  ideal  access".into());
-        lines.extend(accesses.iter().take(SHOWN).map(describe));
-        if accesses.len() > SHOWN {
-            lines.push(format!("  and {} more, with less waste", accesses.len() - SHOWN));
+impl Report {
+    /// Under the simulator, notes which part of the log belongs to `row`. A row that no meter has
+    /// timed is assigned all launches since the previous row.
+    pub(super) fn mark_log(&mut self, row: &mut Row) {
+        if self.options.is_simulated() {
+            let since_last_row = [self.log_mark, inside::mark()];
+            row.timing.simulated.get_or_insert(since_last_row);
+            self.log_mark = since_last_row[1];
         }
-        lines.push(accesses::verdict(accesses));
     }
-    lines
+
+    /// Under the simulator, gives each row its part of the log, and judges the run.
+    pub(super) fn close_simulation(&mut self, outcome: Result<()>) -> Result<()> {
+        let Some((checks, folder)) = self.options.checks().zip(inside::folder()) else {
+            return outcome;
+        };
+        let (log, mut parts) = (Log::read(folder), Vec::new());
+        for row in &mut self.results {
+            let [start, end] = row.timing.simulated.unwrap_or_default();
+            row.has_fault = !log.findings(start..end).is_empty();
+            row.verified = if row.has_fault { Some(false) } else { row.verified };
+            row.accesses = checks.explain.then(|| log.accesses(|at| (start..end).contains(&at)));
+            parts.push(start..end);
+        }
+        self.other_accesses = log.accesses(|at| !parts.iter().any(|part| part.contains(&at)));
+        self.findings = log.findings(0..usize::MAX);
+        // A run in which everything was skipped says so, and needs no verdict.
+        if self.results.is_empty() && self.findings.is_empty() {
+            return outcome;
+        }
+        log.verdict(checks, outcome).map(|sentences| self.notes.extend(sentences))
+    }
 }
 
-fn describe(access: &Access) -> String {
-    let Access { file, line, space, direction, requests, cost, ideal, source } = access;
-    let (unit, kind) = (access.unit(), format!("{space} {direction}"));
-    format!("  {requests:8} {cost:5.1} {unit:7} {ideal:6.1}  {kind:13}  {file}:{line}  {source}")
+/// What `--explain` prints under the table.
+pub(super) fn render(report: &Report) -> Vec<String> {
+    let rows = report
+        .results
+        .iter()
+        .filter_map(|row| Some(accesses::listing(&row.name, row.accesses.as_ref()?)));
+    let others = accesses::listings_by_kernel(&report.other_accesses, ", outside the timed rows");
+    [accesses::INTRODUCTION.into()].into_iter().chain(rows).chain(others).collect()
 }
 
 /// The total global memory sectors or local memory passes of a row, if it has any.

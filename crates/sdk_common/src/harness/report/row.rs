@@ -29,6 +29,9 @@ pub struct Row {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(super) work: Option<Work>,
     pub(crate) verified: Option<bool>,
+    /// Whether the simulator has found a fault in the row's launches.
+    #[serde(skip)]
+    pub(super) has_fault: bool,
     pub(super) headline: bool,
     #[serde(skip_serializing_if = "Map::is_empty")]
     metrics: Map<String, Value>,
@@ -73,6 +76,7 @@ impl Row {
             flops: None,
             work: None,
             verified: None,
+            has_fault: false,
             headline: false,
             metrics: Map::new(),
             columns: Vec::new(),

@@ -53,7 +53,7 @@ pub(super) fn render(report: &Report) -> String {
         Status::Skipped => {}
     }
     if report.options.explain && !report.results.is_empty() {
-        lines.extend(explanation::render(&report.results));
+        lines.extend(explanation::render(report));
     }
     lines.iter().map(|line| format!("{}\n", line.trim_end())).collect()
 }
@@ -101,7 +101,18 @@ fn table(rows: &[Row], all_rows: &[Row], show_device: bool) -> Vec<String> {
     for unit in ["sectors", "passes"] {
         add(unit, false, &|row| explanation::total(row, unit));
     }
-    add("result", true, &|row| Some(if row.verified? { "ok" } else { "WRONG" }.into()));
+    add("result", true, &|row| {
+        Some(
+            if row.verified? {
+                "ok"
+            } else if row.has_fault {
+                "FAULT"
+            } else {
+                "WRONG"
+            }
+            .into(),
+        )
+    });
     add("device", true, &|row| (show_device && row.parts.is_empty()).then(|| row.device.clone()));
 
     let line = |cell: &dyn Fn(&Column) -> &String| -> String {

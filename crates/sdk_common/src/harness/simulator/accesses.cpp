@@ -4,15 +4,16 @@
 // makes when it runs one load, store or atomic. Oclgrind runs work-items one after another, so a
 // request is assembled from each work-item's n-th execution (turn) of the same instruction.
 //
-// After each launch it appends to the file `accesses` in the folder $SDK_COMMON_SIMULATION, one line
-// for each source line: file, line, space, direction, requests, total cost and total ideal.
+// After each launch it writes one line to stderr, with tabs between the fields: `@counts`, the kernel's
+// name, and for each source line its file, line, space, direction, requests, total cost and total ideal.
 
 #include <algorithm>
-#include <fstream>
+#include <cstdio>
 #include <mutex>
 #include <tuple>
 
 #include <oclgrind/Context.h>
+#include <oclgrind/KernelInvocation.h>
 #include <oclgrind/Memory.h>
 #include <oclgrind/Plugin.h>
 #include <oclgrind/WorkGroup.h>
@@ -30,6 +31,14 @@ int LLVMGetTypeKind(const void *type);
 unsigned LLVMGetPointerAddressSpace(const void *type);
 const char *LLVMGetValueName(const void *value);
 }
+
+// Oclgrind's own header for this class needs LLVM's headers.
+namespace oclgrind {
+class Kernel {
+public:
+    const std::string &getName() const;
+};
+} // namespace oclgrind
 
 namespace {
 
@@ -152,22 +161,22 @@ public:
         turns.clear();
     }
 
-    void kernelEnd(const KernelInvocation *) override
+    void kernelEnd(const KernelInvocation *launch) override
     {
         std::ostringstream lines;
+        lines << "@counts\t" << launch->getKernel()->getName();
         for (const auto &[site, cost] : totals) {
             auto [instruction, is_local, direction] = site;
             unsigned length = 0;
             const char *file = LLVMGetDebugLocFilename(instruction, &length);
             if (is_modelled(instruction))
-                lines << std::string(length ? file : "", length) << '\t'
+                lines << '\t' << std::string(length ? file : "", length) << '\t'
                       << LLVMGetDebugLocLine(instruction) << '\t' << (is_local ? "local" : "global")
                       << '\t' << DIRECTIONS[direction] << '\t' << cost.requests << '\t'
-                      << cost.actual << '\t' << cost.ideal << '\n';
+                      << cost.actual << '\t' << cost.ideal;
         }
         totals.clear();
-        std::string folder = getenv("SDK_COMMON_SIMULATION");
-        std::ofstream(folder + "/accesses", std::ios::app) << lines.str();
+        fputs((lines.str() + "\n").c_str(), stderr);
     }
 };
 

@@ -1,81 +1,32 @@
-//! Oclgrind's messages, picked out of stderr and reduced to one for each fault.
+//! One fault that Oclgrind has reported.
 
-use std::path::Path;
-use std::{fmt, fs};
+use std::fmt;
 
 use serde::Serialize;
 
-use super::sources;
-
-/// The simulated process's stderr, in the scratch folder.
-pub(super) const FILE: &str = "stderr";
-
-/// One fault, counted once even if many work-items caused it.
+/// One fault, which is equal to the same fault of any other work-item.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub(crate) struct Finding {
     /// Such as "invalid read of size 4 in global memory".
-    what: String,
-    kernel: Option<String>,
+    pub(super) what: String,
+    pub(super) kernel: Option<String>,
     /// Where it happened. A race has two places, unless both accesses are on one line.
-    places: Vec<Place>,
+    pub(super) places: Vec<Place>,
 }
 
 #[derive(Clone, Debug, PartialEq, PartialOrd, Ord, Eq, Serialize)]
-struct Place {
-    file: String,
-    line: usize,
-    source: Option<String>,
-}
-
-#[derive(Default)]
-pub(crate) struct Log {
-    pub findings: Vec<Finding>,
-    /// The whole lines that are not Oclgrind's.
-    pub other_lines: Vec<String>,
-}
-
-impl Log {
-    /// A message of Oclgrind's is a title, and then lines that start with a tab.
-    pub fn read(folder: &Path) -> Self {
-        let bytes = fs::read(folder.join(FILE)).unwrap_or_default();
-        let text = String::from_utf8_lossy(&bytes);
-        let lines = Vec::from_iter(text.rsplit_once('\n').unwrap_or_default().0.lines());
-        let mut log = Self::default();
-        for message in lines.chunk_by(|_, next| next.starts_with('\t')) {
-            match message {
-                [line] if line.is_empty() || line.starts_with("Oclgrind") => {}
-                [title, details @ ..] if details.iter().any(|line| is_oclgrinds(line)) => {
-                    let finding = Finding::parse(title, details);
-                    log.findings.extend((!log.findings.contains(&finding)).then_some(finding));
-                }
-                other => log.other_lines.extend(other.iter().map(|line| line.to_string())),
-            }
-        }
-        log.findings.retain(|finding| !finding.is_about_an_image(folder));
-        for place in log.findings.iter_mut().flat_map(|finding| &mut finding.places) {
-            place.source = sources::quote(folder, &place.file, place.line);
-        }
-        log
-    }
-}
-
-fn is_oclgrinds(detail: &str) -> bool {
-    ["Kernel:", "Function:", "Entity:", "When "].iter().any(|word| detail.trim().starts_with(word))
+pub(super) struct Place {
+    pub file: String,
+    pub line: usize,
+    pub source: Option<String>,
 }
 
 impl Finding {
-    /// Oclgrind treats every value read from an image as uninitialised, so that check is
-    /// meaningless in a kernel file that reads an image.
-    fn is_about_an_image(&self, folder: &Path) -> bool {
-        let reads_image = |place: &Place| {
-            sources::text(folder, &place.file).is_some_and(|text| text.contains("read_image"))
-        };
-        self.what.contains("uninitialized") && self.places.iter().any(reads_image)
-    }
-
-    fn parse(title: &str, details: &[&str]) -> Self {
+    /// `None` if the message is not Oclgrind's.
+    pub(super) fn parse(title: &str, details: &[&str]) -> Option<Self> {
         let field =
             |name| details.iter().find_map(|line| Some(line.trim().strip_prefix(name)?.trim()));
+        ["Kernel:", "Function:", "Entity:", "When "].into_iter().find_map(field)?;
         // Such as "At line 4 (column 14) of histogram.cl:".
         let place = |line: &&str| {
             let (number, rest) = line.trim().strip_prefix("At line ")?.split_once(' ')?;
@@ -101,7 +52,7 @@ impl Finding {
             }
             None => title,
         };
-        Self { what, kernel: field("Kernel:").map(String::from), places }
+        Some(Self { what, kernel: field("Kernel:").map(String::from), places })
     }
 }
 
@@ -117,6 +68,15 @@ impl fmt::Display for Finding {
                 write!(f, "\n  with {file}:{line}:")?;
             }
             source.iter().try_for_each(|source| write!(f, "\n    {source}"))?;
+        }
+        let mut sources = self.places.iter().filter_map(|place| place.source.as_ref());
+        if self.what.contains("race")
+            && sources.any(|line| line.contains("atomic_") || line.contains("atom_"))
+        {
+            f.write_str(
+                "\n  A plain read of a word that atomics change is a race, even in a compare-and-swap loop. \
+                 For an atomic read, use `atomic_add(pointer, 0)`.",
+            )?;
         }
         Ok(())
     }

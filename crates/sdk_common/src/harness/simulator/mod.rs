@@ -1,12 +1,23 @@
 //! `--explain` and `--sanitize`, for which a program runs itself again under Oclgrind.
 //!
-//! The two processes share a scratch folder. The simulated process reads Oclgrind's stderr and our
-//! plugin's counts from that folder, and puts both in its report.
+//! The simulated process's stderr is a file, the log. Oclgrind writes its findings there, our plugin
+//! writes its counts, and the process writes which files it builds and which kernels it launches.
 
 pub(crate) mod accesses;
 pub(crate) mod findings;
+pub(crate) mod inside;
+mod log;
 mod plugin;
-mod relaunch;
-pub(crate) mod sources;
+pub(crate) mod relaunch;
+mod verdict;
 
-pub(crate) use relaunch::relaunch;
+pub(crate) use log::Log;
+
+/// What the simulator is asked to do.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Checks {
+    pub explain: bool,
+    pub sanitize: bool,
+    /// Whether `sanitize` includes the check for uninitialised values.
+    pub uninitialised: bool,
+}
