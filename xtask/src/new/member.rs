@@ -8,8 +8,11 @@ use anyhow::{Result, bail};
 use crate::cargo::cargo;
 use crate::process::BadInput;
 
-/// The manifest of the nearest workspace above a new project's folder.
-pub struct Enclosing(PathBuf);
+/// The nearest workspace above a new project's folder, before the project is made.
+pub struct Enclosing {
+    manifest: PathBuf,
+    earlier_fault: Option<String>,
+}
 
 impl Enclosing {
     pub fn of(folder: &Path) -> Option<Self> {
@@ -19,14 +22,15 @@ impl Enclosing {
             text.parse::<toml_edit::DocumentMut>()
                 .is_ok_and(|manifest| manifest.contains_key("workspace"))
         };
-        manifests.find(has_members).map(Self)
+        let workspace = Self { manifest: manifests.find(has_members)?, earlier_fault: None };
+        Some(Self { earlier_fault: workspace.fault().ok()?, ..workspace })
     }
 
     /// Why cargo cannot read the workspace, if it cannot.
     fn fault(&self) -> Result<Option<String>> {
         let answer = cargo()
             .args(["metadata", "--format-version=1", "--no-deps", "--manifest-path"])
-            .arg(&self.0)
+            .arg(&self.manifest)
             .output()?;
         Ok((!answer.status.success())
             .then(|| String::from_utf8_lossy(&answer.stderr).trim().into()))
@@ -35,8 +39,7 @@ impl Enclosing {
     /// If the project in `folder` has broken the workspace, makes it a member and returns true. A member
     /// has no lock file, and not the `own_workspace` at its manifest's end. If that fails, it is removed.
     pub fn adopt(&self, folder: &Path, own_workspace: &str) -> Result<bool> {
-        let names_project = |fault: String| fault.contains("multiple workspace roots");
-        if !self.fault()?.is_some_and(names_project) {
+        if [&None, &self.earlier_fault].contains(&&self.fault()?) {
             return Ok(false);
         }
         let manifest = folder.join("Cargo.toml");
@@ -46,7 +49,7 @@ impl Enclosing {
         fs::remove_dir_all(folder)?;
         bail!(BadInput(format!(
             "a project there would break the workspace {}, so none was made:\n{fault}",
-            self.0.display()
+            self.manifest.display()
         )))
     }
 }

@@ -98,12 +98,11 @@ impl New {
         project.check_name()?;
 
         // The project is made in a temporary folder first, so that a failure leaves no partial one.
-        let staging = tempfile::tempdir()?;
+        let (staging, enclosing) = (tempfile::tempdir()?, Enclosing::of(&folder));
         project.write(staging.path())?;
         copy(staging.path(), &folder)
             .with_context(|| format!("cannot write {}", folder.display()))?;
-        let adopted =
-            Enclosing::of(&folder).map(|workspace| workspace.adopt(&folder, OWN_WORKSPACE));
+        let adopted = enclosing.map(|workspace| workspace.adopt(&folder, OWN_WORKSPACE));
         let role = if adopted.transpose()? == Some(true) {
             ", as a member of the workspace around it"
         } else {
