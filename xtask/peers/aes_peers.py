@@ -1,4 +1,4 @@
-"""OpenSSL: its library over a buffer, and `openssl enc` over a file."""
+"""OpenSSL: its library over a buffer, and `openssl enc` over a file. Also CUDA streams."""
 
 import ctypes
 import ctypes.util
@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 from harness import Harness, absent, on_host
@@ -67,6 +68,22 @@ def in_memory(harness: Harness) -> None:
     harness.ours("aes_encrypt", verb, "--mode", mode, "--key", key.hex(), *extra, "in", "out")
     equal = np.array_equal(result, np.fromfile(harness.folder / "out", np.uint8))
     harness.report(f"OpenSSL, {harness.threads} threads", times, equal)
+
+
+def cuda_streams(harness: Harness) -> None:
+    """The same chunks through CUDA streams, with a kernel that does almost nothing."""
+    source = Path(__file__).with_name("streams.cu")
+    program = source.with_suffix("")
+    if shutil.which("nvcc") is None:
+        absent("nvcc is not installed")
+        return
+    if not program.exists():
+        subprocess.run(["nvcc", "-O2", "-arch=native", "-o", program, source], check=True)
+    for streams in (3, 4):
+        counts = [harness.work["bytes"], harness.work.get("chunks", 64), 21, streams]
+        done = subprocess.run([program, *map(str, counts)], stdout=subprocess.PIPE, check=False)
+        times = [float(line) for line in done.stdout.split()]
+        harness.report(f"CUDA, {streams} streams", times, done.returncode == 0)
 
 
 def file_to_file(harness: Harness) -> None:

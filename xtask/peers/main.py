@@ -24,6 +24,7 @@ def main() -> None:
 
     runners = {
         "aes": aes_peers.in_memory,
+        "aes_from_host": aes_peers.cuda_streams,
         "aes_file": aes_peers.file_to_file,
         "convolution": convolution_peers.run,
         "convolution_call": call_peers.run,

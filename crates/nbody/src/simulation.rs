@@ -104,7 +104,7 @@ impl<R: Real> Simulation<R> {
             .arg(R::rounded(physics.softening))
             .arg_local::<Point<R>>(tile)
             .build()?;
-        device.limits_for(&kernel)?.require_group(&[tile], tile * size_of::<Point<R>>())?;
+        device.limits_for(&kernel)?.require_group(&[tile], 0)?;
         Ok(Self { kernel, points, velocities, physics, tile })
     }
 

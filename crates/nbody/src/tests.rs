@@ -14,18 +14,15 @@ fn two_steps<R: Real>(count: usize, tile: usize) -> Result<()> {
     simulation.checked_step().and_then(|_| simulation.checked_step()).map(drop)
 }
 
+/// The simulator comes first. It names a race or a bad index, which on a CPU device could crash the tests.
 #[test]
-fn steps_agree_with_the_host() -> Result<()> {
+fn steps_are_right() -> Result<()> {
+    // With 40 bodies, the loop over the tiles repeats, and the last group has spare work-items.
+    testing::sanitize(|| two_steps::<f32>(40, 16));
     [1, 64, 333].into_iter().try_for_each(|count| two_steps::<f32>(count, 64))?;
     // A device without doubles must refuse them.
     assert_eq!(two_steps::<f64>(333, 16).is_ok(), default_device()?.has_doubles());
     Ok(())
-}
-
-/// 40 bodies leave spare work-items in the last group, where a missing bound would show.
-#[test]
-fn the_kernel_has_no_race_and_stays_in_bounds() {
-    testing::sanitize(|| two_steps::<f32>(40, 16));
 }
 
 #[test]

@@ -11,6 +11,8 @@ use crate::timeline::{self, Notice};
 /// Starts `global` work-items of `kernel` on its queue, in groups of `group`, and returns at once.
 /// Each has a size for each of 1 to 3 dimensions, and `global` must be a multiple of `group`.
 ///
+/// The kernel runs whether or not you use the event, so write `let _ =` if you do not need it.
+///
 /// This is `kernel.cmd().global_work_size(global).local_work_size(group).enew(&mut event).enq()`.
 /// It also records the launch for `--timing` and `--trace`, explains why if the driver rejects it,
 /// and records the kernel's name for the message after a crash.
@@ -46,7 +48,7 @@ where
     }
     // PoCL does not check this, and aborts when the kernel starts.
     let device = kernel.default_queue().map(Queue::device);
-    if let Some(why) = device.and_then(|device| lack_of_local_memory(kernel, device)) {
+    if let Some(why) = device.and_then(|device| lack_of_local_memory(kernel, device, 0)) {
         return Err(Error::of_driver(refusal(why)));
     }
     timeline::notify(Notice::Launching(&name));
@@ -113,17 +115,21 @@ fn broken_limit(kernel: &core::Kernel, device: Device, group: &[usize]) -> Optio
     None
 }
 
-/// Counts the kernel's `local` arrays and its `local` arguments together.
-fn lack_of_local_memory(kernel: &core::Kernel, device: Device) -> Option<String> {
-    let needed =
-        core::get_kernel_work_group_info(kernel, device, KernelWorkGroupInfo::LocalMemSize);
-    match (needed, device.info(DeviceInfo::LocalMemSize)) {
-        (
-            Ok(KernelWorkGroupInfoResult::LocalMemSize(needed)),
-            Ok(DeviceInfoResult::LocalMemSize(most)),
-        ) if needed > most => {
-            Some(format!("it needs {needed} bytes of local memory, and the device has {most}"))
-        }
-        _ => None,
-    }
+/// Says so if the local memory that the driver reports for `kernel`, and `more_bytes`, exceed the device's.
+pub(crate) fn lack_of_local_memory(
+    kernel: &core::Kernel,
+    device: Device,
+    more_bytes: usize,
+) -> Option<String> {
+    let own = core::get_kernel_work_group_info(kernel, device, KernelWorkGroupInfo::LocalMemSize);
+    let (
+        Ok(KernelWorkGroupInfoResult::LocalMemSize(own)),
+        Ok(DeviceInfoResult::LocalMemSize(most)),
+    ) = (own, device.info(DeviceInfo::LocalMemSize))
+    else {
+        return None;
+    };
+    let needed = own.saturating_add(more_bytes as u64);
+    (needed > most)
+        .then(|| format!("it needs {needed} bytes of local memory, and the device has {most}"))
 }

@@ -1,7 +1,8 @@
 //! Buffers and host memory, with sizes checked before anything can panic or abort.
 
 use std::marker::PhantomData;
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Range};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use ocl::{Buffer, Event, MemFlags, MemMap, OclPrm, Queue};
 
@@ -162,6 +163,16 @@ pub struct Pinned {
     queue: Queue,
 }
 
+/// The addresses of each [`Pinned`] that exists, and its context.
+fn all_pinned() -> MutexGuard<'static, Vec<(Range<usize>, usize)>> {
+    static ALL: Mutex<Vec<(Range<usize>, usize)>> = Mutex::new(Vec::new());
+    ALL.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn addresses<T>(values: &[T]) -> Range<usize> {
+    values.as_ptr().addr()..values.as_ptr().addr() + size_of_val(values)
+}
+
 impl Pinned {
     /// Allocates `len` zero bytes in the context of `queue`.
     ///
@@ -174,7 +185,16 @@ impl Pinned {
         let mut map =
             unsafe { buffer.map().flags(ocl::MapFlags::READ | ocl::MapFlags::WRITE).enq()? };
         map.fill(0);
+        all_pinned().push((addresses(&map), contexts::of_queue(queue)));
         Ok(Self { map, queue: queue.clone() })
+    }
+
+    /// Whether `values` lie within a `Pinned` of the context of `queue`.
+    pub fn holds<T>(queue: &Queue, values: &[T]) -> bool {
+        let Range { start, end } = addresses(values);
+        let all = all_pinned();
+        let holder = all.iter().find(|(own, _)| own.start <= start && end <= own.end);
+        holder.is_some_and(|(_, context)| *context == contexts::of_queue(queue))
     }
 }
 
@@ -194,6 +214,7 @@ impl DerefMut for Pinned {
 
 impl Drop for Pinned {
     fn drop(&mut self) {
+        all_pinned().retain(|(own, _)| *own != addresses(&self.map));
         let _ = self.map.unmap().enq().and_then(|()| self.queue.finish());
     }
 }
@@ -266,11 +287,35 @@ impl<'a, T: OclPrm> Borrowed<'a, T> {
     ///
     /// If an OpenCL call fails.
     pub fn finish(self) -> Result<()> {
-        let mut event = Event::empty();
-        // SAFETY: this is the only mapping, and the queue's earlier commands end before it begins.
-        unsafe { self.buffer.map().read().enew(&mut event).enq()? }.unmap().enq()?;
+        Ok(self.start_update()?.wait_for()?)
+    }
+
+    /// Enqueues the commands of [`finish`](Self::finish), and returns at once. The slice is up to date
+    /// when the event is complete.
+    ///
+    /// # Errors
+    ///
+    /// If an OpenCL call fails.
+    pub fn start_update(&self) -> Result<Event> {
+        let (queue, buffer, mut event, none) =
+            (&self.queue, &self.buffer, Event::empty(), None::<Event>);
+        // SAFETY: nothing reads or writes through this mapping, and the queue runs its commands in order.
+        let mapped = unsafe {
+            let (flags, event) = (ocl::MapFlags::READ, Some(&mut event));
+            ocl::core::enqueue_map_buffer::<T, _, _, _>(
+                queue,
+                buffer,
+                false,
+                flags,
+                0,
+                buffer.len(),
+                none.clone(),
+                event,
+            )?
+        };
+        ocl::core::enqueue_unmap_mem_object(queue, buffer, &mapped, none, None::<&mut Event>)?;
         timeline::transfer("map", &event);
-        Ok(())
+        Ok(event)
     }
 }
 

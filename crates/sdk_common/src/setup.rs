@@ -26,12 +26,11 @@ pub enum Part {
 }
 
 /// Each package manager's command, with its packages for the loader and for PoCL.
-const MANAGERS: [(&str, &str, &str); 5] = [
+const MANAGERS: [(&str, &str, &str); 4] = [
     ("apt-get install -y", "ocl-icd-libopencl1", "pocl-opencl-icd"),
     ("dnf install -y", "ocl-icd", "pocl"),
     ("pacman -S --needed --noconfirm", "ocl-icd", "pocl"),
     ("zypper install -y", "libOpenCL1", "pocl"),
-    ("apk add", "opencl-icd-loader", "pocl"),
 ];
 
 /// Whether `program` is on the `PATH`.

@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use ocl::{Event, Program, Queue};
@@ -25,6 +26,9 @@ pub(crate) enum Notice<'a> {
     Transfer(&'static str, &'a Event),
 }
 
+/// Whether the observer reads each command's timestamps.
+pub(crate) static NEEDS_TIMESTAMPS: AtomicBool = AtomicBool::new(false);
+
 pub(crate) static OBSERVER: OnceLock<fn(Notice)> = OnceLock::new();
 
 pub(crate) fn notify(notice: Notice) {
@@ -36,6 +40,16 @@ pub(crate) fn notify(notice: Notice) {
 /// Records a kernel that has just been enqueued.
 pub fn kernel(name: &'static str, event: &Event) {
     notify(Notice::Kernel(name.into(), event));
+}
+
+/// Whether `--timing` or `--trace` was given, so that every command should have an event.
+pub fn needs_events() -> bool {
+    NEEDS_TIMESTAMPS.load(std::sync::atomic::Ordering::Relaxed)
+}
+
+/// Records a kernel that is about to be enqueued with no event, so that a crash can be attributed to it.
+pub fn kernel_without_event(name: &str) {
+    notify(Notice::Launching(name));
 }
 
 /// Records a transfer that has just been enqueued.

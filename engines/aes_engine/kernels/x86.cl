@@ -56,8 +56,6 @@ INLINE uint4 one_block(uint4 data, uint4 counter, const Wide *keys)
     return CTR ? data ^ state.s0123 : state.s0123;
 }
 
-// This function must not be inlined: PoCL 5 aborts when it makes a binary of a kernel that has
-// assembly in its own body.
 static __attribute__((noinline)) void run_blocks(global const uint4 *input, global uint4 *output,
                                                  ulong start, ulong end, ulong2 counter,
                                                  constant uint4 *keys)
@@ -79,13 +77,22 @@ static __attribute__((noinline)) void run_blocks(global const uint4 *input, glob
         for (ulong block = first; block < min(first + BATCH, end); block++)
             output[block] = one_block(input[block], counter_block(counter, block), wide_keys);
     }
+}
+
+// PoCL 5 and 6 abort when they make a binary of a kernel that has assembly in its own body. PoCL 6
+// also inlines any function with vectors that it takes to be too wide, as run_blocks may be. This
+// function has no such vectors, so it keeps the assembly out of the kernel.
+static __attribute__((noinline)) void run_share(global const uint4 *input, global uint4 *output,
+                                                ulong blocks, ulong2 counter, constant uint4 *keys,
+                                                ulong item, ulong items)
+{
+    ulong run = BATCH * (blocks / (BATCH * items) + 1), start = item * run;
+    run_blocks(input, output, start, min(start + run, blocks), counter, keys);
     finish_streaming();
 }
 
 kernel void aes(global const uint4 *input, global uint4 *output, ulong blocks, ulong2 counter,
                 constant uint4 *keys, global const uchar *sbox)
 {
-    ulong run = BATCH * (blocks / (BATCH * get_global_size(0)) + 1);
-    ulong start = get_global_id(0) * run;
-    run_blocks(input, output, start, min(start + run, blocks), counter, keys);
+    run_share(input, output, blocks, counter, keys, get_global_id(0), get_global_size(0));
 }

@@ -1,20 +1,21 @@
 //! An [`Engine`] takes one message after another. Its `scheduler` shares a message's chunks between
-//! each device's `worker`s, and a worker launches a `kernel` with the shape that `tuning` gives.
+//! the devices' `worker`s, and a worker launches a `kernel` with the shape that `tuning` gives.
 
-use std::io::{Read, Write};
-use std::sync::{Mutex, PoisonError};
+use std::io::{BufReader, Read, Write};
+use std::mem;
 
+use engine_common::transfer::{QUEUES, Stream, zeroed};
 use sdk_common::{Compiler, DeviceInfo, Error, Result};
 
 use crate::known_answer::KnownAnswer;
-use crate::pipe::{EndOnDrop, PipeReader};
-use crate::scheduler::{Scheduler, Team, WORKERS_PER_DEVICE};
-use crate::stream::Stream;
-use crate::worker::{Message, Worker};
-use crate::{AesProgram, BLOCK, Cipher, Rung, kernel, tuning};
+use crate::pipe::{self, EndOnDrop, PipeReader};
+use crate::scheduler::{Scheduler, Team};
+use crate::worker::{self, Chunk, Worker};
+use crate::{BLOCK, Cipher, Rung, kernel, padding, tuning};
 
-/// The most host memory for a stream's chunks, however many devices there are.
-const MEMORY_BUDGET: usize = 192 << 20;
+/// The most of a stream that is read at a time, however many devices there are. It is held five times:
+/// in the four buffers of a [`Stream`], and as the reference's result.
+const MOST_STREAM_BYTES: usize = 32 << 20;
 
 /// How an [`Engine`] works. No setting changes the output.
 #[derive(Clone, Copy, Debug)]
@@ -45,7 +46,7 @@ pub struct Engine {
     /// The build options that stand for the engine's key size, mode and direction.
     built_for: String,
     settings: Settings,
-    messages: u64,
+    stream: Stream,
 }
 
 impl Engine {
@@ -61,24 +62,18 @@ impl Engine {
         settings: Settings,
     ) -> Result<Self> {
         let room = |device: &DeviceInfo| {
-            (device.limits.buffer_bytes / 2)
-                .min(device.limits.memory_bytes / (2 * WORKERS_PER_DEVICE))
+            (device.limits.buffer_bytes / 2).min(device.limits.memory_bytes / (4 * QUEUES))
         };
         let smallest = devices.iter().map(room).min();
         let smallest = smallest.ok_or_else(|| Error::Input("no device was given".into()))?;
         let chunk_bytes = whole_blocks(settings.chunk_bytes.min(smallest));
         let test = KnownAnswer::like(cipher, chunk_bytes);
 
-        let (mut workers, mut rungs, mut rates) = (Vec::new(), Vec::new(), Vec::new());
-        for device in devices {
-            let context = device.open()?.context();
-            let program = AesProgram::build(compiler, &context, device, cipher, settings.rung)?;
-            let own = (0..WORKERS_PER_DEVICE).map(|_| Worker::new(device, &program, cipher));
-            let mut own = own.collect::<Result<Vec<_>>>()?;
-            rates.push(test.run(&mut own[0])?);
-            rungs.push(program.rung());
-            workers.push(own);
-        }
+        let workers =
+            devices.iter().map(|device| Worker::new(compiler, device, cipher, settings.rung));
+        let mut workers = workers.collect::<Result<Vec<_>>>()?;
+        let rates = workers.iter_mut().map(|worker| test.run(worker)).collect::<Result<_>>()?;
+        let rungs = workers.iter().map(|worker| worker.rung).collect();
         let (scheduler, settings) =
             (Scheduler::new(workers, rates), Settings { chunk_bytes, ..settings });
         Ok(Self {
@@ -86,7 +81,7 @@ impl Engine {
             rungs,
             built_for: tuning::cipher_options(cipher),
             settings,
-            messages: 0,
+            stream: Stream::default(),
         })
     }
 
@@ -101,9 +96,11 @@ impl Engine {
     ///
     /// If `cipher` is not of the engine's kind, the length or the padding is bad, or a device fails.
     pub fn process_with(&mut self, cipher: &Cipher, input: &[u8]) -> Result<Vec<u8>> {
-        let mut output = Vec::with_capacity(input.len() + BLOCK);
-        let chunks = input.len().div_ceil(self.stream_chunk_bytes()).max(1);
-        self.run_stream(cipher, input, &mut output, chunks, None)?;
+        kernel::require_built_for(&self.built_for, cipher)?;
+        let mut output = zeroed(input.len() + BLOCK)?;
+        let len =
+            self.transform(cipher, (0, true), input, &mut output, &mut vec![0; self.rungs.len()])?;
+        output.truncate(len);
         Ok(output)
     }
 
@@ -119,7 +116,7 @@ impl Engine {
         input: impl Read + Send,
         output: impl Write + Send,
     ) -> Result<Vec<u64>> {
-        self.run_stream(cipher, input, output, usize::MAX, None)
+        self.run_stream(cipher, input, output, None)
     }
 
     /// Works as [`stream_with`](Self::stream_with) does, for input that can stall, such as a pipe.
@@ -137,11 +134,11 @@ impl Engine {
     ) -> Result<Vec<u64>> {
         let (reader, end_on_drop) =
             PipeReader::start(input).map_err(Error::io("read the input"))?;
-        self.run_stream(cipher, reader, output, usize::MAX, Some(end_on_drop))
+        self.run_stream(cipher, reader, output, Some(end_on_drop))
     }
 
     /// Transforms the whole blocks of `input` into `output`, which has the same length, with no
-    /// padding and no copy on the host. Returns how many bytes each device took.
+    /// padding. Returns how many bytes each device took.
     ///
     /// `only` is the index of the one device to use. With `None`, the engine uses whichever devices
     /// are fastest. A GPU is fastest with [pinned](sdk_common::memory::Pinned) memory.
@@ -167,17 +164,10 @@ impl Engine {
                 self.rungs.len()
             )));
         }
-        let (message, chunk_bytes) = (self.next_message(cipher)?, self.settings.chunk_bytes);
-        let chunks = input.chunks(chunk_bytes).zip(output.chunks_mut(chunk_bytes)).enumerate();
-        let (size, list) = ([input.len(), chunks.len()], Mutex::new(chunks));
-        self.scheduler.run_in_memory(only.map(Team::Only), size, |worker| {
-            let next = list.lock().unwrap_or_else(PoisonError::into_inner).next();
-            let Some((index, (source, destination))) = next else {
-                return Ok(None);
-            };
-            worker.process_chunk(message, (index * chunk_bytes) as u64, source, destination)?;
-            Ok(Some(source.len()))
-        })
+        kernel::require_built_for(&self.built_for, cipher)?;
+        let mut taken = vec![0; self.rungs.len()];
+        self.share(cipher, only.map(Team::Only), 0, [input, &[]], output, &mut taken)?;
+        Ok(taken)
     }
 
     fn run_stream(
@@ -185,37 +175,107 @@ impl Engine {
         cipher: &Cipher,
         input: impl Read + Send,
         mut output: impl Write + Send,
-        most_chunks: usize,
         end_on_drop: Option<EndOnDrop>,
     ) -> Result<Vec<u64>> {
-        let stream =
-            Stream::new(self.next_message(cipher)?, self.stream_chunk_bytes(), input, &mut output);
-        let taken = self.scheduler.run_stream(most_chunks, |worker| {
-            // However this worker stops, even by a panic, it drops its `EndOnDrop`, which ends the
-            // `PipeReader`'s input. That wakes any other worker that is waiting for more input.
-            let ends_the_input = end_on_drop.clone();
-            let step = stream.step(worker);
-            if let (Some(end_on_drop), Ok(Some(_))) = (ends_the_input, &step) {
-                end_on_drop.disarm();
-            }
-            step
-        });
-        drop(stream); // The stream borrows `output`, which is flushed below.
-        let taken = taken?;
-        output.flush().map_err(Error::io("write the output"))?;
-        Ok(taken)
-    }
-
-    fn next_message<'a>(&mut self, cipher: &'a Cipher) -> Result<Message<'a>> {
         kernel::require_built_for(&self.built_for, cipher)?;
-        self.messages += 1;
-        Ok(Message { cipher, serial: self.messages, verify: self.settings.verify })
+        // Several devices need enough chunks at a time to share them out.
+        let chunks = if self.rungs.len() == 1 { 1 } else { 2 * QUEUES * self.rungs.len() };
+        let bytes = MOST_STREAM_BYTES.min(self.settings.chunk_bytes.saturating_mul(chunks));
+        let (mut input, mut has_ended) = (BufReader::with_capacity(BLOCK, input), false);
+        let (mut stream, queue) =
+            (mem::take(&mut self.stream), self.scheduler.workers[0].queue.clone());
+        let mut taken = vec![0; self.rungs.len()];
+
+        let read = |piece: usize, buffer: &mut [u8]| {
+            let chunk = (!has_ended).then(|| pipe::read_chunk(&mut input, buffer)).transpose();
+            let Some((len, is_last)) = chunk.map_err(Error::io("read the input"))? else {
+                return Ok(None);
+            };
+            has_ended = is_last;
+            Ok(Some(((piece as u64 * bytes as u64, is_last), len)))
+        };
+        // However one of these two steps stops, even by a panic, it drops its `EndOnDrop`. That wakes
+        // the reader, if it is waiting for more input.
+        let (engine, counts, writer, ends_input) =
+            (&mut *self, &mut taken, &mut output, end_on_drop.clone());
+        let work = move |(place, len): &mut (_, usize), input: &[u8], output: &mut [u8]| {
+            let _held = &ends_input;
+            engine
+                .transform(cipher, *place, &input[..*len], output, counts)
+                .map(|result| *len = result)
+        };
+        let write = move |(_, len), result: &[u8]| {
+            let _held = &end_on_drop;
+            writer.write_all(&result[..len]).map_err(Error::io("write the output"))
+        };
+        let outcome = stream.run(&queue, [bytes, bytes + BLOCK], usize::MAX, read, work, write);
+        self.stream = stream;
+        outcome.and_then(|()| output.flush().map_err(Error::io("write the output"))).map(|()| taken)
     }
 
-    fn stream_chunk_bytes(&self) -> usize {
-        // A worker holds a chunk's input and output, and the reference's output.
-        let affordable = MEMORY_BUDGET / (3 * WORKERS_PER_DEVICE * self.rungs.len());
-        whole_blocks(self.settings.chunk_bytes.min(affordable))
+    /// Transforms the part of a message that starts at `position`, and returns the result's length.
+    /// `output` has room for a block more than `input`.
+    fn transform(
+        &mut self,
+        cipher: &Cipher,
+        (position, is_last): (u64, bool),
+        input: &[u8],
+        output: &mut [u8],
+        taken: &mut [u64],
+    ) -> Result<usize> {
+        is_last.then(|| cipher.check_length(position + input.len() as u64)).transpose()?;
+        let (whole, spare) = input.split_at(input.len() / BLOCK * BLOCK);
+        // ECB pads the last block. CTR may end in part of one: the device transforms that whole block,
+        // and the bytes past the message's end are dropped.
+        let (is_padded, mut last, mut len) =
+            (is_last && cipher.is_padded(), [0; BLOCK], input.len());
+        last[..spare.len()].copy_from_slice(spare);
+        if is_padded && !cipher.decrypt {
+            len = whole.len() + padding::add(&mut last, spare.len());
+        }
+        let last = &last[..len.next_multiple_of(BLOCK) - whole.len()];
+        if let Some(device) = self.share(cipher, None, position, [whole, last], output, taken)? {
+            taken[device] -= (whole.len() + last.len() - input.len()) as u64;
+        }
+        Ok(if is_padded && cipher.decrypt { padding::remove(&output[..len])?.len() } else { len })
+    }
+
+    /// Transforms the whole blocks of two `parts`, which follow each other from `position` in the message.
+    /// Adds each device's bytes to `taken`, and returns the device that took the last chunk.
+    fn share(
+        &mut self,
+        cipher: &Cipher,
+        team: Option<Team>,
+        position: u64,
+        parts: [&[u8]; 2],
+        output: &mut [u8],
+        taken: &mut [u64],
+    ) -> Result<Option<usize>> {
+        let Settings { chunk_bytes, verify, .. } = self.settings;
+        let sources = || {
+            let with_offset =
+                |end: &mut usize, source: &'_ [u8]| Some(mem::replace(end, *end + source.len()));
+            let all = parts.into_iter().flat_map(|part| part.chunks(chunk_bytes));
+            all.clone().scan(0, with_offset).zip(all)
+        };
+        let mut rest = &mut *output;
+        let chunks = sources().filter_map(|(at, source)| {
+            Some(Chunk {
+                position: position + at as u64,
+                source,
+                destination: rest.split_off_mut(..source.len())?,
+            })
+        });
+        let takers = self.scheduler.run(cipher, team, chunks.collect())?;
+        for ((at, source), &device) in sources().zip(&takers) {
+            taken[device] += source.len() as u64;
+            let (result, subject) =
+                (&output[at..at + source.len()], &self.scheduler.workers[device].subject);
+            verify
+                .then(|| worker::verify(cipher, position + at as u64, source, result, subject))
+                .transpose()?;
+        }
+        Ok(takers.last().copied())
     }
 }
 

@@ -1,12 +1,9 @@
 //! One rung on one device: building it, and launching it on buffers.
 
-use std::time::Duration;
-
-use ocl::core::{CommandExecutionStatus, event_status};
 use ocl::prm::Ulong2;
 use ocl::{Buffer, Event, Kernel, Program, Queue};
 use sdk_common::tune::Problem;
-use sdk_common::{Compiler, DeviceInfo, Error, Kind, Limits, Result, memory, timeline};
+use sdk_common::{Compiler, DeviceInfo, Error, Limits, Result, memory, timeline};
 
 use crate::tuning::{self, Setting};
 use crate::{BLOCK, Cipher, Rung};
@@ -24,12 +21,6 @@ pub const KERNELS: sdk_common::Sources = sdk_common::embed![in "kernels":
     "x86.h",
     "probe.cl",
 ];
-
-/// The fewest bytes for which a round trip sleeps while it waits. A trip of this size lasts several
-/// [`NAP`]s, so sleeping for one too many costs little.
-const LONG_TRIP_BYTES: usize = 4 << 20;
-/// How long [`sleep_until`] sleeps between two looks at its event.
-const NAP: Duration = Duration::from_micros(50);
 
 /// A rung, built for one device and for one key size, mode and direction.
 #[derive(Debug)]
@@ -100,8 +91,7 @@ impl AesProgram {
             queue: queue.clone(),
             setting: self.setting,
             built_for: self.built_for.clone(),
-            kind: self.device.kind,
-            counter: cipher.first_counter(),
+            cipher: cipher.clone(),
             keys,
             _sbox: sbox,
         })
@@ -122,9 +112,8 @@ pub struct AesKernel {
     queue: Queue,
     setting: Setting,
     built_for: String,
-    kind: Kind,
     limits: Limits,
-    counter: u128,
+    cipher: Cipher,
     keys: Buffer<u32>,
     _sbox: Buffer<u8>,
 }
@@ -137,8 +126,14 @@ impl AesKernel {
     /// If `cipher` has another key size, mode or direction than the program, or an OpenCL call fails.
     pub fn set_cipher(&mut self, cipher: &Cipher) -> Result<()> {
         require_built_for(&self.built_for, cipher)?;
-        self.counter = cipher.first_counter();
-        memory::write(&self.keys, &cipher.round_keys())
+        // Sending the round keys takes as long as a small message. The comparison does not stop at the
+        // first difference, so its time does not show where that is.
+        if self.cipher.key.iter().zip(cipher.key.iter()).fold(0, |bits, (a, b)| bits | (a ^ b)) != 0
+        {
+            memory::write(&self.keys, &cipher.round_keys())?;
+        }
+        self.cipher = cipher.clone();
+        Ok(())
     }
 
     /// Starts the kernel on the first `bytes` of `input`, as the part of a stream that begins at
@@ -154,74 +149,46 @@ impl AesKernel {
         bytes: usize,
         first_block: u64,
     ) -> Result<Event> {
+        memory::require_context(&self.queue, &[input, output])?;
+        let mut event = Event::empty();
+        self.launch(&self.queue, [input, output], bytes, first_block, Some(&mut event))
+            .map(|()| event)
+    }
+
+    /// Does what [`enqueue`](Self::enqueue) does, on another `queue` of the same device.
+    pub(crate) fn launch(
+        &self,
+        queue: &Queue,
+        [input, output]: [&Buffer<u8>; 2],
+        bytes: usize,
+        first_block: u64,
+        mut event: Option<&mut Event>,
+    ) -> Result<()> {
         if bytes == 0 || !bytes.is_multiple_of(BLOCK) || bytes > input.len().min(output.len()) {
             return Err(Error::Input(format!(
                 "{bytes} bytes are not whole blocks of both buffers"
             )));
         }
-        memory::require_context(&self.queue, &[input, output])?;
         let blocks = bytes / BLOCK;
-        let counter = self.counter.wrapping_add(first_block.into());
+        let counter = self.cipher.first_counter().wrapping_add(first_block.into());
         self.kernel.set_arg("input", input)?;
         self.kernel.set_arg("output", output)?;
         self.kernel.set_arg("blocks", blocks as u64)?;
         self.kernel.set_arg("counter", Ulong2::new((counter >> 64) as u64, counter as u64))?;
 
         let (global, local) = self.setting.work_size(&self.limits, blocks);
-        let mut event = Event::empty();
-        let launch = self.kernel.cmd().global_work_size(global).local_work_size(local);
-        // SAFETY: the kernel touches `blocks` blocks, which both buffers were seen to hold.
-        unsafe { launch.enew(&mut event).enq()? };
-        timeline::kernel("aes", &event);
-        Ok(event)
-    }
-
-    /// Uploads `source` to `input`, runs the kernel into `output`, downloads the result to
-    /// `destination`, and waits. Transfers overlap with kernels when several threads make round
-    /// trips, each with its own queue.
-    ///
-    /// # Errors
-    ///
-    /// If the bytes are not whole blocks within both buffers, or an OpenCL call fails.
-    pub fn round_trip(
-        &mut self,
-        source: &[u8],
-        [input, output]: [&Buffer<u8>; 2],
-        destination: &mut [u8],
-        first_block: u64,
-    ) -> Result<()> {
-        let queue = self.queue.clone();
-        let mut enqueue_all = || -> Result<[Event; 3]> {
-            let (mut upload, mut download) = (Event::empty(), Event::empty());
-            // SAFETY: the queue is finished below, on every path, while `source` is borrowed.
-            unsafe { input.write(source).queue(&queue).block(false).enew(&mut upload).enq()? };
-            timeline::transfer("upload", &upload);
-            let kernel = self.enqueue(input, output, source.len(), first_block)?;
-            let read = output.read(&mut *destination).queue(&queue).enew(&mut download);
-            // SAFETY: the queue is finished below, on every path, while `destination` is borrowed.
-            unsafe { read.block(false).enq()? };
-            timeline::transfer("download", &download);
-            if self.kind != Kind::Cpu && source.len() >= LONG_TRIP_BYTES {
-                queue.flush()?;
-                sleep_until(&download);
-            }
-            Ok([upload, kernel, download])
+        let launch = self.kernel.cmd().queue(queue).global_work_size(global).local_work_size(local);
+        let launch = match event.as_deref_mut() {
+            Some(event) => launch.enew(event),
+            None => launch,
         };
-        let events = enqueue_all();
-        queue.finish()?;
-        events?.iter().try_for_each(|event| Ok(event.wait_for()?))
-    }
-}
-
-/// Sleeps while `event` is under way. A GPU driver's own wait may spin, and so take a core from
-/// the CPU device that works beside it.
-fn sleep_until(event: &Event) {
-    // For a failed command, `event_status` returns an error. That ends the loop, and the caller's
-    // own wait then reports the failure.
-    while event_status(event.as_core())
-        .is_ok_and(|status| status != CommandExecutionStatus::Complete)
-    {
-        std::thread::sleep(NAP);
+        // SAFETY: the kernel touches `blocks` blocks, which both buffers were seen to hold.
+        unsafe { launch.enq()? };
+        match event {
+            Some(event) => timeline::kernel("aes", event),
+            None => timeline::kernel_without_event("aes"),
+        }
+        Ok(())
     }
 }
 

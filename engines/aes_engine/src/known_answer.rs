@@ -2,9 +2,10 @@
 
 use std::time::Instant;
 
+use sdk_common::memory::Pinned;
 use sdk_common::{Result, verify};
 
-use crate::worker::{Message, Worker};
+use crate::worker::{Chunk, Worker};
 use crate::{BLOCK, Cipher, Mode, reference};
 
 /// FIPS-197, appendix C: one plaintext under the keys 00 01 02 ... of each size.
@@ -52,22 +53,19 @@ impl KnownAnswer {
     /// Tests `worker`, and returns its bytes per second. The test runs twice and the second run's
     /// speed is returned, since a driver may finish compiling the kernel during the first.
     pub fn run(&self, worker: &mut Worker) -> Result<f64> {
-        // Serial number 0 is free for the test, since an engine numbers its messages from 1.
-        let (message, len) =
-            (Message { cipher: &self.cipher, serial: 0, verify: false }, self.input.len());
-        worker.with_staging(len + BLOCK, |worker, [input, output]| {
-            let (input, output) = (&mut input[..len], &mut output[..len]);
-            input.copy_from_slice(&self.input);
-            let mut seconds = 0.0;
-            for _ in 0..2 {
-                output.fill(0xff);
-                let start = Instant::now();
-                worker.process_chunk(message, 0, input, output)?;
-                seconds = start.elapsed().as_secs_f64();
-                let check = verify::exact(output, &self.expected);
-                check.require(format!("{} failed its known-answer test", worker.subject))?;
-            }
-            Ok(len as f64 / seconds.max(1e-9))
-        })
+        let (len, mut seconds) = (self.input.len(), 0.0);
+        let mut memory = Pinned::new(&worker.queue, 2 * len)?;
+        let (source, destination) = memory.split_at_mut(len);
+        source.copy_from_slice(&self.input);
+        for _ in 0..2 {
+            destination.fill(0xff);
+            let (start, mut chunk) =
+                (Instant::now(), Some(Chunk { position: 0, source, destination }));
+            worker.run(&self.cipher, false, |_| chunk.take())?;
+            seconds = start.elapsed().as_secs_f64();
+            let check = verify::exact(destination, &self.expected);
+            check.require(format!("{} failed its known-answer test", worker.subject))?;
+        }
+        Ok(len as f64 / seconds.max(1e-9))
     }
 }

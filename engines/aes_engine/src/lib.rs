@@ -37,7 +37,6 @@ mod redact;
 pub mod reference;
 mod rung;
 mod scheduler;
-mod stream;
 #[cfg(feature = "tool")]
 mod tool;
 mod tuning;

@@ -1,7 +1,7 @@
-//! A reader whose caller can stop waiting for input. A read from a pipe may wait for ever and
-//! cannot be cancelled, so a separate thread does the reading.
+//! Reading a stream's input. A read from a pipe may wait for ever and cannot be cancelled, so a
+//! [`PipeReader`] has a separate thread do it, and its caller can stop waiting.
 
-use std::io::{self, Cursor, Read};
+use std::io::{self, BufRead, Cursor, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::{mem, thread};
@@ -22,25 +22,37 @@ pub struct PipeReader {
 
 /// Dropping an `EndOnDrop` ends its [`PipeReader`]'s input, and so wakes a read that is waiting.
 #[derive(Clone)]
-pub struct EndOnDrop(Option<Sender<io::Result<Vec<u8>>>>);
-
-impl EndOnDrop {
-    /// Drops this `EndOnDrop` without ending the input.
-    pub fn disarm(mut self) {
-        self.0 = None;
-    }
-}
+pub struct EndOnDrop(Sender<io::Result<Vec<u8>>>);
 
 impl Drop for EndOnDrop {
     fn drop(&mut self) {
-        let _ = self.0.take().map(|sender| sender.send(Ok(Vec::new())));
+        let _ = self.0.send(Ok(Vec::new()));
+    }
+}
+
+/// Fills as much of `buffer` as the input can. Returns that length, and whether the input has ended.
+pub fn read_chunk(input: &mut impl BufRead, buffer: &mut [u8]) -> io::Result<(usize, bool)> {
+    let mut len = 0;
+    loop {
+        // With the buffer full, look ahead: padding must know that its chunk is the last.
+        let outcome = match &mut buffer[len..] {
+            [] => input.fill_buf().map(<[u8]>::len),
+            rest => input.read(rest),
+        };
+        match outcome {
+            Ok(0) => return Ok((len, true)),
+            Ok(_) if len == buffer.len() => return Ok((len, false)),
+            Ok(count) => len += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
     }
 }
 
 impl PipeReader {
     pub fn start(mut input: impl Read + Send + 'static) -> io::Result<(Self, EndOnDrop)> {
         let ((deliver, filled), (spent, returned)) = (mpsc::channel(), mpsc::channel());
-        let end_on_drop = EndOnDrop(Some(deliver.clone()));
+        let end_on_drop = EndOnDrop(deliver.clone());
         thread::Builder::new().spawn(move || {
             for mut block in vec![Vec::new(); BLOCKS].into_iter().chain(returned) {
                 block.resize(BLOCK_BYTES, 0);

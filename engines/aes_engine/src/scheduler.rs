@@ -1,8 +1,7 @@
 //! Sharing one message between devices.
 //!
-//! Each device has a few workers. A worker is a thread with its own queue, and it takes one chunk
-//! after another off a common list. So transfers overlap with kernels by themselves, and a faster
-//! device comes back for more chunks. Two rules keep sharing from being slower than one device:
+//! Each device has a worker and a thread, which takes one chunk after another off a common list. So a
+//! faster device comes back for more chunks. Two rules keep sharing from being slower than one device:
 //!
 //! - A slow device stops early, so that the others do not wait for its last chunks.
 //! - A message may be too short to repay more threads. So sharing is timed against the fastest
@@ -14,10 +13,11 @@ use std::time::Instant;
 
 use sdk_common::Result;
 
-use crate::worker::Worker;
+use crate::Cipher;
+use crate::worker::{Chunk, Worker};
 
-/// One worker for each of reading, the device and writing, and one to cover their waits.
-pub const WORKERS_PER_DEVICE: usize = 4;
+/// Sharing is kept only if it is this many times as fast as one device. A smaller gain may be noise.
+const LEAST_GAIN: f64 = 1.05;
 
 /// How many times a team runs on messages of one size before its measured speed is used.
 const TRIES: usize = 2;
@@ -33,93 +33,54 @@ pub enum Team {
 
 #[derive(Debug)]
 pub struct Scheduler {
-    workers: Vec<Vec<Worker>>,
+    pub workers: Vec<Worker>,
     speeds: Speeds,
 }
 
 impl Scheduler {
-    /// Takes each device's workers, and its bytes per second in a first test.
-    pub fn new(workers: Vec<Vec<Worker>>, tested: Vec<f64>) -> Self {
+    /// Takes each device's worker, and its bytes per second in a first test.
+    pub fn new(workers: Vec<Worker>, tested: Vec<f64>) -> Self {
         Self { workers, speeds: Speeds { tested, history: HashMap::new() } }
     }
 
-    /// Shares out a message that lies in memory between the devices of `team`, or for `None` of the
-    /// team that is best for a message of `bytes`. Returns how many bytes each device took.
-    ///
-    /// `step` makes a worker process the next chunk, and returns the chunk's length, or `None` if
-    /// no chunk is left.
-    pub fn run_in_memory(
+    /// Shares `chunks` out between the devices of `team`, or for `None` of the team that is best for
+    /// their size. Returns the index of the device that took each chunk.
+    pub fn run(
         &mut self,
+        cipher: &Cipher,
         team: Option<Team>,
-        [bytes, chunks]: [usize; 2],
-        step: impl Fn(&mut Worker) -> Result<Option<usize>> + Sync,
-    ) -> Result<Vec<u64>> {
+        chunks: Vec<Chunk>,
+    ) -> Result<Vec<usize>> {
+        let (bytes, count) = (chunks.iter().map(|chunk| chunk.source.len()).sum(), chunks.len());
         let team = team.unwrap_or_else(|| self.speeds.best_team(bytes));
         let (start, rates) = (Instant::now(), self.speeds.rates(team, bytes));
-        let waiting = Mutex::new(chunks);
-        let taken = self.run(&rates, chunks, |worker, least_waiting| {
-            let mut count = waiting.lock().unwrap_or_else(PoisonError::into_inner);
-            if *count < least_waiting {
-                return Ok(None);
-            }
-            *count -= 1;
-            drop(count);
-            step(worker)
+        let workers = self.workers.iter_mut().enumerate();
+        let useful = Vec::from_iter(
+            workers.filter(|(device, _)| least_waiting(&rates, *device, 0) <= count),
+        );
+        let (is_sharing, list) = (useful.len() > 1, Mutex::new((chunks.into_iter(), Vec::new())));
+        sdk_common::on_threads(useful, |(device, worker)| {
+            worker.run(cipher, is_sharing, |under_way| {
+                let (waiting, takers) = &mut *list.lock().unwrap_or_else(PoisonError::into_inner);
+                (waiting.len() >= least_waiting(&rates, device, under_way))
+                    .then(|| takers.push(device))?;
+                waiting.next()
+            })
         })?;
         self.speeds.record(team, bytes, start.elapsed().as_secs_f64());
-        Ok(taken)
-    }
-
-    /// Shares out a stream of up to `most_chunks` chunks, and returns how many bytes each device
-    /// took. `step` makes a worker process the next chunk. The chunks are written in order, so the
-    /// fastest device can get ahead of a slow one only by as many chunks as it has workers.
-    pub fn run_stream(
-        &mut self,
-        most_chunks: usize,
-        step: impl Fn(&mut Worker) -> Result<Option<usize>> + Sync,
-    ) -> Result<Vec<u64>> {
-        let rates = self.speeds.tested.clone();
-        self.run(&rates, most_chunks.min(WORKERS_PER_DEVICE), |worker, _| step(worker))
-    }
-
-    /// Gives a thread to each worker that is of use with `waiting` chunks to do, and calls `step`
-    /// on that thread until it returns `None`. `step` also gets the worker's [`least_waiting`].
-    fn run(
-        &mut self,
-        rates: &[f64],
-        waiting: usize,
-        step: impl Fn(&mut Worker, usize) -> Result<Option<usize>> + Sync,
-    ) -> Result<Vec<u64>> {
-        let mut useful = Vec::new();
-        for (device, workers) in self.workers.iter_mut().enumerate() {
-            for (index, worker) in workers.iter_mut().enumerate().take(waiting) {
-                let least = least_waiting(rates, device, index);
-                useful.extend((least <= waiting).then_some((device, worker, least)));
-            }
-        }
-        let shares = sdk_common::on_threads(useful, |(device, worker, least)| {
-            let mut taken = 0;
-            while let Some(bytes) = step(worker, least)? {
-                taken += bytes as u64;
-            }
-            Ok((device, taken))
-        })?;
-        let mut taken = vec![0; rates.len()];
-        shares.into_iter().for_each(|(device, bytes)| taken[device] += bytes);
-        Ok(taken)
+        Ok(list.into_inner().unwrap_or_else(PoisonError::into_inner).1)
     }
 }
 
-/// The fewest chunks that must be waiting for worker number `worker` of `device` to take one. The
-/// device then has `worker + 1` chunks under way, and should finish them before the fastest device
-/// has done all the rest.
-fn least_waiting(rates: &[f64], device: usize, worker: usize) -> usize {
+/// The fewest chunks that must be waiting for `device` to take one, when it has some `under_way`. It
+/// should finish them all before the fastest device has done the rest.
+fn least_waiting(rates: &[f64], device: usize, under_way: usize) -> usize {
     let fastest = fastest(rates);
     if device == fastest {
         return 1;
     }
     // A rate of zero gives infinity, which becomes the largest count.
-    ((worker + 1) as f64 * rates[fastest] / rates[device]).ceil() as usize
+    ((under_way + 1) as f64 * rates[fastest] / rates[device]).ceil() as usize
 }
 
 fn fastest(rates: &[f64]) -> usize {
@@ -166,7 +127,7 @@ impl Speeds {
         let alone = Team::Only(fastest(&self.rates(Team::Everyone, bytes)));
         match [Team::Everyone, alone].map(|team| self.rate(team, bytes)) {
             [Some(_), None] => alone,
-            [Some(shared), Some(own)] if own > shared => alone,
+            [Some(shared), Some(own)] if LEAST_GAIN * own > shared => alone,
             _ => Team::Everyone,
         }
     }
@@ -178,7 +139,7 @@ mod tests {
 
     #[test]
     fn a_slow_device_leaves_the_last_chunks_to_the_fastest() {
-        let least = |device, worker| least_waiting(&[1.0, 50.0, 0.0], device, worker);
+        let least = |device, under_way| least_waiting(&[1.0, 50.0, 0.0], device, under_way);
         assert_eq!([least(1, 3), least(0, 0), least(0, 3), least(2, 0)], [1, 50, 200, usize::MAX]);
     }
 

@@ -3,6 +3,7 @@
 use std::any::{Any, TypeId};
 use std::fmt;
 
+use engine_common::transfer::Link;
 use ocl::{Event, Queue};
 use sdk_common::verify::Check;
 use sdk_common::{Compiler, DeviceInfo, Error, Result};
@@ -10,11 +11,11 @@ use sdk_common::{Compiler, DeviceInfo, Error, Result};
 use crate::auto::Allowed;
 use crate::executor::Executor;
 use crate::layout::largest_finite;
+use crate::pixels::counter::Counter;
 use crate::pixels::double::Double;
-use crate::pixels::pipeline::Pipeline;
+use crate::pixels::pipeline::{Pipeline, Way};
 use crate::pixels::reach::{self, Steps};
 use crate::pixels::request::Request;
-use crate::pixels::transfers::Transfers;
 use crate::pixels::{pieces, zeroed};
 use crate::precision::Demand;
 use crate::scratch::Scratch;
@@ -31,8 +32,10 @@ pub struct Convolver {
     double: Option<Double>,
     /// The pipeline that was built for the latest request, kept in case the next is the same.
     pipeline: Option<Pipeline>,
-    /// A [`Transfers`] for the input and output sample types that were used last.
-    transfers: Box<dyn Any + Send>,
+    /// Calls on slices run on this counter's queue, which has no profiling.
+    counter: Option<Counter>,
+    /// A [`Link`] for the input and output sample types that were used last.
+    link: Box<dyn Any + Send>,
     /// A plan for each filter, with the plane size and the [`Values`] that the plans were built
     /// for.
     plans: Option<((Size, Values), Vec<Plan>)>,
@@ -67,7 +70,8 @@ impl Convolver {
             is_single_only: false,
             double: None,
             pipeline: None,
-            transfers: Box::new(()),
+            counter: None,
+            link: Box::new(()),
             plans: None,
             between,
         }
@@ -114,10 +118,7 @@ impl Convolver {
     pub fn prepare(&mut self, size: Size, values: Values) -> Result<Rung> {
         let mut rungs: Vec<_> = self.plans(size, values)?.iter().map(Plan::rung).collect();
         let request = self.request::<f32, f32>(Layout::new(size, 1), Allowed::by(values).fft);
-        rungs.push(
-            Self::pipeline::<f32, f32>(&mut self.pipeline, &self.executor, &self.steps, request)?
-                .rung(),
-        );
+        rungs.push(self.pipeline::<f32, f32>(request)?.0.rung());
         Ok(rungs.iter().copied().find(|rung| rung.is_fft()).unwrap_or(rungs[0]))
     }
 
@@ -140,8 +141,8 @@ impl Convolver {
             self.double()?;
         }
         let request = self.request::<I, O>(layout, true);
-        Self::pipeline::<I, O>(&mut self.pipeline, &self.executor, &self.steps, request)?
-            .warm_up(Self::transfers::<I, O>(&mut self.transfers, &self.executor))
+        let (pipeline, mut way) = self.pipeline::<I, O>(request)?;
+        pipeline.warm_up(&mut way)
     }
 
     /// Filters `image`, which is `size` and has no gaps between its rows, into a new vector. The
@@ -286,28 +287,29 @@ impl Convolver {
         Ok(self.double.insert(double))
     }
 
-    fn pipeline<'a, I: Sample, O: Sample>(
-        kept: &'a mut Option<Pipeline>,
-        executor: &Executor,
-        steps: &Steps,
+    /// The pipeline for `request`, and the link for its types. Those of the last call are kept if they suit.
+    fn pipeline<I: Sample, O: Sample>(
+        &mut self,
         request: Request,
-    ) -> Result<&'a mut Pipeline> {
-        let pipeline = match kept.take().filter(|pipeline| pipeline.request == request) {
-            Some(pipeline) => pipeline,
-            None => Pipeline::build::<I, O>(executor, steps, request)?,
+    ) -> Result<(&mut Pipeline, Way<'_, I, O>)> {
+        let Executor { compiler, device, queue } = &self.executor;
+        let counter = match &mut self.counter {
+            Some(counter) => counter,
+            none => {
+                let own_queue = device.queue_without_timestamps(&queue.context())?;
+                none.insert(Counter::new(Executor::new(compiler, device, &own_queue))?)
+            }
         };
-        Ok(kept.insert(pipeline))
-    }
-
-    /// The last call's transfers with their buffers, or new ones if the sample types have changed.
-    fn transfers<'a, I: Sample, O: Sample>(
-        kept: &'a mut Box<dyn Any + Send>,
-        executor: &Executor,
-    ) -> &'a mut Transfers<I, O> {
-        if !kept.is::<Transfers<I, O>>() {
-            *kept = Box::new(Transfers::<I, O>::new(executor));
+        let pipeline = match self.pipeline.take().filter(|pipeline| pipeline.request == request) {
+            Some(pipeline) => pipeline,
+            None => Pipeline::build::<I, O>(counter, &self.steps, request)?,
+        };
+        if !self.link.is::<Link<I, O>>() {
+            let link = Link::<I, O>::new(device, queue.context(), Some(1));
+            self.link = Box::new(link.starting_with(&counter.executor.queue));
         }
-        kept.downcast_mut().expect("it has just been given this type")
+        let link = self.link.downcast_mut().expect("it has just been given this type");
+        Ok((self.pipeline.insert(pipeline), (link, counter)))
     }
 
     fn require_slices<I, O>(&self, input: &[I], layout: Layout, output: &[O]) -> Result<()> {
@@ -379,10 +381,8 @@ impl Convolver {
             rung.require_values(Values::of(bytemuck::cast_slice(input)))?;
         }
         let whole = reach::whole(self.output_size(request.layout.size)?);
-        let pipeline =
-            Self::pipeline::<I, O>(&mut self.pipeline, &self.executor, &self.steps, request)?;
-        let transfers = Self::transfers(&mut self.transfers, &self.executor);
-        let clipped = pieces::run(pipeline, transfers, input, output, &whole)?;
+        let (pipeline, mut way) = self.pipeline::<I, O>(request)?;
+        let clipped = pieces::run(pipeline, &mut way, input, output, &whole)?;
         Ok(Applied { rung: pipeline.rung(), clipped })
     }
 }

@@ -93,5 +93,6 @@ pub const KERNELS: sdk_common::Sources = sdk_common::embed![in "kernels":
     "fft_cpu.cl",
     "sparse.cl",
     "convert.cl",
+    "finite.cl",
     "double.cl",
 ];

@@ -4,6 +4,7 @@ mod input;
 mod memo;
 pub mod npy;
 mod recipe;
+pub mod transfer;
 
 pub use input::Input;
 pub use memo::Memo;

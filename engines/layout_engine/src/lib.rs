@@ -25,7 +25,6 @@ mod cli;
 mod element;
 mod launch;
 mod orchard;
-mod pipeline;
 mod records;
 pub mod reference;
 mod rung;

@@ -4,10 +4,10 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use engine_common::transfer::Stream;
 use ocl::Queue;
 use sdk_common::{Compiler, DeviceInfo, Error, Limits, Result, memory, verify};
 
-use crate::pipeline;
 use crate::{Element, Rung, Shape, Transposer, reference};
 
 const MAX_PIECE_BYTES: usize = 16 << 20;
@@ -17,6 +17,7 @@ const MAX_PIECE_BYTES: usize = 16 << 20;
 pub struct StreamTransposer<T: Element> {
     cut: Cut,
     queue: Queue,
+    stream: Stream,
     transposer: Transposer<T>,
 }
 
@@ -36,7 +37,7 @@ impl<T: Element> StreamTransposer<T> {
         let piece = piece(shape, size_of::<T>(), &device.limits);
         let transposer = Transposer::build(compiler, device, queue, piece, rung)?;
         let cut = Cut { shape, piece, element_bytes: size_of::<T>() };
-        Ok(Self { cut, queue: queue.clone(), transposer })
+        Ok(Self { cut, queue: queue.clone(), stream: Stream::default(), transposer })
     }
 
     /// The rung that was built.
@@ -91,16 +92,18 @@ impl<T: Element> StreamTransposer<T> {
         verify: bool,
     ) -> Result<()> {
         let (cut, mut input, mut output) = (self.cut, Side::new(input)?, Side::new(output)?);
-        pipeline::run(
+        let mut stream = std::mem::take(&mut self.stream);
+        stream.run(
             &self.queue.clone(),
             [cut.piece[0] * cut.piece[1] * cut.element_bytes; 2],
             cut.pieces(),
-            |index, piece| input.read(cut, index, piece),
-            |index, piece, turned| {
+            |index, piece| input.read(cut, index, piece).map(|()| Some(index)),
+            |&mut index, piece, turned| {
                 self.turn(index, cast_slice(piece), cast_slice_mut(turned), verify)
             },
             |index, turned| output.write(cut, index, turned),
         )?;
+        self.stream = stream;
         output.flush()
     }
 

@@ -91,4 +91,13 @@ impl Summer {
     pub fn sum(&mut self, orchard: &[u32]) -> Result<Vec<u32>> {
         self.launch.run_on_slice(orchard)
     }
+
+    /// Fills `totals` with each tree's total, for an `orchard` in host memory.
+    ///
+    /// # Errors
+    ///
+    /// If a length does not match the shape, or an OpenCL call fails.
+    pub fn sum_into(&mut self, orchard: &[u32], totals: &mut [u32]) -> Result<()> {
+        self.launch.round_trip(orchard, totals, false)
+    }
 }

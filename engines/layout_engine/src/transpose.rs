@@ -66,4 +66,14 @@ impl<T: Element> Transposer<T> {
     pub fn transpose(&mut self, matrix: &[T]) -> Result<Vec<T>> {
         self.launch.run_on_slice(matrix)
     }
+
+    /// Fills `result` with the transpose of `matrix`. With large data that is several times as fast as
+    /// [`transpose`](Self::transpose), whose new vector causes page faults.
+    ///
+    /// # Errors
+    ///
+    /// If a length does not match the shape, or an OpenCL call fails.
+    pub fn transpose_into(&mut self, matrix: &[T], result: &mut [T]) -> Result<()> {
+        self.launch.round_trip(matrix, result, false)
+    }
 }

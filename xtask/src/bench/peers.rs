@@ -12,7 +12,8 @@ use super::plan::Work;
 use super::results::{Entry, Results};
 use crate::workspace::Programs;
 
-const SCRIPTS: [(&str, &str); 8] = [
+const SCRIPTS: [(&str, &str); 9] = [
+    ("streams.cu", include_str!("../../peers/streams.cu")),
     ("main.py", include_str!("../../peers/main.py")),
     ("harness.py", include_str!("../../peers/harness.py")),
     ("aes_peers.py", include_str!("../../peers/aes_peers.py")),

@@ -26,6 +26,9 @@ pub enum Work {
     /// From host memory to host memory, on each device alone and on all together.
     AesFromHost {
         bytes: usize,
+        /// The number of chunks, if it is not the sample's default of 64.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        chunks: Option<usize>,
     },
     /// `process_with`, from a slice to a new vector.
     AesCall {
@@ -126,7 +129,11 @@ impl Work {
                 let direction = if *decrypt { " decryption" } else { "" };
                 format!("AES-{key_bits}-{}{direction}, {}", mode.to_uppercase(), size(bytes))
             }
-            Self::AesFromHost { bytes } => format!("AES-128-CTR, host to host, {}", size(bytes)),
+            Self::AesFromHost { bytes, chunks } => format!(
+                "AES-128-CTR, host to host, {} in {} chunks",
+                size(bytes),
+                chunks.unwrap_or(64)
+            ),
             Self::AesFile { bytes } => format!("AES-128-CTR, file to file, {}", size(bytes)),
             Self::Convolution { side, width, separable } => {
                 let kind = if *separable { "Separable Gaussian" } else { "Convolution" };
@@ -225,9 +232,14 @@ impl Scale {
         }
         if self.is_gpu {
             let devices = if has_cpu_too { "all" } else { "gpu" };
-            for &mib in self.pick(&[1, 16, 128, 1024][..], &[], &[1]) {
-                let args = format!("--size {mib}MiB --mode ctr --kernel auto --device {devices}");
-                add(&Work::AesFromHost { bytes: mib << 20 }, "aes_encrypt", args);
+            for &mib in self.pick(&[1, 8, 32, 128, 1024][..], &[], &[1]) {
+                for chunks in [Some(8), None] {
+                    let count = chunks.unwrap_or(64);
+                    let args = format!(
+                        "--size {mib}MiB --chunks {count} --mode ctr --kernel auto --device {devices}"
+                    );
+                    add(&Work::AesFromHost { bytes: mib << 20, chunks }, "aes_encrypt", args);
+                }
             }
         }
 

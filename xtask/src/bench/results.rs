@@ -130,8 +130,10 @@ impl Results {
         else {
             return;
         };
-        for entry in
-            self.entries.iter_mut().filter(|e| e.work == Work::AesFromHost { bytes: mib << 20 })
+        for entry in self
+            .entries
+            .iter_mut()
+            .filter(|e| matches!(e.work, Work::AesFromHost { bytes, .. } if bytes == mib << 20))
         {
             entry.share_of_ceiling = Some(entry.bytes / entry.seconds / rate);
         }

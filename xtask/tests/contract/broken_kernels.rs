@@ -94,9 +94,10 @@ fn one_lost_product_in_a_long_sum_fails() {
     scratch.run(format!("{line} --kernel-dir kernels/convolution")).code(1).says("are wrong");
 }
 
-/// Makes every kernel of every sample return at once.
+/// Makes every kernel of every sample return at once. The compiler must not know that, because PoCL 6
+/// aborts on a `local` array that no code uses.
 fn silence_everything(scratch: &Scratch) {
-    let script = r"/(^kernel|^convolve|^transpose)/,/^\{/ s/^\{/{ return;/";
+    let script = r"/(^kernel|^convolve|^transpose)/,/^\{/ s/^\{/{ if (get_local_id(0) < get_local_size(0) + get_global_offset(0)) return;/";
     scratch.copy_kernels();
     scratch
         .run(format!("sed -i -E '{script}' $(ls kernels/*/{{,tuned/}}*.* | grep -v probe)"))

@@ -1,9 +1,21 @@
 // Makes the mistake that its argument names, for the test driver to catch. PoCL forgives them all.
 
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+
+// The few declarations that this needs, so that the tests need no OpenCL headers.
+typedef void *cl_platform_id, *cl_device_id, *cl_context, *cl_command_queue, *cl_mem, *cl_program, *cl_kernel;
+enum { CL_DEVICE_TYPE_ALL = 15, CL_MEM_USE_HOST_PTR = 8 };
+int clGetPlatformIDs(unsigned, void *, void *), clGetDeviceIDs(void *, uint64_t, unsigned, void *, void *);
+void *clCreateContext(void *, unsigned, void *, void *, void *, void *);
+void *clCreateCommandQueue(void *, void *, uint64_t, void *), *clCreateKernel(void *, const char *, void *);
+void *clCreateBuffer(void *, uint64_t, size_t, void *, void *);
+void *clCreateProgramWithSource(void *, unsigned, void *, void *, void *);
+int clBuildProgram(void *, unsigned, void *, const char *, void *, void *);
+int clSetKernelArg(void *, unsigned, size_t, void *);
+int clEnqueueNDRangeKernel(void *, void *, unsigned, void *, void *, void *, unsigned, void *, void *);
+int clRetainContext(void *), clReleaseContext(void *), clReleaseMemObject(void *);
 
 int main(int count, char **words)
 {

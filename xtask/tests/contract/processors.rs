@@ -73,6 +73,9 @@ fn ptx_goes_only_to_gpus_that_can_run_it() {
         let posing = scratch.fault(&format!("nvidia-{capability}"));
         scratch.run(format!("{posing} {line} --device cpu")).code(77).says(needed);
     }
+    // On NVIDIA's driver, the AES engine launches its kernels without events.
+    let line = "aes_encrypt --device cpu --from-host --kernel bitsliced --size 4999 -e";
+    scratch.run(format!("{} {line}", scratch.fault("nvidia-90"))).code(0);
     // PoCL cannot build the PTX in soa_aos, so the build shows whether it was asked for.
     let line = "soa_aos --device cpu -n 67 -s 9 --kernel gpu -e";
     scratch.run(format!("{} {line}", scratch.fault("nvidia-75"))).code(0);

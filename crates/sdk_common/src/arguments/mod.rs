@@ -15,6 +15,7 @@ use ocl::{OclPrm, Program, Queue};
 
 use crate::device::contexts::{self, MIXED};
 use crate::error::{Error, Result};
+use crate::launch::lack_of_local_memory;
 pub use argument::{Argument, Reinterpreted, reinterpret};
 use argument::{Form, Given};
 use parameter::Parameter;
@@ -27,7 +28,7 @@ pub(crate) use parameter::takes_an_image;
 pub fn kernel<'a>(program: &'a Program, name: &'a str, queue: &Queue) -> Arguments<'a> {
     let mut builder = ocl::Kernel::builder();
     builder.program(program).name(name).queue(queue.clone());
-    Arguments { builder, program, name, queue: queue.clone(), given: Vec::new() }
+    Arguments { builder, program, name, queue: queue.clone(), given: Vec::new(), local_bytes: 0 }
 }
 
 /// A kernel's arguments so far. [`kernel`] makes one.
@@ -38,6 +39,8 @@ pub struct Arguments<'a> {
     name: &'a str,
     queue: Queue,
     given: Vec<Given>,
+    /// The bytes of all its `local` arguments.
+    local_bytes: usize,
 }
 
 impl fmt::Debug for Arguments<'_> {
@@ -57,6 +60,7 @@ impl<'a> Arguments<'a> {
     /// Allocates `len` elements per work-group for the next parameter, which is a `local` pointer.
     pub fn arg_local<T: OclPrm>(mut self, len: usize) -> Self {
         self.builder.arg_local::<T>(len);
+        self.local_bytes = self.local_bytes.saturating_add(len.saturating_mul(size_of::<T>()));
         self.given.push(Given::of::<T>(Form::Local));
         self
     }
@@ -66,7 +70,7 @@ impl<'a> Arguments<'a> {
     /// # Errors
     ///
     /// If the program has no such kernel, an argument does not suit its parameter, or the program,
-    /// the queue and the buffers are not all in one context.
+    /// the queue and the buffers are not all in one context. [`Error::Unavailable`] if the `local` arguments do not fit the device.
     pub fn build(mut self) -> Result<Kernel> {
         let refuse = |fault| refusal(self.name, fault);
         let trial = ocl::core::create_kernel(self.program, self.name).map_err(|error| {
@@ -82,6 +86,11 @@ impl<'a> Arguments<'a> {
         let parameters = Parameter::all(&trial, &self.given).map_err(refuse)?;
         let pairs = Vec::from_iter(parameters.iter().zip(&self.given));
         parameter::check(&trial, context, &pairs).map_err(refuse)?;
+        // `launch` checks this too, but PoCL 6 leaves the arguments out of what it reports there.
+        let lack = lack_of_local_memory(&trial, self.queue.device(), self.local_bytes);
+        if let Some(lack) = lack.filter(|_| self.local_bytes > 0) {
+            return Err(Error::Unavailable(format!("the kernel {}: {lack}", self.name)));
+        }
         // SAFETY: this turns off `ocl`'s type check, in place of which ours has run, and will run
         // again in `set_arg`.
         unsafe { self.builder.disable_arg_type_check() };

@@ -101,6 +101,19 @@ impl DeviceInfo {
         Ok(queue)
     }
 
+    /// An in-order queue without profiling, which nearly halves the cost of a command on NVIDIA's driver.
+    /// It has profiling all the same during a run with `--timing` or `--trace`.
+    ///
+    /// # Errors
+    ///
+    /// If an OpenCL call fails.
+    pub fn queue_without_timestamps(&self, context: &Context) -> Result<Queue> {
+        match timeline::needs_events() {
+            true => self.queue(context),
+            false => Ok(Queue::new(context, self.id, None)?),
+        }
+    }
+
     /// The context of a caller's `queue`, for code that relies on its commands running in order here.
     ///
     /// # Errors

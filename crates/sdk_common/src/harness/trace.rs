@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
@@ -13,7 +14,7 @@ use serde_json::{Value, json};
 use crate::device::clock::{Clock, seconds_between, timestamp};
 use crate::harness::running;
 use crate::harness::simulator::inside;
-use crate::timeline::{Notice, OBSERVER};
+use crate::timeline::{NEEDS_TIMESTAMPS, Notice, OBSERVER};
 
 /// An event is kept until this many newer ones exist. By then its command has long finished.
 const MAX_PENDING: usize = 1024;
@@ -100,6 +101,7 @@ fn with<T>(action: impl FnOnce(&mut Timeline) -> T) -> Option<T> {
 }
 
 pub(crate) fn enable(trace: bool) {
+    NEEDS_TIMESTAMPS.store(true, Ordering::Relaxed);
     TIMELINE.get_or_init(|| {
         Mutex::new(Timeline {
             start: Instant::now(),

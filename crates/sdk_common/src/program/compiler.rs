@@ -27,6 +27,8 @@ pub struct Compiler {
     headers: Vec<(String, String)>,
     programs: Arc<Cache<Program>>,
     probes: Arc<Cache<u32>>,
+    /// Files with their includes filled in. `None` stands for one that is partly on disk, and so may change.
+    texts: Arc<Cache<Option<String>>>,
     pub(crate) hooks: Option<Arc<dyn Hooks>>,
     pub(crate) chooser: Option<Arc<dyn Chooser>>,
 }
@@ -46,6 +48,7 @@ impl Compiler {
             headers: Vec::new(),
             programs: Arc::default(),
             probes: Arc::default(),
+            texts: Arc::default(),
             hooks: None,
             chooser: None,
         }
@@ -154,10 +157,14 @@ impl Compiler {
 
     fn expand(&self, file: &str, options: &str) -> Result<String> {
         let (hooks, options) = (self.hooks.as_deref(), &format!("{options} {}", self.flags()));
-        includes::expand(
-            &Finder { sources: self.sources, generated: &self.headers, hooks, options },
-            file,
-        )
+        let finder = Finder { sources: self.sources, generated: &self.headers, hooks, options };
+        let key = format!("{:p} {file} {options} {:?}", self.sources, self.headers);
+        let keep = || {
+            includes::expand(&finder, file).map(|(text, is_on_disk)| (!is_on_disk).then_some(text))
+        };
+        self.texts
+            .get_or_make(key, keep)?
+            .map_or_else(|| Ok(includes::expand(&finder, file)?.0), Ok)
     }
 
     /// The build options from `--flags`, which every program gets.

@@ -46,6 +46,7 @@ pub(crate) fn build(
             Ok(ProgramBuildInfoResult::BuildLog(log)) => log.trim().to_owned(),
             _ => String::new(),
         };
+        let log = if let Image::Source(text) = image { with_true_places(&log, text) } else { log };
         let status = outcome.as_ref().err().and_then(|error| error.api_status());
         if status == Some(Status::CL_INVALID_BUILD_OPTIONS) {
             let message = format!("{} refuses the build options `{}`", device.name, options.trim());
@@ -60,6 +61,28 @@ pub(crate) fn build(
     }
     outcome?;
     Ok((program, logs))
+}
+
+/// NVIDIA's compiler ignores `#line` in its messages, and calls the whole `source` `<kernel>`. This puts
+/// the file and the line of the nearest `#line` mark in place of each `<kernel>:LINE`.
+fn with_true_places(log: &str, source: &str) -> String {
+    let true_place = |part: &str| {
+        let (number, rest) = part.split_once(':')?;
+        let earlier =
+            Vec::from_iter(source.lines().take(number.parse::<usize>().ok()?.checked_sub(1)?));
+        let mut marks = earlier.iter().rev().enumerate();
+        let (distance, mark) =
+            marks.find_map(|(distance, line)| Some((distance, line.strip_prefix("#line ")?)))?;
+        let (first, file) = mark.split_once(' ')?;
+        Some(format!(
+            "{}:{}:{rest}",
+            file.trim_matches('"'),
+            first.parse::<usize>().ok()? + distance
+        ))
+    };
+    let mut parts = log.split("<kernel>:");
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |all, part| all + &true_place(part).unwrap_or(format!("<kernel>:{part}")))
 }
 
 /// The binary of a program that was built for one device.
@@ -98,4 +121,11 @@ fn create_with_il(context: &Context, device: &DeviceInfo, il: &[u8]) -> Result<c
     }
     // SAFETY: the driver has just made this program, and nothing else owns it.
     Ok(unsafe { core::Program::from_raw_create_ptr(program) })
+}
+
+#[test]
+fn nvidias_places_become_those_of_the_files() {
+    let source = "#line 1 \"a.cl\"\none\n#line 1 \"b.h\"\nb\n#line 3 \"a.cl\"\nthree\nfour\n";
+    let log = with_true_places("<kernel>:4:2: error\n<kernel>:7:1: note\n<kernel>:1:1:", source);
+    assert_eq!(log, "b.h:1:2: error\na.cl:4:1: note\n<kernel>:1:1:");
 }

@@ -11,13 +11,13 @@ use crate::timeline::{self, Notice};
 
 const MOST_BYTES: usize = 64 << 20;
 
-/// The file `name` as one text.
-pub(super) fn expand(finder: &Finder, name: &str) -> Result<String> {
+/// The file `name` as one text, and whether any of it came from disk.
+pub(super) fn expand(finder: &Finder, name: &str) -> Result<(String, bool)> {
     let file = finder.by_name(name)?.ok_or_else(|| Error::Input(not_embedded(name)))?;
     let mut expansion =
         Expansion { finder, text: String::new(), seen: vec![], open: vec![], guards: vec![vec![]] };
     expansion.append(&file)?;
-    Ok(expansion.text)
+    Ok((expansion.text, expansion.seen.iter().any(|place| matches!(place, Place::Disk(_)))))
 }
 
 fn not_embedded(name: &str) -> String {

@@ -75,9 +75,10 @@ fn values_and_local_memory_are_checked_and_so_is_every_later_argument() {
     kernel(&program, "sized", &queue).arg(Triple::default()).build().unwrap();
     assert_says(kernel(&program, "sized", &queue).arg(Half::default()).build(), "12 bytes");
     assert_says(kernel(&program, "tiled", &queue).arg_local::<u16>(4).build(), "arg_local::<f32>");
-    let huge = kernel(&program, "tiled", &queue).arg_local::<f32>(1 << 24).build().unwrap();
-    // SAFETY: the kernel does nothing.
-    assert_says(unsafe { launch(&huge, [1], [1]) }, "local memory");
+    assert_says(
+        kernel(&program, "tiled", &queue).arg_local::<f32>(1 << 24).build(),
+        "bytes of local memory",
+    );
 
     let buffer = memory::buffer::<u32>(&queue, 1).unwrap();
     let counted = kernel(&program, "counted", &queue).arg(&buffer).arg(1_u32).build().unwrap();

@@ -1,7 +1,9 @@
 //! `--from-host`: whole calls from a slice to a slice, transfers included.
 
 use engine_common::Memo;
-use sdk_common::{Compiler, Report, Result, memory};
+use ocl::Queue;
+use sdk_common::memory::{self, Pinned};
+use sdk_common::{Compiler, Report, Result};
 
 use super::description::Description;
 use crate::{Applied, Convolver, Filter, Layout, Sample};
@@ -11,18 +13,19 @@ pub struct Calls<'a> {
     pub description: Description,
     pub filter: &'a Filter,
     pub device: &'a str,
+    pub queue: &'a Queue,
     pub compiler: &'a Compiler,
 }
 
-struct Caller<T> {
-    convolver: Convolver,
-    output: Vec<T>,
+struct Caller<'a, T> {
+    convolver: &'a mut Convolver,
+    output: &'a mut [T],
     last: Option<Applied>,
 }
 
 impl Calls<'_> {
-    /// Times whole calls as an application sees them: a plain call, and a call that also sets new
-    /// weights.
+    /// Times whole calls as an application sees them: on ordinary slices, on pinned memory, and with new
+    /// weights for each call.
     pub fn time<T: Sample>(
         &self,
         mut convolver: Convolver,
@@ -35,15 +38,29 @@ impl Calls<'_> {
         if self.compiler.dump(report)? {
             return Ok(());
         }
-        let mut caller = Caller {
-            convolver,
-            output: memory::zeros(description.size[0] * description.size[1])?,
-            last: None,
-        };
+        let mut output = memory::zeros::<T>(description.size[0] * description.size[1])?;
+        let mut pinned = [
+            Pinned::new(self.queue, size_of_val(image))?,
+            Pinned::new(self.queue, size_of_val(&*output))?,
+        ];
+        let [pinned_image, pinned_output] =
+            pinned.each_mut().map(|memory| bytemuck::cast_slice_mut(memory));
+        pinned_image.copy_from_slice(image);
 
-        for (name, has_new_weights) in [("slices", false), ("new-weights", true)] {
+        let mut memo = Memo::default();
+        for name in ["slices", "pinned", "new-weights"] {
+            if name == "new-weights" {
+                memo = Memo::default();
+            }
+            let (image, output) = if name == "pinned" {
+                (&*pinned_image, &mut *pinned_output)
+            } else {
+                (image, &mut *output)
+            };
+            let (mut caller, has_new_weights) =
+                (Caller { convolver: &mut convolver, output, last: None }, name == "new-weights");
             let poison = |caller: &mut Caller<T>| {
-                bytemuck::cast_slice_mut(&mut caller.output).fill(0xff_u8);
+                bytemuck::cast_slice_mut(caller.output).fill(0xff_u8);
                 Ok(())
             };
             let call = |Caller { convolver, output, last }: &mut Caller<T>| {
@@ -53,7 +70,6 @@ impl Calls<'_> {
                 *last = Some(convolver.apply_into(image, layout, output)?);
                 Ok(())
             };
-            let mut memo = Memo::default();
             let compare = |Caller { convolver, output, last }: &Caller<T>| {
                 let applied = last.expect("a call comes before each check");
                 memo.check(output, || convolver.verify(image, layout, output, applied))

@@ -210,6 +210,7 @@ impl Benchmark {
             description: self.description,
             filter: &self.filter,
             device: &device.name,
+            queue: &queue,
             compiler: &self.compiler,
         };
         let convolver = convolver.with_rung(pick.named());

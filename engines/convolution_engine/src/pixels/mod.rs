@@ -1,30 +1,25 @@
 //! Images in host memory, as they are stored, on their way through the device.
 //!
 //! ```text
-//! slice -> transfers -> the kernels of a route -> transfers -> slice
+//! slice -> upload -> the kernels of a route -> download -> slice
 //! ```
 //!
 //! The kernels take a band of rows at a time, so that the planes between them stay small.
 
 mod convert;
+pub(crate) mod counter;
 pub(crate) mod double;
+
 pub(crate) mod pieces;
 pub(crate) mod pipeline;
 pub(crate) mod reach;
 pub(crate) mod request;
 mod route;
-pub(crate) mod transfers;
 
-use sdk_common::{Error, Result};
+pub(crate) use engine_common::transfer::zeroed;
 
 use crate::Rung;
 use crate::layout::{Layout, Sample, Storage};
-
-/// A vector of `len` zeros, whose pages the operating system supplies only once they are written.
-pub(crate) fn zeroed<T: Sample>(len: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(len)
-        .map_err(|()| Error::Input(format!("there is not enough memory for {len} values")))
-}
 
 /// A report on how an image was filtered.
 #[derive(Clone, Copy, Debug)]

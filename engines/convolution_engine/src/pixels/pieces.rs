@@ -2,9 +2,8 @@
 
 use sdk_common::Result;
 
-use super::pipeline::Pipeline;
+use super::pipeline::{Pipeline, Way};
 use super::reach::{self, Rect, runs, shifted};
-use super::transfers::Transfers;
 use super::{Layout, Sample, zeroed};
 use crate::tuning::MOST_BAND_PIXELS;
 use crate::{Plane, Size};
@@ -16,7 +15,7 @@ const MAX_VALUES: usize = 1 << 30;
 /// [`Pipeline::run`] does.
 pub(crate) fn run<I: Sample, O: Sample>(
     pipeline: &mut Pipeline,
-    transfers: &mut Transfers<I, O>,
+    way: &mut Way<I, O>,
     input: &[I],
     output: &mut [O],
     whole: &Rect,
@@ -27,7 +26,7 @@ pub(crate) fn run<I: Sample, O: Sample>(
     let most_pixels =
         (buffer_bytes / size_of::<I>().max(size_of::<O>())).min(MAX_VALUES) / channels;
     if Plane::floats_for(size) <= most_pixels {
-        return pipeline.run(transfers, (input, size), (output, whole));
+        return pipeline.run(way, (input, size), (output, whole));
     }
 
     let mut clipped = 0;
@@ -42,8 +41,7 @@ pub(crate) fn run<I: Sample, O: Sample>(
         }
         let kept = shifted(&piece, [-source[0].start, -source[1].start]);
         let mut piece_output = zeroed(piece_size[0] * piece_size[1] * channels)?;
-        clipped +=
-            pipeline.run(transfers, (&piece_input, source_size), (&mut piece_output, &kept))?;
+        clipped += pipeline.run(way, (&piece_input, source_size), (&mut piece_output, &kept))?;
         for (in_image, in_piece, len) in stretches(&piece, reach::size_of(whole), channels) {
             output[in_image..][..len].copy_from_slice(&piece_output[in_piece..][..len]);
         }

@@ -1,43 +1,47 @@
 //! The kernels that were built for one [`Request`], and the cutting of an image into the bands of
 //! rows that they work on.
 
-use ocl::Buffer;
-use sdk_common::{Result, memory};
+use sdk_common::Result;
 
 use super::convert::Stored;
+use super::counter::Counter;
 use super::reach::{self, Rect, Steps};
 use super::request::Request;
 use super::route::Route;
-use super::transfers::Transfers;
 use super::{Layout, Sample, zeroed};
 use crate::executor::Executor;
 use crate::tuning::{BAND_PIXELS_PER_CORE, MOST_BAND_PIXELS};
 use crate::{Rung, Size};
+use engine_common::transfer::Link;
+
+/// What takes a pipeline's slices to the device and back, and brings its count back. Both outlast a pipeline.
+pub(crate) type Way<'a, I, O> = (&'a mut Link<I, O>, &'a mut Counter);
 
 pub(crate) struct Pipeline {
     pub request: Request,
     pub executor: Executor,
     pub steps: Steps,
     route: Route,
-    /// Where the kernels count the values that an integer output cannot hold.
-    clipped: Buffer<u32>,
+    /// Whether the output holds floats that the route's own kernel does not look at.
+    needs_finite: bool,
     is_warm: bool,
 }
 
 impl Pipeline {
     pub fn build<I: Sample, O: Sample>(
-        executor: &Executor,
+        counter: &mut Counter,
         steps: &Steps,
         request: Request,
     ) -> Result<Self> {
-        let clipped = memory::upload(&executor.queue, &[0])?;
-        let route = Route::build::<I, O>(executor, steps, request, &clipped)?;
+        let route = Route::build::<I, O>(&counter.executor, steps, request, &counter.on_device)?;
+        let needs_finite = O::TOP.is_none() && !route.counts_non_finite();
+        needs_finite.then(|| counter.build_finite()).transpose()?;
         Ok(Self {
+            needs_finite,
             request,
-            executor: executor.clone(),
+            executor: counter.executor.clone(),
             steps: steps.clone(),
             route,
-            clipped,
             is_warm: false,
         })
     }
@@ -48,7 +52,7 @@ impl Pipeline {
 
     /// Runs every kernel once, since some drivers finish compiling only at the first launch. The
     /// input is a black image that is just large enough for the first output.
-    pub fn warm_up<I: Sample, O: Sample>(&mut self, transfers: &mut Transfers<I, O>) -> Result<()> {
+    pub fn warm_up<I: Sample, O: Sample>(&mut self, way: &mut Way<I, O>) -> Result<()> {
         if self.is_warm {
             return Ok(());
         }
@@ -57,7 +61,7 @@ impl Pipeline {
         let least = [0, 1].map(|axis| size[axis] - output_size[axis] + 1);
         let input = zeroed::<I>(least[0] * least[1] * channels)?;
         let mut output = zeroed::<O>(channels)?;
-        self.run(transfers, (&input, least), (&mut output, &reach::whole([1, 1])))?;
+        self.run(way, (&input, least), (&mut output, &reach::whole([1, 1])))?;
         self.is_warm = true;
         Ok(())
     }
@@ -67,33 +71,31 @@ impl Pipeline {
     /// result is finite, and otherwise some number above 0.
     pub fn run<I: Sample, O: Sample>(
         &mut self,
-        transfers: &mut Transfers<I, O>,
+        (link, counter): &mut Way<I, O>,
         (input, size): (&[I], Size),
         (output, kept): (&mut [O], &Rect),
     ) -> Result<usize> {
-        let bands = self.bands(size, kept)?;
-        let is_counted = O::TOP.is_some() || self.route.counts_non_finite();
-        let has_non_finite = transfers.run(input, output, !is_counted, |input, output| {
+        let (bands, len) = (self.bands(size, kept)?, output.len());
+        counter.reset()?;
+        let launch = |_: &_, input: &_, output: &_| {
             let input = Stored { buffer: input, size };
             let output = Stored { buffer: output, size: reach::size_of(kept) };
             let (steps, layout, mut events) = (&self.steps, self.request.layout, Vec::new());
             for band in &bands {
                 events.extend(self.route.enqueue_band(steps, layout, &input, &output, kept, band)?);
             }
+            events.extend(
+                self.needs_finite
+                    .then(|| counter.enqueue_finite(output.buffer, len))
+                    .transpose()?,
+            );
+            // SAFETY: the trip finishes this queue.
+            events.push(unsafe { counter.enqueue_read()? });
             Ok(events)
-        });
-        let clipped = if is_counted { self.take_clipped() } else { Ok(0) };
-        Ok(usize::from(has_non_finite?) + clipped?)
-    }
-
-    /// Returns the number of values that were clipped since the last call, and resets the counter.
-    fn take_clipped(&self) -> Result<usize> {
-        let count = memory::download(&self.clipped)?[0];
-        // A reset is a round trip to the device, which takes as long as filtering a small image.
-        if count != 0 {
-            memory::write(&self.clipped, &[0])?;
-        }
-        Ok(count as usize)
+        };
+        // SAFETY: the link starts with the executor's queue. The kernels only read the input, and keep no clone.
+        link.trip(|trip| unsafe { trip.send(input, output, launch) })?;
+        Ok(counter.take())
     }
 
     fn bands(&self, size: Size, kept: &Rect) -> Result<Vec<Rect>> {

@@ -84,13 +84,6 @@ pub(crate) const BAND_PIXELS_PER_CORE: usize = 1 << 19;
 /// intermediate planes aims for twice as many.
 pub(crate) const MOST_BAND_PIXELS: usize = 1 << 22;
 
-/// The fewest and the most bytes that go to a GPU, or come back from it, in one transfer.
-pub(crate) const CHUNK_BYTES: [usize; 2] = [2 << 20, 16 << 20];
-/// The bytes of a chunk that one thread copies at a time.
-pub(crate) const COPY_BYTES: usize = 64 << 10;
-/// One core has copied this much before the other cores would have woken.
-pub(crate) const MOST_BYTES_FOR_ONE_CORE: usize = 256 << 10;
-
 /// An image narrower than this is transposed, so that its rows are long enough to fill a vector.
 pub(crate) const NARROW: usize = 32;
 /// A narrow image with fewer rows than this is not transposed. It is too small to repay the builds.

@@ -1,4 +1,5 @@
-//! `--from-host`: the library's calls on slices, which return new vectors.
+//! `--from-host`: the library's calls on slices. Those that end in `-into` fill a slice, and the
+//! others return new vectors.
 
 use crate::{Layout, Orchard, Record, Rung, Splitter, Summer, Transposer, reference};
 use rand::RngExt;
@@ -13,7 +14,7 @@ pub fn run(
     report: &mut Report,
 ) -> Result<()> {
     let (rung, bytes) = (options.pick(Rung::ALL, Pick::Auto)?.named(), 4 * trees * apples);
-    memory::require_room(device, &[bytes; 3], 4 * bytes)?;
+    memory::require_room(device, &[bytes; 3], 5 * bytes)?;
     let queue = device.open()?;
     let mut summer =
         Summer::touching(compiler, device, &queue, orchard, Layout::Soa, apples, rung)?;
@@ -43,7 +44,18 @@ pub fn run(
         calls.measure("sum", || summer.sum(&soa), |totals| verify::exact(totals, &sums))?,
         calls.measure("transpose", || transposer.transpose(&aos), |t| verify::exact(t, &soa))?,
     ];
+    let into = |result: &mut [u32]| transposer.transpose_into(&aos, result);
+    rows.push(calls.measure_into("transpose-into", &soa, into)?);
     if let Some(mut splitter) = splitter {
+        let into = |result: &mut [u32]| {
+            let mut columns =
+                Vec::from_iter(result.chunks_mut(trees).map(bytemuck::cast_slice_mut::<_, u8>));
+            splitter.split_into(records, &mut columns)
+        };
+        rows.push(calls.measure_into("split-into", &soa, into)?);
+        let into =
+            |result: &mut [u32]| splitter.join_into(&columns, bytemuck::cast_slice_mut(result));
+        rows.push(calls.measure_into("join-into", &aos, into)?);
         rows.push(calls.measure("split", || splitter.split(records), are_columns)?);
         let are_records = |joined: &[u8]| verify::exact(joined, records);
         rows.push(calls.measure("join", || splitter.join(&columns), are_records)?);
@@ -62,6 +74,24 @@ struct Calls<'a> {
 }
 
 impl Calls<'_> {
+    fn measure_into(
+        &self,
+        name: &str,
+        expected: &[u32],
+        mut call: impl FnMut(&mut [u32]) -> Result<()>,
+    ) -> Result<Row> {
+        let poison = |result: &mut Vec<u32>| {
+            result.fill(u32::MAX);
+            Ok(())
+        };
+        let (mut result, compare) = (memory::zeros(expected.len())?, |result: &Vec<u32>| {
+            Ok(verify::exact(result, expected))
+        });
+        let (timing, check) =
+            self.meter.on_host(&mut result, poison, |result| call(result), compare)?;
+        Ok(Row::new(name, &self.device.name, timing, self.bytes as u64).checked(check))
+    }
+
     fn measure<T>(
         &self,
         name: &str,

@@ -1,6 +1,6 @@
 //! Records whose fields differ in size: splitting them into columns, and joining those again.
 
-mod pieces;
+mod kernels;
 mod slices;
 mod splitter;
 mod stream;

@@ -2,14 +2,21 @@
 
 use std::ops::Range;
 
-use ocl::{Buffer, Event, Kernel, Queue};
+use engine_common::transfer::{Link, Stream};
+use ocl::{Buffer, Event, Queue};
 use sdk_common::tune::Problem;
-use sdk_common::{Compiler, DeviceInfo, Error, Limits, Result, memory, timeline};
+use sdk_common::{Compiler, DeviceInfo, Error, Limits, Result, memory};
 
-use super::pieces::Pieces;
-use crate::tuning::Setting;
-use crate::tuning::records::{self, Tiling};
+use super::kernels::{Kernels, Way};
+use crate::tuning::{Setting, records};
 use crate::{Record, Rung};
+
+/// The usual size of a piece, which is small enough to stay in a processor's last-level cache.
+const PIECE_BYTES: usize = 4 << 20;
+/// The average bytes of each column that a piece should have, since shorter runs are slow to write.
+/// For records with many fields, this makes a piece larger than [`PIECE_BYTES`].
+const COLUMN_BYTES: usize = 64 << 10;
+const MAX_PIECE_BYTES: usize = 32 << 20;
 
 /// Splits records of one kind into a column for each field, and joins such columns into records.
 ///
@@ -31,13 +38,11 @@ use crate::{Record, Rung};
 pub struct Splitter {
     pub(super) record: Record,
     pub(super) queue: Queue,
-    pub(super) limits: Limits,
+    pub(super) kernels: Kernels,
+    pub(super) stream: Stream,
+    pub(super) link: Link<u8, u8>,
+    limits: Limits,
     rung: Rung,
-    tiling: Tiling,
-    split: Kernel,
-    join: Kernel,
-    /// The buffers of the latest call on slices, for the next call to use again.
-    pub(super) kept: Option<Pieces>,
 }
 
 impl Splitter {
@@ -55,19 +60,19 @@ impl Splitter {
     ) -> Result<Self> {
         let setting = Setting::choose(compiler, device, &Self::problem(record), rung);
         let tiling = |limits: &Limits| Ok(records::tiling(record, &setting, limits));
-        let (program, tiling) =
-            engine_common::build_to_fit(compiler, &device.context_of(queue)?, device, tiling)?;
-        let kernel = |name: &str| {
-            let mut builder = Kernel::builder();
-            builder.program(&program).name(name).queue(queue.clone());
-            builder
-                .arg_named("input", None::<&Buffer<u8>>)
-                .arg_named("output", None::<&Buffer<u8>>);
-            builder.arg_named("count", 0_u64).arg_named("room", 0_u64).build()
-        };
-        let (split, join) = (kernel("split")?, kernel("join")?);
-        let (record, queue, limits) = (record.clone(), queue.clone(), device.limits.clone());
-        Ok(Self { record, queue, limits, rung: tiling.rung, tiling, split, join, kept: None })
+        let (context, limits) = (device.context_of(queue)?, device.limits.clone());
+        let (program, tiling) = engine_common::build_to_fit(compiler, &context, device, tiling)?;
+        // The `cpu` rung's vector accesses need no alignment.
+        let alignment = if tiling.rung == Rung::Cpu { 1 } else { limits.alignment_bytes };
+        Ok(Self {
+            record: record.clone(),
+            queue: queue.clone(),
+            kernels: Kernels::new(&program, &tiling, limits.alignment_bytes)?,
+            stream: Stream::default(),
+            link: Link::new(device, context, Some(alignment)),
+            limits,
+            rung: tiling.rung,
+        })
     }
 
     /// The candidates that `--tune` tries for records like `record`.
@@ -75,10 +80,12 @@ impl Splitter {
         records::problem(record)
     }
 
-    pub(super) fn pieces(&self, count: usize) -> Result<Option<Pieces>> {
-        Pieces::new(&self.queue, &self.record, count, self.limits.buffer_bytes, |count| {
-            self.columns_len(count)
-        })
+    /// The records in each piece that the device takes of `count` records, of which the last may have fewer.
+    pub(super) fn records_in_piece(&self, count: usize) -> usize {
+        let wanted =
+            (self.record.fields().len() * COLUMN_BYTES).clamp(PIECE_BYTES, MAX_PIECE_BYTES);
+        let bytes = wanted.min(self.limits.buffer_bytes / 2).min(self.limits.memory_bytes / 16);
+        (bytes / self.record.bytes()).min(count).max(1)
     }
 
     /// The rung that was built.
@@ -90,19 +97,12 @@ impl Splitter {
     /// column's range of bytes in that buffer. Each column is aligned so that a sub-buffer may
     /// start there.
     pub fn columns(&self, count: usize) -> Vec<Range<usize>> {
-        self.record.columns(count, self.room(count))
+        self.record.columns(count, self.kernels.room(count))
     }
 
     /// The length in bytes that a device buffer must have to hold the columns of `count` records.
     pub fn columns_len(&self, count: usize) -> usize {
-        self.room(count).saturating_mul(self.record.field_bytes())
-    }
-
-    /// The number of values that each column has room for, given `count` records. The room is
-    /// rounded up to whole work-groups' shares, so that no kernel needs to stop within a share.
-    pub(super) fn room(&self, count: usize) -> usize {
-        let step = self.tiling.records_per_group.max(self.limits.alignment_bytes);
-        count.div_ceil(step).saturating_mul(step)
+        self.kernels.room(count).saturating_mul(self.record.field_bytes())
     }
 
     /// Starts splitting the first `count` of `records` into [`columns`](Self::columns).
@@ -117,7 +117,8 @@ impl Splitter {
         count: usize,
     ) -> Result<Event> {
         self.require_buffers(records, columns, count)?;
-        self.launch("split", &self.split, [records, columns], count)
+        // SAFETY: the buffers have been seen to be long enough.
+        unsafe { self.kernels.launch(Way::Split, &self.queue, [records, columns], count) }
     }
 
     /// Starts joining `columns` into the first `count` of `records`, with zeros as padding.
@@ -132,7 +133,8 @@ impl Splitter {
         count: usize,
     ) -> Result<Event> {
         self.require_buffers(records, columns, count)?;
-        self.launch("join", &self.join, [columns, records], count)
+        // SAFETY: the buffers have been seen to be long enough.
+        unsafe { self.kernels.launch(Way::Join, &self.queue, [columns, records], count) }
     }
 
     fn require_buffers(
@@ -150,29 +152,6 @@ impl Splitter {
                  and {columns_len} for the columns"
             )));
         }
-        Ok(())
-    }
-
-    fn launch(
-        &self,
-        name: &'static str,
-        kernel: &Kernel,
-        [input, output]: [&Buffer<u8>; 2],
-        count: usize,
-    ) -> Result<Event> {
-        memory::require_context(&self.queue, &[input, output])?;
-        kernel.set_arg("input", input)?;
-        kernel.set_arg("output", output)?;
-        kernel.set_arg("count", count as u64)?;
-        kernel.set_arg("room", self.room(count) as u64)?;
-        let ([group, _], groups) =
-            (self.tiling.recipe.group, count.div_ceil(self.tiling.records_per_group));
-        let mut event = Event::empty();
-        let launch = kernel.cmd().global_work_size(groups * group).local_work_size(group);
-        // SAFETY: `require_buffers` has checked that both buffers are long enough for `count`
-        // records.
-        unsafe { launch.enew(&mut event).enq()? };
-        timeline::kernel(name, &event);
-        Ok(event)
+        memory::require_context(&self.queue, &[records, columns])
     }
 }

@@ -2,10 +2,10 @@
 
 use std::io::{self, Read, Write};
 
+use engine_common::transfer::Link;
 use sdk_common::{Error, Result, memory, verify};
 
-use super::pieces::Pieces;
-use crate::pipeline;
+use super::kernels::{Kernels, Way};
 use crate::{Splitter, reference};
 
 impl Splitter {
@@ -22,36 +22,30 @@ impl Splitter {
         mut append: impl FnMut(usize, &[u8]) -> io::Result<()> + Send,
         verify: bool,
     ) -> Result<()> {
-        let Some(Pieces { counts, records, columns }) = self.pieces(count)? else {
-            return Ok(());
-        };
-        let (record, queue, room) =
-            (self.record.clone(), self.queue.clone(), self.room(counts.full));
+        let (full, Self { record, kernels, link, stream, queue, .. }) =
+            (self.records_in_piece(count), self);
+        let (room, of) = (kernels.room(full), |piece: usize| full.min(count - piece * full));
         let read = |piece, bytes: &mut [u8]| {
-            let bytes = &mut bytes[..counts.of(piece) * record.bytes()];
-            input.read_exact(bytes).map_err(Error::io("read the records"))
+            let bytes = &mut bytes[..of(piece) * record.bytes()];
+            input.read_exact(bytes).map(|()| Some(piece)).map_err(Error::io("read the records"))
         };
         // A short last piece is launched as a full one, so that its columns start at the same
         // offsets as those of the other pieces.
-        let work = |piece, input: &[u8], output: &mut [u8]| {
-            memory::write(&records, input)?;
-            verify.then(|| memory::poison(&columns)).transpose()?;
-            self.enqueue_split(&records, &columns, counts.full)?.wait_for()?;
-            memory::read(&columns, output)?;
-            if verify {
-                let places = record.columns(counts.full, room);
-                for (place, expected) in places.into_iter().zip(reference::split(&record, input)) {
-                    verify::exact(&output[place], &expected).require(counts.name(piece))?;
-                }
-            }
-            Ok(())
+        let work = |&mut piece: &mut usize, input: &[u8], output: &mut [u8]| {
+            run_piece(link, kernels, (Way::Split, full), input, output, verify)?;
+            let expected = if verify { reference::split(record, input) } else { Vec::new() };
+            let mut columns = record.columns(full, room).into_iter().zip(expected);
+            columns.try_for_each(|(place, column)| {
+                verify::exact(&output[place], &column).require(name(piece * full))
+            })
         };
         let write = |piece, bytes: &[u8]| {
-            let mut places = record.columns(counts.of(piece), room).into_iter().enumerate();
+            let mut places = record.columns(of(piece), room).into_iter().enumerate();
             let written = places.try_for_each(|(field, place)| append(field, &bytes[place]));
             written.map_err(Error::io("write the columns"))
         };
-        pipeline::run(&queue, [records.len(), columns.len()], counts.pieces(), read, work, write)
+        let bytes = [full * record.bytes(), room * record.field_bytes()];
+        stream.run(queue, bytes, count.div_ceil(full), read, work, write)
     }
 
     /// Joins `count` records into `output`. `take` gets a field's number, and fills in that field's
@@ -68,34 +62,28 @@ impl Splitter {
         mut output: impl Write + Send,
         verify: bool,
     ) -> Result<()> {
-        let Some(Pieces { counts, records, columns }) = self.pieces(count)? else {
-            return Ok(());
-        };
-        let (record, queue, room) =
-            (self.record.clone(), self.queue.clone(), self.room(counts.full));
+        let (full, Self { record, kernels, link, stream, queue, .. }) =
+            (self.records_in_piece(count), self);
+        let (room, of) = (kernels.room(full), |piece: usize| full.min(count - piece * full));
         let read = |piece, bytes: &mut [u8]| {
-            let mut places = record.columns(counts.of(piece), room).into_iter().enumerate();
+            let mut places = record.columns(of(piece), room).into_iter().enumerate();
             let taken = places.try_for_each(|(field, place)| take(field, &mut bytes[place]));
-            taken.map_err(Error::io("read the columns"))
+            taken.map(|()| Some(piece)).map_err(Error::io("read the columns"))
         };
-        let work = |piece, input: &[u8], output: &mut [u8]| {
-            memory::write(&columns, input)?;
-            verify.then(|| memory::poison(&records)).transpose()?;
-            self.enqueue_join(&columns, &records, counts.full)?.wait_for()?;
-            memory::read(&records, output)?;
-            if verify {
-                let places = record.columns(counts.full, room).into_iter();
-                let expected =
-                    reference::join(&record, &Vec::from_iter(places.map(|place| &input[place])));
-                verify::exact(output, &expected).require(counts.name(piece))?;
-            }
-            Ok(())
+        let work = |&mut piece: &mut usize, input: &[u8], output: &mut [u8]| {
+            run_piece(link, kernels, (Way::Join, full), input, output, verify)?;
+            let columns =
+                Vec::from_iter(record.columns(full, room).into_iter().map(|place| &input[place]));
+            let check = verify.then(|| verify::exact(output, &reference::join(record, &columns)));
+            check.unwrap_or_default().require(name(piece * full))
         };
         let write = |piece, bytes: &[u8]| {
-            let bytes = &bytes[..counts.of(piece) * record.bytes()];
-            output.write_all(bytes).map_err(Error::io("write the records"))
+            output
+                .write_all(&bytes[..of(piece) * record.bytes()])
+                .map_err(Error::io("write the records"))
         };
-        pipeline::run(&queue, [columns.len(), records.len()], counts.pieces(), read, work, write)?;
+        let bytes = [room * record.field_bytes(), full * record.bytes()];
+        stream.run(queue, bytes, count.div_ceil(full), read, work, write)?;
         output.flush().map_err(Error::io("write the records"))
     }
 
@@ -106,10 +94,7 @@ impl Splitter {
     ///
     /// If an OpenCL call fails.
     pub fn warm_up_split(&mut self, count: usize) -> Result<()> {
-        self.pieces(count)?.map_or(Ok(()), |Pieces { counts, records, columns }| {
-            memory::poison(&records)?;
-            Ok(self.enqueue_split(&records, &columns, counts.full)?.wait_for()?)
-        })
+        self.warm_up(Way::Split, count)
     }
 
     /// Does for joining what [`warm_up_split`](Self::warm_up_split) does for splitting.
@@ -118,9 +103,42 @@ impl Splitter {
     ///
     /// If an OpenCL call fails.
     pub fn warm_up_join(&mut self, count: usize) -> Result<()> {
-        self.pieces(count)?.map_or(Ok(()), |Pieces { counts, records, columns }| {
-            memory::poison(&columns)?;
-            Ok(self.enqueue_join(&columns, &records, counts.full)?.wait_for()?)
-        })
+        self.warm_up(Way::Join, count)
     }
+
+    /// A driver may compile a kernel again for a larger launch, so this one has a whole piece's size.
+    fn warm_up(&self, way: Way, count: usize) -> Result<()> {
+        let count = self.records_in_piece(count);
+        let [records, columns] = [count * self.record.bytes(), self.columns_len(count)]
+            .map(|len| memory::buffer(&self.queue, len));
+        let buffers =
+            if way == Way::Split { [&records?, &columns?] } else { [&columns?, &records?] };
+        memory::poison(buffers[0])?;
+        // SAFETY: the buffers have been made for `count` records.
+        Ok(unsafe { self.kernels.launch(way, &self.queue, buffers, count)? }.wait_for()?)
+    }
+}
+
+/// Takes one whole piece of `count` records through the device. With `poison`, an earlier piece's
+/// results are overwritten first, so that they cannot be mistaken for this one's.
+fn run_piece(
+    link: &mut Link<u8, u8>,
+    kernels: &Kernels,
+    (way, count): (Way, usize),
+    input: &[u8],
+    output: &mut [u8],
+    poison: bool,
+) -> Result<()> {
+    // SAFETY: the slices are a stream's buffers for `count` records. The kernel runs on the given queue, only
+    // reads its input, and keeps no clone.
+    link.trip(|trip| unsafe {
+        trip.send(input, output, |queue, from, to| {
+            poison.then(|| memory::poison(to)).transpose()?;
+            Ok(vec![kernels.launch(way, queue, [from, to], count)?])
+        })
+    })
+}
+
+fn name(first_record: usize) -> String {
+    format!("the piece from record {first_record}")
 }

@@ -30,6 +30,11 @@ fn assert_right(orchard: Orchard, rung: Rung) {
             transposer.transpose(data).unwrap() == *converted,
             "{rung} from {layout} {orchard:?}"
         );
+        // The caller's slice may hold anything and start at any address, but must have the right length.
+        let mut result = vec![u32::MAX; data.len() + 1];
+        transposer.transpose_into(data, &mut result[1..]).unwrap();
+        assert!(result[1..] == **converted, "{rung} from {layout} {orchard:?}");
+        assert!(transposer.transpose_into(data, &mut result).is_err());
     }
 }
 

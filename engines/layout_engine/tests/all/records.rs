@@ -43,6 +43,13 @@ fn every_rung_splits_and_joins_awkward_records() {
                     |i: usize| !record.fields().iter().any(|f| f.contains(&(i % record.bytes())));
                 (0..bytes.len()).filter(|&i| is_padding(i)).for_each(|i| bytes[i] = 0);
                 assert!(splitter.join(&columns).unwrap() == bytes, "{rung} {count} {record:?}");
+
+                // The caller's slices may hold anything, and start at any address.
+                let mut joined = vec![0xff; bytes.len() + 1];
+                splitter.join_into(&columns, &mut joined[1..]).unwrap();
+                let mut again = Vec::from_iter(columns.iter().map(|old| vec![0xff; old.len()]));
+                splitter.split_into(&joined[1..], &mut again).unwrap();
+                assert!(joined[1..] == bytes && again == columns, "{rung} {count} {record:?}");
             }
         }
     }
@@ -67,6 +74,8 @@ fn bad_layouts_and_lengths_are_refused() {
         [100, splitter.columns_len(100) - 1].map(|len| memory::buffer(&queue, len).unwrap());
     assert!(matches!(splitter.enqueue_split(&records, &columns, 100), Err(Error::Input(_))));
     assert!(matches!(splitter.join(&[[1], [2]]), Err(Error::Input(_))));
+    assert!(matches!(splitter.join_into(&[[1, 2]], &mut [0; 3]), Err(Error::Input(_))));
+    assert!(matches!(splitter.split_into(&[1, 2], &mut [[0; 1]]), Err(Error::Input(_))));
 }
 
 #[test]

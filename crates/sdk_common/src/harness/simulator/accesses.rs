@@ -130,7 +130,7 @@ impl fmt::Display for Access {
             ),
             _ => (
                 "is uncoalesced",
-                "have neighbouring work-items, along dimension 0, use neighbouring addresses",
+                "have neighbouring work-items, along dimension 0, use neighbouring addresses, and give a struct's field an array of its own if it is used alone",
             ),
         };
         let (unit, ratio) = (self.unit(), cost / ideal);
