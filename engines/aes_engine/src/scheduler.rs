@@ -20,7 +20,7 @@ use crate::worker::{Chunk, Worker};
 const LEAST_GAIN: f64 = 1.05;
 
 /// How many times a team runs on messages of one size before its measured speed is used.
-const TRIES: usize = 2;
+pub const TRIES: usize = 2;
 /// How many of a team's latest runs its speed is the median of.
 const REMEMBERED: usize = 7;
 

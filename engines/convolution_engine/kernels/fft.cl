@@ -9,7 +9,7 @@
 //
 // Limited by memory: each kernel reads and writes every tile once.
 //
-// The host defines LINES, the rows or columns that a work-group transforms together.
+// The host defines LINES, the rows or columns that a work-group transforms together, and RADIX.
 
 #include "common.h"
 #include "border.h"
@@ -17,6 +17,9 @@
 
 typedef float Real;
 #include "fft16.h"
+
+// A line of a tile is cut into 16 runs of PARTS points, and each of those into RADIX runs of 16.
+#define PARTS (SIZE / 16)
 
 // In local memory, a line of a tile is laid out as a "square" of 16 rows of PARTS points. The
 // padding spreads the points over the banks, whichever way the work-items walk through them.
@@ -58,7 +61,7 @@ INLINE void transform(Complex *x, uint part, local float2 *square, global const 
 #pragma unroll
         for (int r = 0; r < RADIX; r++)
             x[r] = as_complex(row[n + 16 * r]);
-        fft_radix(x);
+        SMALL_FFT(RADIX, x);
         row[n] = as_point(x[0]);
 #pragma unroll
         for (int r = 1; r < RADIX; r++)

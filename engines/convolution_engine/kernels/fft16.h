@@ -42,7 +42,7 @@ INLINE Complex as_gain(Complex a)
 }
 
 // The 4-point transform of a, b, c and d, written to every `stride`th place of `out`.
-INLINE void fft4(Complex a, Complex b, Complex c, Complex d, Complex *out, int stride)
+INLINE void fft4_to(Complex a, Complex b, Complex c, Complex d, Complex *out, int stride)
 {
     Complex even_sum = add(a, c), even_difference = subtract(a, c);
     Complex odd_sum = add(b, d), odd_difference = times_minus_i(subtract(b, d));
@@ -50,6 +50,34 @@ INLINE void fft4(Complex a, Complex b, Complex c, Complex d, Complex *out, int s
     out[stride] = add(even_difference, odd_difference);
     out[2 * stride] = subtract(even_sum, odd_sum);
     out[3 * stride] = subtract(even_difference, odd_difference);
+}
+
+INLINE void fft2(Complex *x)
+{
+    Complex first = x[0];
+    x[0] = add(first, x[1]);
+    x[1] = subtract(first, x[1]);
+}
+
+INLINE void fft4(Complex *x)
+{
+    fft4_to(x[0], x[1], x[2], x[3], x, 1);
+}
+
+INLINE void fft8(Complex *x)
+{
+    const float h = M_SQRT1_2_F;
+    Complex even[4], odd[4];
+    fft4_to(x[0], x[2], x[4], x[6], even, 1);
+    fft4_to(x[1], x[3], x[5], x[7], odd, 1);
+    odd[1] = multiply(odd[1], h, -h);
+    odd[2] = times_minus_i(odd[2]);
+    odd[3] = multiply(odd[3], -h, -h);
+#pragma unroll
+    for (int k = 0; k < 4; k++) {
+        x[k] = add(even[k], odd[k]);
+        x[k + 4] = subtract(even[k], odd[k]);
+    }
 }
 
 // The 16-point transform, by Cooley and Tukey's method: write the points as a 4 x 4 square,
@@ -63,7 +91,7 @@ INLINE void fft16(Complex *x)
     Complex t[16];
 #pragma unroll
     for (int n = 0; n < 4; n++)
-        fft4(x[n], x[n + 4], x[n + 8], x[n + 12], t + 4 * n, 1);
+        fft4_to(x[n], x[n + 4], x[n + 8], x[n + 12], t + 4 * n, 1);
 
     t[5] = multiply(t[5], c, -s);
     t[6] = multiply(t[6], h, -h);
@@ -77,30 +105,9 @@ INLINE void fft16(Complex *x)
 
 #pragma unroll
     for (int k = 0; k < 4; k++)
-        fft4(t[k], t[k + 4], t[k + 8], t[k + 12], x + k, 4);
+        fft4_to(t[k], t[k + 4], t[k + 8], t[k + 12], x + k, 4);
 }
 
-// The transform of RADIX points, for the middle step of a line longer than 256.
-INLINE void fft_radix(Complex *x)
-{
-#if RADIX == 2
-    Complex first = x[0];
-    x[0] = add(first, x[1]);
-    x[1] = subtract(first, x[1]);
-#elif RADIX == 4
-    fft4(x[0], x[1], x[2], x[3], x, 1);
-#elif RADIX == 8
-    const float h = M_SQRT1_2_F;
-    Complex even[4], odd[4];
-    fft4(x[0], x[2], x[4], x[6], even, 1);
-    fft4(x[1], x[3], x[5], x[7], odd, 1);
-    odd[1] = multiply(odd[1], h, -h);
-    odd[2] = times_minus_i(odd[2]);
-    odd[3] = multiply(odd[3], -h, -h);
-#pragma unroll
-    for (int k = 0; k < 4; k++) {
-        x[k] = add(even[k], odd[k]);
-        x[k + 4] = subtract(even[k], odd[k]);
-    }
-#endif
-}
+// The transform of the 2, 4, 8 or 16 points of the array x, in place. `count` may be a macro.
+#define SMALL_FFT(count, x) SMALL_FFT_OF(count, x)
+#define SMALL_FFT_OF(count, x) fft##count(x)

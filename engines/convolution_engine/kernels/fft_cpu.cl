@@ -1,239 +1,187 @@
-// For CPUs: the overlap-save method of fft.cl, arranged to suit a core's cache and vectors.
+// For CPUs: the overlap-save method of fft.cl, with tiles that fit a core's cache.
 //
-// One work-item takes a pair of tiles through all three passes while they sit in its cache.
-// A vector holds 8 neighbouring lines, so the transform itself never shuffles lanes; only the
-// change from columns to rows and back does, 8 x 8 at a time. Limited by arithmetic and by the
-// second-level cache.
+// One work-item takes a pair of tiles through every step: load, transform the columns, transform
+// the rows, multiply, transform both back, and store. Meanwhile it prefetches this pair's output and
+// the next pair's input. Limited by the stores to the first-level cache, and by the second-level
+// cache.
 
 #include "common.h"
 #include "border.h"
 #include "vectors.h"
 #include "tiles.h"
 
-typedef float8 Real;
+typedef Vector Real;
 #include "fft16.h"
+#include "lines.h"
 
-// Scratch and spectrum are laid out as [band][x], where a band is 8 vertical frequencies, one in
-// each lane of a vector. Each band of scratch has one spare entry, so that the entries at the
-// same x do not all fall into a single cache set.
-#define BANDS (SIZE / LANES)
-#define BAND_PITCH (SIZE + 1)
+// In scratch, a pair of tiles is cut into strips of LANES columns, and each strip is a line. One
+// more line follows, into which LANES rows at a time are transposed. Each line has a spare entry,
+// so that the entries of one row do not all fall into a single cache set.
+#define STRIPS (SIZE / LANES)
+#define STRIP_PITCH (SIZE + 1)
 
-// Transforms 8 lines at once, one in each lane. The three loops are the three steps of transform()
-// in fft.cl. With this function inlined at each call, AMD's and Intel's GPU compilers take a minute.
-static __attribute__((noinline)) void transform(Complex *line, global const float2 *twiddles)
-{
-    Complex square[SIZE], x[16];
-    for (int part = 0; part < PARTS; part++) {
-#pragma unroll
-        for (int n = 0; n < 16; n++)
-            x[n] = line[part + PARTS * n];
-        fft16(x);
-#pragma unroll
-        for (int k = 0; k < 16; k++) {
-            float2 turn = twiddles[PARTS * k + part];
-            square[16 * part + k] = k == 0 ? x[k] : multiply(x[k], turn.x, turn.y);
-        }
-    }
-    for (int i = 0; RADIX > 1 && i < 256; i++) {
-#pragma unroll
-        for (int r = 0; r < RADIX; r++)
-            x[r] = square[i + 256 * r];
-        fft_radix(x);
-#pragma unroll
-        for (int r = 0; r < RADIX; r++) {
-            float2 turn = twiddles[PARTS * (i / 16) + 16 * r];
-            square[i + 256 * r] = r == 0 ? x[r] : multiply(x[r], turn.x, turn.y);
-        }
-    }
-    for (int part = 0; part < PARTS; part++) {
-#pragma unroll
-        for (int n = 0; n < 16; n++)
-            x[n] = square[part % 16 + part / 16 * 256 + 16 * n];
-        fft16(x);
-#pragma unroll
-        for (int k = 0; k < 16; k++)
-            line[part + PARTS * k] = x[k];
-    }
-}
-
-// Transposes 8 x 8 floats in three rounds, of single floats, pairs and halves.
-INLINE void transpose(float8 *v)
-{
-    float8 s[8], t[8];
-#pragma unroll
-    for (int i = 0; i < 8; i += 2) {
-        float8 a = v[i], b = v[i + 1];
-        s[i] = (float8)(a.s0, b.s0, a.s1, b.s1, a.s4, b.s4, a.s5, b.s5);
-        s[i + 1] = (float8)(a.s2, b.s2, a.s3, b.s3, a.s6, b.s6, a.s7, b.s7);
-    }
-#pragma unroll
-    for (int i = 0; i < 4; i++) {
-        float8 a = s[i / 2 * 4 + i % 2], b = s[i / 2 * 4 + i % 2 + 2];
-        t[2 * i] = (float8)(a.s0, a.s1, b.s0, b.s1, a.s4, a.s5, b.s4, b.s5);
-        t[2 * i + 1] = (float8)(a.s2, a.s3, b.s2, b.s3, a.s6, a.s7, b.s6, b.s7);
-    }
-#pragma unroll
-    for (int i = 0; i < 4; i++) {
-        float8 a = t[i], b = t[i + 4];
-        v[i] = (float8)(a.s0, a.s1, a.s2, a.s3, b.s0, b.s1, b.s2, b.s3);
-        v[i + 4] = (float8)(a.s4, a.s5, a.s6, a.s7, b.s4, b.s5, b.s6, b.s7);
-    }
-}
-
-INLINE void transpose_complex(Complex *block)
-{
-    float8 re[LANES], im[LANES];
-#pragma unroll
-    for (int i = 0; i < LANES; i++) {
-        re[i] = block[i].re;
-        im[i] = block[i].im;
-    }
-    transpose(re);
-    transpose(im);
-#pragma unroll
-    for (int i = 0; i < LANES; i++)
-        block[i] = (Complex){re[i], im[i]};
-}
+// The vector from column x on, among the real parts or the imaginary parts of the strips.
+#define VECTOR_OF(parts, x, y) (parts)[2 * ((x) / LANES * STRIP_PITCH + (y))]
 
 // The bits of the largest and of the faintest magnitude so far, lane by lane.
+typedef WITH_LANES(int) Bits;
 typedef struct {
-    int8 largest, faintest;
+    Bits largest, faintest;
 } Range;
 
-// Updates `range` with the first `count` of eight values. Returns those values, with zeros in the
-// other lanes.
-INLINE float8 note(Range *range, float8 values, int count)
+#define EMPTY_RANGE {(Bits)(0), (Bits)(INT_MAX)}
+
+constant int LANE_NUMBERS[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
+INLINE Vector note(Range *range, Vector values)
 {
-    int8 is_wanted = (int8)(0, 1, 2, 3, 4, 5, 6, 7) < count;
-    int8 bits = as_int8(values) & is_wanted, magnitude = bits & INT_MAX;
-    int8 faint = magnitude | (~is_wanted & INT_MAX);
+    Bits magnitude = WITH_LANES(as_int)(values) & INT_MAX;
     range->largest = magnitude > range->largest ? magnitude : range->largest;
-    range->faintest = faint < range->faintest ? faint : range->faintest;
-    return as_float8(bits);
+    range->faintest = magnitude < range->faintest ? magnitude : range->faintest;
+    return values;
+}
+
+// Updates `range` with the first `count` lanes of `values`. Returns those, with zeros in the others.
+INLINE Vector note_first(Range *range, Vector values, int count)
+{
+    Bits is_wanted = WITH_LANES(vload)(0, LANE_NUMBERS) < count, faintest = range->faintest;
+    values = note(range, is_wanted ? values : 0);
+    range->faintest = is_wanted ? range->faintest : faintest;
+    return values;
 }
 
 // The bits of the largest magnitude (in x) and of the faintest (in y), over all lanes of `range`.
-static uint2 extremes(Range range)
+INLINE uint2 extremes(Range range)
 {
     int largest[LANES], faintest[LANES];
-    vstore8(range.largest, 0, largest);
-    vstore8(range.faintest, 0, faintest);
+    WITH_LANES(vstore)(range.largest, 0, largest);
+    WITH_LANES(vstore)(range.faintest, 0, faintest);
     uint2 result = (uint2)(0, INT_MAX);
     for (int i = 0; i < LANES; i++)
         result = (uint2)(max(result.x, (uint)largest[i]), min(result.y, (uint)faintest[i]));
     return result;
 }
 
-// Loads eight columns of a tile, from column x on, into every other vector of `line`. Those vectors
-// are the real parts, or the imaginary parts, of a line of Complex points.
-INLINE void load_columns(float8 *line, global const float *input, uint pitch, int2 size, int2 origin,
-                         Tile tile, int x, int cutoff, bool of_magnitudes, Range *range)
+// Copies a tile's input, which starts at pixel `at`, to the real or the imaginary `parts`.
+INLINE void load_tile(global Vector *parts, global const float *input, uint pitch, int2 size,
+                      int2 at, Tile tile, int cutoff, bool of_magnitudes, Range *range)
 {
-    int2 at = origin + tile.corner;
-    int rows = x < tile.inputs.x ? tile.inputs.y : 0;
-    for (int y = 0; y < rows; y++) {
-        float8 values = load_vector(input, pitch, source(at.y + y, size.y), at.x + x, size.x);
-        values = (as_int8(values) & INT_MAX) > cutoff ? 0 : values;
-        values = note(range, values, tile.inputs.x - x);
-        line[2 * y] = of_magnitudes ? fabs(values) : values;
-    }
-    for (int y = rows; y < SIZE; y++)
-        line[2 * y] = 0;
-}
-
-INLINE void store_columns(const float8 *line, global float *output, uint pitch, Tile tile, int x,
-                          bool adds, Range *range)
-{
-    int room = tile.outputs.x - x;
-    for (int y = 0; room > 0 && y < tile.outputs.y; y++) {
-        global float *row = output + (size_t)(tile.corner.y + y) * pitch + tile.corner.x + x;
-        float8 values = line[2 * y];
-        if (adds)
-            values += load_vector(row, 0, 0, 0, min(room, LANES));
-        store_vector(row, note(range, values, room), room);
-    }
-}
-
-// Transforms down the columns of tiles a and b, 8 at a time, into `bands`.
-static Range forward_columns(global Complex *bands, global const float *input, uint pitch, int2 size,
-                             int2 origin, Tile a, Tile b, int cutoff, bool of_magnitudes,
-                             global const float2 *twiddles)
-{
-    Complex line[SIZE];
-    Range range = {(int8)(0), (int8)(INT_MAX)};
-    for (int x = 0; x < SIZE; x += LANES) {
-        load_columns(&line[0].re, input, pitch, size, origin, a, x, cutoff, of_magnitudes, &range);
-        load_columns(&line[0].im, input, pitch, size, origin, b, x, cutoff, of_magnitudes, &range);
-        transform(line, twiddles);
-        for (int band = 0; band < BANDS; band++) {
-            transpose_complex(line + band * LANES);
-            for (int i = 0; i < LANES; i++)
-                bands[band * BAND_PITCH + x + i] = line[band * LANES + i];
+    NOT_UNROLLED for (int y = 0; y < SIZE; y++) {
+        int row = source(at.y + y, size.y), columns = y < tile.inputs.y ? tile.inputs.x : 0;
+        bool is_inside = columns == SIZE && !is_zero(row) && at.x >= 0 && at.x + SIZE <= size.x;
+        if (is_inside && cutoff == INT_MAX && !of_magnitudes) {
+            global const float *pixels = input + (size_t)row * pitch + at.x;
+            _Pragma("unroll 4") for (size_t x = 0; x < SIZE; x += LANES)
+                VECTOR_OF(parts, x, y) = note(range, load_inside(pixels + x));
+            continue;
+        }
+        NOT_UNROLLED for (int x = 0; x < SIZE; x += LANES) {
+            Vector values = x < columns ? load_vector(input, pitch, row, at.x + x, size.x) : 0;
+            values = (WITH_LANES(as_int)(values) & INT_MAX) > cutoff ? 0 : values;
+            values = note_first(range, values, columns - x);
+            VECTOR_OF(parts, x, y) = of_magnitudes ? fabs(values) : values;
         }
     }
-    return range;
+}
+
+// Copies a tile's results to the output, leaving out those that wrapped round.
+INLINE void store_tile(global const Vector *parts, global float *output, uint pitch, Tile tile,
+                       bool adds, Range *range)
+{
+    NOT_UNROLLED for (int y = 0; y < tile.outputs.y; y++) {
+        global float *row = output + (size_t)(tile.corner.y + y) * pitch + tile.corner.x;
+        size_t x = 0;
+        NOT_UNROLLED for (; !adds && x + LANES <= tile.outputs.x; x += LANES)
+            VECTOR_AT(global, row + x) = note(range, VECTOR_OF(parts, x, y));
+        NOT_UNROLLED for (; x < tile.outputs.x; x += LANES) {
+            int room = tile.outputs.x - x;
+            Vector values = VECTOR_OF(parts, x, y);
+            if (adds)
+                values += load_vector(row + x, 0, 0, 0, min(room, LANES));
+            store_vector(row + x, note_first(range, values, room), room);
+        }
+    }
+}
+
+// The part of an image of `size` that lies in the rectangle at `corner`.
+INLINE Ahead rectangle(global const float *image, uint pitch, int2 size, int2 corner, int2 extent)
+{
+    int2 first = clamp(corner, (int2)(0), size - 1);
+    extent = min(extent, size - first);
+    return (Ahead){image + (size_t)first.y * pitch + first.x, pitch, 0, extent.x, extent.y};
+}
+
+INLINE void transform_columns(global Complex *strips, global const float2 *twiddles, Ahead *ahead)
+{
+    NOT_UNROLLED for (int strip = 0; strip < STRIPS; strip++) {
+        first_stages(strips + strip * STRIP_PITCH, twiddles, ahead);
+        last_stage(strips + strip * STRIP_PITCH, ahead);
+    }
 }
 
 // One work-item makes the filter's spectrum, with the filter as its input.
 kernel void make_spectrum(PARAMETERS)
 {
-    global Complex *bands = (global Complex *)scratch;
-    Tile a = find_tile(0, 1, 1, step, reach), b = find_tile(1, 1, 1, step, reach);
-    forward_columns(bands, input, input_pitch, input_size, origin, a, b, INT_MAX, of_magnitudes,
-                    twiddles);
-    Complex line[SIZE];
-    for (int band = 0; band < BANDS; band++) {
-        for (int x = 0; x < SIZE; x++)
-            line[x] = bands[band * BAND_PITCH + x];
-        transform(line, twiddles);
-        for (int x = 0; x < SIZE; x++)
-            ((global Complex *)spectrum)[band * SIZE + x] = as_gain(line[x]);
+    global Complex *strips = (global Complex *)scratch;
+    Range unused = EMPTY_RANGE;
+    Ahead nothing = {0};
+    NOT_UNROLLED for (int part = 0; part < 2; part++)
+        load_tile(&strips->re + part, input, input_pitch, input_size, origin,
+                  find_tile(part, 1, 1, step, reach), INT_MAX, of_magnitudes, &unused);
+    transform_columns(strips, twiddles, &nothing);
+    NOT_UNROLLED for (int y = 0; y < SIZE; y += LANES) {
+        global Complex *line = (global Complex *)spectrum + y * STRIPS;
+        transpose_line(strips + y, STRIP_PITCH, line, LANES, &nothing);
+        first_stages(line, twiddles, &nothing);
+        last_stage(line, &nothing);
+        NOT_UNROLLED for (int x = 0; x < SIZE; x++)
+            line[x] = as_gain(line[x]);
     }
 }
 
-// The host launches up to one work-item for each core. Each work-item has its own part of scratch,
-// and they share out the pairs of tiles.
+// The host launches up to one work-item for each core. Each has its own part of scratch, and takes
+// a run of neighbouring pairs.
 kernel void convolve(PARAMETERS)
 {
-    global Complex *bands = (global Complex *)scratch + get_global_id(0) * BANDS * BAND_PITCH;
+    ulong item = get_global_id(0), items = get_global_size(0);
+    global Complex *strips = (global Complex *)scratch + item * (STRIPS + 1) * STRIP_PITCH;
+    global Complex *line = strips + STRIPS * STRIP_PITCH;
     output += first_output;
-    Complex line[SIZE];
 
-    for (uint index = get_global_id(0); index < pair_count; index += get_global_size(0)) {
+    uint end = (item + 1) * pair_count / items;
+    for (uint index = item * pair_count / items; index < end; index++) {
         uint pair = pairs[first_pair + index];
-        Tile a = find_tile(2 * pair, width, height, step, reach);
-        Tile b = find_tile(2 * pair + 1, width, height, step, reach);
-        Range inputs = forward_columns(bands, input, input_pitch, input_size, origin, a, b,
-                                       cutoff, of_magnitudes, twiddles);
-
-        // Transform along the rows, multiply by the filter's spectrum, and transform back. The real
-        // and imaginary parts stay swapped until the outputs are stored.
-        for (int band = 0; band < BANDS; band++) {
-            for (int x = 0; x < SIZE; x++)
-                line[x] = bands[band * BAND_PITCH + x];
-            transform(line, twiddles);
-            for (int x = 0; x < SIZE; x++) {
-                Complex gain = ((global const Complex *)spectrum)[band * SIZE + x];
-                line[x] = swap_parts(multiply(line[x], gain.re, gain.im));
-            }
-            transform(line, twiddles);
-            for (int x = 0; x < SIZE; x++)
-                bands[band * BAND_PITCH + x] = line[x];
+        Range inputs = EMPTY_RANGE, outputs = EMPTY_RANGE;
+        NOT_UNROLLED for (int part = 0; part < 2; part++) {
+            Tile tile = find_tile(2 * pair + part, width, height, step, reach);
+            load_tile(&strips->re + part, input, input_pitch, input_size, origin + tile.corner, tile,
+                      cutoff, of_magnitudes, &inputs);
         }
 
-        // Transform the columns back and store them, leaving out those that wrapped round.
-        Range outputs = {(int8)(0), (int8)(INT_MAX)};
-        for (int x = 0; x < max(a.outputs.x, b.outputs.x); x += LANES) {
-            for (int band = 0; band < BANDS; band++) {
-                for (int i = 0; i < LANES; i++)
-                    line[band * LANES + i] = bands[band * BAND_PITCH + x + i];
-                transpose_complex(line + band * LANES);
-            }
-            transform(line, twiddles);
-            store_columns(&line[0].im, output, output_pitch, a, x, adds, &outputs);
-            store_columns(&line[0].re, output, output_pitch, b, x, adds, &outputs);
+        // The two tiles of a pair lie side by side, except at the end of a row of tiles.
+        int2 here = find_tile(2 * pair, width, height, step, reach).corner;
+        int2 next = find_tile(2 * pair + 2, width, height, step, reach).corner;
+        int2 both = (int2)(2 * step.x, step.y);
+        Ahead to_write = rectangle(output, output_pitch, (int2)(width, height), here, both);
+        Ahead to_read = rectangle(input, input_pitch, input_size, origin + next, both + reach);
+
+        transform_columns(strips, twiddles, &to_write);
+        NOT_UNROLLED for (int y = 0; y < SIZE; y += LANES) {
+            transpose_line(strips + y, STRIP_PITCH, line, LANES, &to_read);
+            first_stages(line, twiddles, &to_read);
+            apply_gains(line, (global const Complex *)spectrum + y * STRIPS, &to_read);
+            first_stages_backwards(line, twiddles, &to_read);
+            transpose_line(line, LANES, strips + y, STRIP_PITCH, &to_read);
         }
+        NOT_UNROLLED for (int strip = 0; strip * LANES < step.x; strip++) {
+            last_stage(strips + strip * STRIP_PITCH, &to_write);
+            first_stages_backwards(strips + strip * STRIP_PITCH, twiddles, &to_write);
+        }
+
+        // The parts are still swapped, so the first tile's results are the imaginary ones.
+        NOT_UNROLLED for (int part = 0; part < 2; part++)
+            store_tile(&strips->im - part, output, output_pitch,
+                       find_tile(2 * pair + part, width, height, step, reach), adds, &outputs);
 
         if (input_extremes) {
             atomic_max(&input_extremes[EXTREMES * pair + LARGEST_INPUT], extremes(inputs).x);

@@ -1,7 +1,7 @@
 // What both FFT rungs share: their parameters, where the tiles lie, and the extremes of the tiles'
 // values.
 //
-// The host defines SIZE, the side of a tile: 256, 512, 1024 or 2048. The filter is real, so a pair
+// The host defines SIZE, the side of a tile, which is a power of two. The filter is real, so a pair
 // of tiles shares one complex transform, one tile as the real part and one as the imaginary part.
 
 // The parameters of every FFT kernel. A tile yields `step` outputs each way. Its other results wrap
@@ -16,10 +16,6 @@
         uint pair_count, global float2 *restrict spectrum, global const float2 *restrict twiddles, \
         global float2 *restrict scratch, uint cutoff, uint of_magnitudes, uint adds,            \
         global uint *input_extremes, global uint *output_extremes
-
-// A line of a tile is cut into 16 runs of PARTS points, and each of those into RADIX runs of 16.
-#define PARTS (SIZE / 16)
-#define RADIX (SIZE / 256)
 
 typedef struct {
     int2 corner;  // the position of the tile's first output

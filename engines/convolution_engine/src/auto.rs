@@ -7,7 +7,7 @@ use crate::executor::Executor;
 use crate::filter::Matrix;
 use crate::tiling::Tiling;
 use crate::tuning::tensor::{Band, Cores};
-use crate::tuning::{self, CAREFUL_COST, LANES_AT_UNIT_COST, Task};
+use crate::tuning::{self, CAREFUL_COST, Task};
 use crate::{Filter, Rung, Tuning, Values};
 
 /// What `auto` may choose, and how accurate the result must be.
@@ -74,12 +74,8 @@ fn direct_cost(device: &DeviceInfo, passes: &[Matrix], tuning: Tuning) -> f64 {
     let is_blocked = |matrix: &Matrix| {
         tuning::blocked(&Task::new(device, &[matrix], tuning), false, 0, &device.limits).is_ok()
     };
-    let term_cost = match device.kind {
-        // `rows` gains from wider vectors, and the FFT does not.
-        Kind::Cpu => (LANES_AT_UNIT_COST / device.limits.float_lanes as f64).min(1.0),
-        _ if passes.iter().all(is_blocked) => 1.0,
-        _ => CAREFUL_COST,
-    };
+    let is_fast = device.kind == Kind::Cpu || passes.iter().all(is_blocked);
+    let term_cost = if is_fast { 1.0 } else { CAREFUL_COST };
     term_cost * passes.iter().map(|matrix| matrix.weights.len()).sum::<usize>() as f64
 }
 

@@ -13,6 +13,7 @@ use ocl::Event;
 use sdk_common::{Result, timeline};
 
 use crate::careful::Careful;
+use crate::direct::{self, Direct};
 use crate::executor::Executor;
 use crate::fft::{Extras, Fft};
 use crate::filter::Matrix;
@@ -20,7 +21,8 @@ use crate::launch::Region;
 use crate::scratch::Scratch;
 use crate::sparse::{Faults, Sparse};
 use crate::survey::Survey;
-use crate::tuning::{CELL, Task};
+use crate::tiling::Tiling;
+use crate::tuning::{CELL, MOST_TERMS_TO_REDO, Task};
 use crate::{Plane, Size};
 
 /// With pixels or outputs outside this range, the transform's sums could overflow or underflow.
@@ -50,14 +52,30 @@ impl ErrorBound {
 }
 
 pub(crate) struct CheckedFft {
-    pub fft: Fft,
+    transform: Transform,
+    repair: Repair,
+}
+
+/// The FFT, and what is needed to judge its results.
+struct Transform {
+    fft: Fft,
+    gain: f64,
+    bound: ErrorBound,
+    extremes: Scratch<u32>,
+}
+
+/// What is done with a region that the FFT has not computed accurately enough.
+enum Repair {
+    /// The `rows` rung redoes all of it. For a small filter on a CPU, that is faster than mending.
+    Redo(Box<Direct>),
+    Mend(Box<Mending>),
+}
+
+struct Mending {
     sparse: Sparse,
     /// The direct rung that redoes a whole region, where too little of it can be skipped.
     dense: Careful,
-    gain: f64,
     has_negative_weights: bool,
-    bound: ErrorBound,
-    extremes: Scratch<u32>,
     doubted: Scratch<u32>,
     magnitudes: Scratch<f32>,
 }
@@ -70,68 +88,94 @@ impl CheckedFft {
         bound: ErrorBound,
     ) -> Result<Self> {
         let fft = Fft::build(executor, matrix, executor.is_cpu(), task.tuning)?;
-        Ok(Self {
-            dense: Careful::build(executor, task, matrix)?,
-            sparse: Sparse::build(executor, matrix, task.tuning.border, fft.tiling.step())?,
-            fft,
-            gain: matrix.gain(),
-            has_negative_weights: matrix.weights.iter().any(|&weight| weight < 0.0),
-            bound,
-            extremes: Scratch::new(executor),
-            doubted: Scratch::new(executor),
-            magnitudes: Scratch::new(executor),
-        })
+        let repair = match executor.is_cpu() && task.terms <= MOST_TERMS_TO_REDO {
+            true => Repair::Redo(direct::rows::build(executor, task, matrix)?.into()),
+            false => Repair::Mend(Box::new(Mending {
+                dense: Careful::build(executor, task, matrix)?,
+                sparse: Sparse::build(executor, matrix, task.tuning.border, fft.tiling.step())?,
+                has_negative_weights: matrix.weights.iter().any(|&weight| weight < 0.0),
+                doubted: Scratch::new(executor),
+                magnitudes: Scratch::new(executor),
+            })),
+        };
+        let (gain, extremes) = (matrix.gain(), Scratch::new(executor));
+        Ok(Self { transform: Transform { fft, gain, bound, extremes }, repair })
     }
 
-    /// Runs the FFT, and starts mending its result. This call waits for the FFT, since the extremes
+    pub fn tiling(&self) -> Tiling {
+        self.transform.fft.tiling
+    }
+
+    /// Runs the FFT, and starts repairing its result. This call waits for the FFT, since the extremes
     /// that the FFT records decide what runs next.
     pub fn enqueue(&mut self, input: &Plane, output: &Plane, region: Region) -> Result<Vec<Event>> {
-        // 1. Run the FFT, and stop if every tile is accurate, as it nearly always is.
+        let Self { transform, repair } = self;
         let mut events = Vec::new();
-        let mut limits = self.transform(input, output, region, None, &mut events)?;
-        if limits.iter().all(|&limit| limit == 0.0) {
-            return Ok(events);
+        let limits = transform.run(input, output, region, None, &mut events)?;
+        if limits.iter().any(|&limit| limit != 0.0) {
+            events.extend(match repair {
+                Repair::Redo(rows) => rows.enqueue(input, output, region)?,
+                Repair::Mend(mending) => {
+                    mending.enqueue(transform, input, output, region, limits)?
+                }
+            });
         }
+        Ok(events)
+    }
+}
 
-        // 2. Find the outliers, and run the FFT again without them. If every pixel is an outlier or
+impl Mending {
+    /// `limits` are those of a run of the FFT on all the pixels.
+    fn enqueue(
+        &mut self,
+        transform: &mut Transform,
+        input: &Plane,
+        output: &Plane,
+        region: Region,
+        mut limits: Vec<f32>,
+    ) -> Result<Vec<Event>> {
+        let mut events = Vec::new();
+        // 1. Find the outliers, and run the FFT again without them. If every pixel is an outlier or
         //    zero, the direct sums do all the work.
         let survey = self.sparse.survey(input, region, &mut events)?;
-        let most = 0.5 * MODERATE.end() / self.gain.max(1.0);
+        let most = 0.5 * MODERATE.end() / transform.gain.max(1.0);
         let cutoff = survey.cutoff(most as f32, self.sparse.affordable_blocks(region.size));
         if cutoff == 0 {
             limits.fill(f32::INFINITY);
         } else if survey.has_any_above(cutoff) {
-            limits = self.transform(input, output, region, Some(cutoff), &mut events)?;
+            limits = transform.run(input, output, region, Some(cutoff), &mut events)?;
         }
 
-        // 3. If the direct sums could skip little, a plain direct rung is faster.
-        if self.share_to_sum(&survey, cutoff, &limits, region.size) > 0.5 {
+        // 2. If the direct sums could skip little, a plain direct rung is faster.
+        if transform.share_to_sum(&survey, cutoff, &limits, region.size) > 0.5 {
             events.extend(self.dense.enqueue(input, output, region)?);
             return Ok(events);
         }
 
-        // 4. An output may be small only because its terms cancel, and a relative bound goes by the
+        // 3. An output may be small only because its terms cancel, and a relative bound goes by the
         //    sum of the terms' magnitudes. That sum is a correlation too, so another FFT computes
         //    it for the pairs of tiles that are in doubt.
         let is_doubted = |pair: &u32| limits[*pair as usize].is_normal();
         let doubted: Vec<u32> = (0..limits.len() as u32).filter(is_doubted).collect();
         let may_cancel = self.has_negative_weights || survey.has_negatives();
         let mut magnitudes = None;
-        if self.bound == ErrorBound::Relative && may_cancel && !doubted.is_empty() {
+        if transform.bound == ErrorBound::Relative && may_cancel && !doubted.is_empty() {
             let plane = magnitudes.insert(self.magnitudes.plane(region.size)?);
             let list = self.doubted.holding(&doubted)?;
             let (only, cutoff) = (Some((&list, doubted.len())), Some(cutoff));
             let extras = Extras { only, cutoff, of_magnitudes: true, extremes: None };
             let whole_plane = Region { first_output: 0, ..region };
-            events.extend(self.fft.enqueue(input, plane, whole_plane, extras)?);
+            events.extend(transform.fft.enqueue(input, plane, whole_plane, extras)?);
         }
 
-        // 5. Add the outliers, and redo the cells that are too faint for the FFT.
+        // 4. Add the outliers, and redo the cells that are too faint for the FFT.
         let faults = Faults { survey: &survey, cutoff, limits: &limits, magnitudes };
         events.extend(self.sparse.mend(input, output, region, faults)?);
         Ok(events)
     }
+}
 
+impl Transform {
     /// An estimate of the share of the blocks that the direct sums must visit: the outliers, and the
     /// blocks that are too faint for the limit of their tile. Zeros and NaNs cost next to nothing.
     fn share_to_sum(&self, survey: &Survey, cutoff: u32, limits: &[f32], size: Size) -> f64 {
@@ -159,7 +203,7 @@ impl CheckedFft {
 
     /// Runs the FFT on the pixels up to `cutoff`, and returns the [`limit`](Self::limit) of each
     /// pair of tiles.
-    fn transform(
+    fn run(
         &mut self,
         input: &Plane,
         output: &Plane,

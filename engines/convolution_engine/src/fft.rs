@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use engine_common::Recipe;
 use ocl::{Buffer, Event, Kernel, OclPrm};
-use sdk_common::{Result, memory};
+use sdk_common::{Error, Result, memory};
 
 use crate::executor::Executor;
 use crate::filter::Matrix;
@@ -26,6 +26,7 @@ pub(crate) struct Fft {
     /// The work-group's size: the work-items that share one line of a tile, and the number of
     /// lines.
     group: Size,
+    pair_floats: usize,
     /// The most pairs of tiles that the scratch buffer holds at once.
     pairs_in_scratch: usize,
     /// The most pairs of tiles that one launch takes.
@@ -62,11 +63,16 @@ impl Fft {
         for_cpu: bool,
         tuning: Tuning,
     ) -> Result<Self> {
+        // Without AVX-512, its compiler turns each vector store into branches, and the time that it takes
+        // grows with the square of their number.
+        if executor.device.name.starts_with("llvmpipe") {
+            return Err(Error::Unavailable("llvmpipe can take many minutes to compile it".into()));
+        }
         let choose = |limits: &_| Tiling::best(matrix.size, tuning.size, for_cpu, limits);
         let (program, Chosen(tiling, recipe)) = executor.build(|limits| {
             let tiling = choose(limits)?;
             let recipe = match for_cpu {
-                true => tuning::fft_cpu(tiling.side, tuning.border),
+                true => tuning::fft_cpu(tiling.side, tuning.border, limits),
                 false => tuning::fft(tiling.side, tuning.border, limits)?,
             };
             Ok(Chosen(tiling, recipe))
@@ -75,7 +81,7 @@ impl Fft {
         let (side, limits) = (tiling.side, &executor.device.limits);
         memory::require_room(&executor.device, &[8 * side * side, 4 * matrix.weights.len()], 0)?;
         let spectrum = memory::buffer::<f32>(&executor.queue, 2 * side * side)?;
-        let twiddles = memory::upload(&executor.queue, &twiddles(side))?;
+        let twiddles = memory::upload(&executor.queue, &twiddles(side, for_cpu))?;
         let weights = memory::upload(&executor.queue, &matrix.weights)?;
         let mut kernels = Vec::new();
         for name in recipe.kernels {
@@ -95,9 +101,14 @@ impl Fft {
         let wanted =
             if executor.is_cpu() { FFT_SCRATCH_BYTES_ON_CPU } else { FFT_SCRATCH_BYTES_ON_GPU };
         let scratch_bytes = wanted.min(limits.buffer_bytes).min(limits.memory_bytes / 8);
-        let mut pairs_in_scratch = scratch_bytes / (4 * pair_floats(side));
+        let pair_floats = pair_floats(side, for_cpu);
+        let mut pairs_in_scratch = scratch_bytes / (4 * pair_floats);
         let pair_cost = 2 * side * side * tuning::FFT_COSTS_ON_GPU[0].1 as usize;
-        let mut pairs_per_launch = tuning::per_launch(pair_cost, tuning::TUNED_RATE, limits);
+        // Only a GPU has a watchdog that limits a launch's time.
+        let mut pairs_per_launch = match executor.is_cpu() {
+            true => usize::MAX,
+            false => tuning::per_launch(pair_cost, tuning::TUNED_RATE, limits),
+        };
         match for_cpu {
             true => pairs_in_scratch = pairs_in_scratch.min(limits.compute_units),
             false => pairs_per_launch = pairs_per_launch.min(pairs_in_scratch),
@@ -106,6 +117,7 @@ impl Fft {
             tiling,
             kernels,
             group: recipe.group,
+            pair_floats,
             pairs_in_scratch,
             pairs_per_launch,
             weights: Plane::wrap(weights, matrix.size, matrix.size[0])?,
@@ -134,7 +146,7 @@ impl Fft {
         // The pairs are shared evenly between the launches, so that the last is not nearly empty.
         let per_launch = count.div_ceil(count.div_ceil(self.pairs_per_launch));
         let slots = per_launch.min(self.pairs_in_scratch);
-        let scratch = self.scratch.buffer(slots * pair_floats(self.tiling.side))?;
+        let scratch = self.scratch.buffer(slots * self.pair_floats)?;
         self.set_buffer("scratch", Some(&scratch))?;
         self.set_number("of_magnitudes", u32::from(extras.of_magnitudes))?;
 
@@ -234,12 +246,14 @@ fn launch(name: &'static str, kernel: &Kernel, items: [usize; 3], group: Size) -
     unsafe { launch::start(name, kernel, [0; 3], items, [group[0], group[1], 1]) }
 }
 
-/// The FFT's twiddle factors, as pairs of a cosine and a sine. Entry `k * side / 16 + part` is a
-/// rotation by `k * part` steps, where `side` steps make a full circle.
-fn twiddles(side: usize) -> Vec<f32> {
+/// The FFT's twiddle factors, as pairs of a cosine and a sine. `side` steps make a full circle. For
+/// `fft_cpu.cl`, entry `k` is a rotation by `k` steps. For `fft.cl`, entry `k * side / 16 + part` is a
+/// rotation by `k * part` steps.
+fn twiddles(side: usize, for_cpu: bool) -> Vec<f32> {
     let parts = side / 16;
     let turn = |index: usize| {
-        let angle = -TAU * ((index / parts) * (index % parts)) as f64 / side as f64;
+        let steps = if for_cpu { index } else { (index / parts) * (index % parts) };
+        let angle = -TAU * steps as f64 / side as f64;
         [angle.cos() as f32, angle.sin() as f32]
     };
     (0..side).flat_map(turn).collect()

@@ -90,6 +90,7 @@ pub const KERNELS: sdk_common::Sources = sdk_common::embed![in "kernels":
     "tiles.h",
     "fft16.h",
     "fft.cl",
+    "lines.h",
     "fft_cpu.cl",
     "sparse.cl",
     "convert.cl",

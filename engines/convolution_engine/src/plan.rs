@@ -191,7 +191,7 @@ impl Plan {
     pub(crate) fn row_step(&self) -> usize {
         match self.passes.last() {
             Some(Pass::Fft(fft)) => fft.tiling.step()[1],
-            Some(Pass::CheckedFft(checked)) => checked.fft.tiling.step()[1],
+            Some(Pass::CheckedFft(checked)) => checked.tiling().step()[1],
             _ => 1,
         }
     }

@@ -22,7 +22,7 @@ impl Tiling {
     /// The cheapest way to make an output of `size` that the device's limits allow.
     pub fn best(filter: Size, size: Size, for_cpu: bool, limits: &Limits) -> Result<Self> {
         let require = |side: usize| {
-            if 4 * pair_floats(side) > limits.buffer_bytes.min(limits.memory_bytes / 8) {
+            if 4 * pair_floats(side, for_cpu) > limits.buffer_bytes.min(limits.memory_bytes / 8) {
                 return Err(Error::Unavailable("the device's buffers cannot hold a tile".into()));
             }
             if for_cpu { Ok(()) } else { tuning::fft(side, Border::Valid, limits).map(drop) }
@@ -70,14 +70,23 @@ impl Tiling {
     }
 }
 
-/// The floats of scratch for a pair of tiles, with `fft_cpu.cl`'s spare entries.
-pub(crate) fn pair_floats(side: usize) -> usize {
-    2 * side * (side + 1)
+/// The floats of scratch for a pair of tiles. `fft_cpu.cl` has a spare row, and up to 16 more columns.
+pub(crate) fn pair_floats(side: usize, for_cpu: bool) -> usize {
+    if for_cpu { 2 * (side + 16) * (side + 1) } else { 2 * side * side }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_filter_of_few_terms_is_cheaper_through_the_fft() {
+        let fewest = tuning::FEWEST_TERMS_FOR_FFT;
+        for (width, height) in (1..fewest).map(|width| (width, (fewest - 1) / width)) {
+            let cost = Tiling::best([width, height], [8192; 2], true, &Limits::default());
+            assert!(cost.unwrap().cost >= (width * height * 8192 * 8192) as f64, "{width}");
+        }
+    }
 
     #[test]
     fn the_cost_has_no_cliff_at_any_width() {

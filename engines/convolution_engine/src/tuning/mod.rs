@@ -54,10 +54,14 @@ impl Default for Tuning {
 /// Each side that an FFT tile may have, and what one point of it costs in direct multiply-adds.
 pub(crate) const FFT_COSTS_ON_GPU: &[(usize, f64)] =
     &[(256, 235.0), (512, 245.0), (1024, 270.0), (2048, 330.0)];
-pub(crate) const FFT_COSTS_ON_CPU: &[(usize, f64)] = &[(256, 145.0), (512, 240.0), (1024, 430.0)];
+pub(crate) const FFT_COSTS_ON_CPU: &[(usize, f64)] =
+    &[(64, 106.0), (128, 122.0), (256, 135.0), (512, 230.0), (1024, 400.0)];
 
-/// A multiply-add of `rows.cl` costs this, divided by the floats in the CPU's vectors.
-pub(crate) const LANES_AT_UNIT_COST: f64 = 6.0;
+/// With fewer multiply-adds for an output than this, the FFT's costs are higher on every device.
+pub(crate) const FEWEST_TERMS_FOR_FFT: usize = 144;
+
+/// On a CPU, the direct sum of this many terms takes about as long as mending the FFT's result.
+pub(crate) const MOST_TERMS_TO_REDO: usize = 300;
 
 /// The cost of one multiply-add of `careful.cl` on a GPU, counted in multiply-adds of `blocked.cl`.
 pub(crate) const CAREFUL_COST: f64 = 6.0;
@@ -285,9 +289,22 @@ fn type_options(Storage { input, output, top, .. }: Storage) -> String {
     format!("-D Input={input} -D Output={output}{top}")
 }
 
-pub(crate) fn fft_cpu(side: usize, border: Border) -> Recipe {
-    let (planes, border) = (type_options(Storage::PLANES), border_option(border));
-    let options = format!("-D SIZE={side} -D LANES=8 -D CHANNELS=1 {planes} {border}");
+pub(crate) fn fft_cpu(side: usize, border: Border, limits: &Limits) -> Recipe {
+    // A small transform's complex points take half of the registers. Larger ones mean fewer steps in
+    // all, so each step must prefetch more cache lines.
+    let [radix, fetches] = if rows::has_many_registers(limits) { [8, 5] } else { [4, 1] };
+    // The last stage has no twiddle factors, so it may be twice as large.
+    let mut last_radix = side;
+    while last_radix > 2 * radix {
+        last_radix /= radix;
+    }
+    let options = format!(
+        "-D SIZE={side} -D RADIX={radix} -D LAST_RADIX={last_radix} -D FETCHES={fetches} \
+         -D LANES={} -D CHANNELS=1 {} {}",
+        rows::lanes(limits),
+        type_options(Storage::PLANES),
+        border_option(border)
+    );
     Recipe { file: "fft_cpu.cl", kernels: &["make_spectrum", "convolve"], options, group: [1, 1] }
 }
 
@@ -306,6 +323,7 @@ pub(crate) fn fft(side: usize, border: Border, limits: &Limits) -> Result<Recipe
     }
     require(lines)?;
     let kernels = &["make_spectrum", "forward_rows", "filter_columns", "inverse_rows"];
-    let options = format!("-D SIZE={side} -D LINES={lines} {}", border_option(border));
+    let (radix, border) = (side / 256, border_option(border));
+    let options = format!("-D SIZE={side} -D RADIX={radix} -D LINES={lines} {border}");
     Ok(Recipe { file: "fft.cl", kernels, options, group: [parts, lines] })
 }

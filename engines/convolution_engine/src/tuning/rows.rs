@@ -65,11 +65,11 @@ fn require_stack(task: &Task, group: [usize; 2], floats: usize, limits: &Limits)
 }
 
 /// AVX-512 has 32 registers for a work-item's sums, weights and input, where AVX2 has 16.
-fn has_many_registers(limits: &Limits) -> bool {
+pub(super) fn has_many_registers(limits: &Limits) -> bool {
     lanes(limits) == 16
 }
 
-fn lanes(limits: &Limits) -> usize {
+pub(super) fn lanes(limits: &Limits) -> usize {
     limits.float_lanes.next_power_of_two().clamp(4, 16)
 }
 

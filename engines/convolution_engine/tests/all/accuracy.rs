@@ -40,6 +40,19 @@ fn a_faint_star_beside_bright_ones_and_the_black_between() {
     }
 }
 
+/// On a CPU, this filter is small enough that the direct sum redoes what the FFT gets wrong.
+#[test]
+fn a_small_filter_through_the_fft_keeps_black_and_nan_in_their_places() {
+    let (size, mut bench) = ([700, 450], Bench::new());
+    bench.device.kind = sdk_common::Kind::Cpu;
+    let mut pixels = image(size, 1);
+    pixels[..100 * 700].fill(0.0);
+    (pixels[200 * 700 + 20], pixels[400 * 700 + 650]) = (f32::NAN, 1e12);
+    let result = by_auto(&bench, &filter([17, 16], 1), &pixels, size);
+    assert_eq!(result.iter().filter(|value| value.is_nan()).count(), 17 * 16);
+    assert!(result[..90 * 700].iter().all(|&value| value == 0.0));
+}
+
 #[test]
 fn cancelling_terms_nan_and_extreme_scales() {
     let (size, signed) = ([700, 450], filter([31, 30], 1));

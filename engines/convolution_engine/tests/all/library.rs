@@ -126,6 +126,33 @@ fn the_fft_with_every_tile_and_a_filter_in_parts() {
     }
 }
 
+/// The device's own width is only one of the three, and each has its own radixes and transpose.
+#[test]
+fn the_cpu_fft_with_every_vector_width_and_small_tiles() {
+    let mut bench = Bench::new();
+    for lanes in [4, 8, 16] {
+        bench.device.limits.float_lanes = lanes;
+        for (side, size) in [(5, [301, 263]), (31, [420, 225])] {
+            let (filter, mut tuning) = (filter([side, side - 1], 1), Tuning::default());
+            (tuning.values, tuning.size) = (Values::Ordinary, [4096; 2]);
+            let Bench { compiler, device, queue } = &bench;
+            let plan = Plan::build(compiler, device, queue, &filter, Rung::FFT_CPU, tuning);
+            bench.assert_right(&mut plan.unwrap(), &filter, &image(size, 2), size);
+        }
+    }
+}
+
+#[test]
+fn on_llvmpipe_the_fft_is_refused_and_auto_takes_a_direct_rung() {
+    let (mut bench, filter, size) = (Bench::new(), filter([31, 30], 1), [700, 450]);
+    bench.device.name = "llvmpipe (LLVM 19.1.7, 256 bits)".into();
+    for rung in [Rung::FFT, Rung::FFT_CPU] {
+        assert!(bench.plan(&filter, rung).unwrap_err().to_string().contains("minutes to compile"));
+    }
+    let rung = bench.convolver(&filter, Border::Wrap).prepare(size, Values::Ordinary).unwrap();
+    assert!(!rung.is_fft(), "{rung}");
+}
+
 /// On a device with one compute unit, these are too long for one launch.
 #[test]
 fn a_long_job_is_cut_into_launches() {
