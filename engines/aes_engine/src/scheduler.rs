@@ -1,9 +1,11 @@
 //! Sharing one message between devices.
 //!
 //! Each device has a worker and a thread, which takes one chunk after another off a common list. So a
-//! faster device comes back for more chunks. Two rules keep sharing from being slower than one device:
+//! faster device comes back for more chunks. Three rules keep sharing from being slower than one device:
 //!
 //! - A slow device stops early, so that the others do not wait for its last chunks.
+//! - Much slower devices get no part of a message on which they could save less time than it takes to
+//!   wake them.
 //! - A message may be too short to repay more threads. So sharing is timed against the fastest
 //!   device alone, for each size of message, and from then on the faster way is used.
 
@@ -19,8 +21,11 @@ use crate::worker::{Chunk, Worker};
 /// Sharing is kept only if it is this many times as fast as one device. A smaller gain may be noise.
 const LEAST_GAIN: f64 = 1.05;
 
+/// About the time that a message loses by waking a second device's threads, in seconds.
+const WAKING_SECONDS: f64 = 0.5e-3;
+
 /// How many times a team runs on messages of one size before its measured speed is used.
-pub const TRIES: usize = 2;
+const TRIES: usize = 2;
 /// How many of a team's latest runs its speed is the median of.
 const REMEMBERED: usize = 7;
 
@@ -124,7 +129,12 @@ impl Speeds {
     }
 
     fn best_team(&self, bytes: usize) -> Team {
-        let alone = Team::Only(fastest(&self.rates(Team::Everyone, bytes)));
+        let rates = self.rates(Team::Everyone, bytes);
+        let (best, all) = (rates[fastest(&rates)], rates.iter().sum::<f64>());
+        let alone = Team::Only(fastest(&rates));
+        if all < 1.5 * best && bytes as f64 / best - bytes as f64 / all < WAKING_SECONDS {
+            return alone;
+        }
         match [Team::Everyone, alone].map(|team| self.rate(team, bytes)) {
             [Some(_), None] => alone,
             [Some(shared), Some(own)] if LEAST_GAIN * own > shared => alone,
@@ -141,6 +151,13 @@ mod tests {
     fn a_slow_device_leaves_the_last_chunks_to_the_fastest() {
         let least = |device, under_way| least_waiting(&[1.0, 50.0, 0.0], device, under_way);
         assert_eq!([least(1, 3), least(0, 0), least(0, 3), least(2, 0)], [1, 50, 200, usize::MAX]);
+    }
+
+    #[test]
+    fn a_much_slower_device_gets_no_part_of_a_short_message() {
+        let speeds = Speeds { tested: vec![25e9, 8e9], history: HashMap::new() };
+        let teams = [32 << 20, 128 << 20].map(|bytes| speeds.best_team(bytes));
+        assert_eq!(teams, [Team::Only(0), Team::Everyone]);
     }
 
     #[test]

@@ -31,14 +31,15 @@ typedef struct {
 
 INLINE void fetch(Ahead *ahead)
 {
-    for (int i = 0; i < FETCHES && ahead->rows > 0; i++) {
-        PREFETCH(ahead->row + min(ahead->x, ahead->width - 1));
-        ahead->x += FLOATS_IN_CACHE_LINE;
-        if (ahead->x >= ahead->width + FLOATS_IN_CACHE_LINE) {
-            ahead->row += ahead->pitch;
-            ahead->x = 0;
-            ahead->rows--;
-        }
+    if (ahead->rows == 0)
+        return;
+    // The last lines may lie past the end of the row, or of the image. A prefetch never faults.
+    UNROLLED(i, FETCHES) PREFETCH(ahead->row + ahead->x + i * FLOATS_IN_CACHE_LINE);
+    ahead->x += FETCHES * FLOATS_IN_CACHE_LINE;
+    if (ahead->x >= ahead->width) {
+        ahead->row += ahead->pitch;
+        ahead->x = 0;
+        ahead->rows--;
     }
 }
 

@@ -19,7 +19,7 @@ use crate::pixels::request::Request;
 use crate::pixels::{pieces, zeroed};
 use crate::precision::Demand;
 use crate::scratch::Scratch;
-use crate::tuning::FEWEST_TERMS_FOR_FFT;
+use crate::tuning::FEWEST_TERMS_AUTO_FFT;
 use crate::{Applied, Border, Filter, Layout, Plan, Plane, Rung, Sample, Size, Tuning, Values};
 
 /// A filter and a border on one device. Kernels and buffers are made when first needed, and then
@@ -158,7 +158,7 @@ impl Convolver {
         let mut output = zeroed(width * height)?;
         // `apply` takes the FFT only where `prepare` says so. Only for a large filter does that
         // depend on the values, so only then is the image scanned.
-        let is_small = |filter: &Filter| filter.multiply_adds() < FEWEST_TERMS_FOR_FFT;
+        let is_small = |filter: &Filter| filter.multiply_adds() < FEWEST_TERMS_AUTO_FFT;
         let allows_fft =
             !self.steps.filters.iter().all(is_small) && Allowed::by(Values::of(image)).fft;
         self.run(image, self.request::<f32, f32>(layout, allows_fft), &mut output)?;

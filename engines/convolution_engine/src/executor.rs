@@ -18,8 +18,15 @@ impl Executor {
         Self { compiler: compiler.clone(), device: device.clone(), queue: queue.clone() }
     }
 
+    /// Whether the kernels and launch shapes for CPUs suit the device. llvmpipe may report a CPU, but it
+    /// runs work-items in SIMD lanes as a GPU does, and is ten times as fast with a GPU's kernels.
     pub fn is_cpu(&self) -> bool {
-        self.device.kind == Kind::Cpu
+        self.device.kind == Kind::Cpu && !self.is_llvmpipe()
+    }
+
+    /// Whether the device is Mesa's software GPU.
+    pub fn is_llvmpipe(&self) -> bool {
+        self.device.name.starts_with("llvmpipe")
     }
 
     pub fn build<Shape: AsRef<Recipe>>(

@@ -65,7 +65,7 @@ impl Fft {
     ) -> Result<Self> {
         // Without AVX-512, its compiler turns each vector store into branches, and the time that it takes
         // grows with the square of their number.
-        if executor.device.name.starts_with("llvmpipe") {
+        if executor.is_llvmpipe() {
             return Err(Error::Unavailable("llvmpipe can take many minutes to compile it".into()));
         }
         let choose = |limits: &_| Tiling::best(matrix.size, tuning.size, for_cpu, limits);

@@ -81,7 +81,7 @@ mod tests {
 
     #[test]
     fn no_filter_of_few_terms_is_cheaper_through_the_fft() {
-        let fewest = tuning::FEWEST_TERMS_FOR_FFT;
+        let fewest = tuning::FEWEST_TERMS_AUTO_FFT;
         for (width, height) in (1..fewest).map(|width| (width, (fewest - 1) / width)) {
             let cost = Tiling::best([width, height], [8192; 2], true, &Limits::default());
             assert!(cost.unwrap().cost >= (width * height * 8192 * 8192) as f64, "{width}");

@@ -40,7 +40,9 @@ impl Scale {
     /// The scale of the device that a sample's report names first, if it names one.
     pub fn of(report: &Value) -> Option<Self> {
         let device = &report["drivers"][0];
-        let is_large = device["kind"] != "CPU" && device["compute_units"].as_u64()? >= 8;
+        // llvmpipe runs on the CPU, whichever kind it reports.
+        let is_cpu = device["kind"] == "CPU" || device["device"].as_str()?.starts_with("llvmpipe");
+        let is_large = !is_cpu && device["compute_units"].as_u64()? >= 8;
         device.is_object().then_some(if is_large { Self::Large } else { Self::Small })
     }
 

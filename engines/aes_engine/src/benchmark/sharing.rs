@@ -10,7 +10,6 @@ use crate::cipher::{BLOCK, Cipher};
 use crate::engine::{Engine, Settings};
 use crate::kernel::AesProgram;
 use crate::rung::Rung;
-use crate::scheduler::TRIES;
 
 pub struct Inputs<'a> {
     pub workload: Workload,
@@ -47,45 +46,44 @@ impl Inputs<'_> {
         let mut engine = Engine::new(compiler, &devices, self.cipher, settings)?;
         let mut output = Pinned::new(&devices[0].open()?, input.len())?;
 
+        let has_gpu_and_cpu =
+            [Kind::Gpu, Kind::Cpu].iter().all(|&kind| devices.iter().any(|one| one.kind == kind));
         // `measure` returns the report's row, and the bytes that each device took in the last run.
-        let mut measure =
-            |name: &str, only: Option<usize>, untimed: usize| -> Result<(Row, Vec<u64>)> {
-                for _ in 0..untimed {
-                    engine.process_blocks(self.cipher, input, &mut output, only)?;
-                }
-                let mut taken = Vec::new();
-                let poison = |output: &mut Pinned| {
-                    output.fill(0xff);
-                    Ok(())
-                };
-                let run = |output: &mut Pinned| {
-                    taken = engine.process_blocks(self.cipher, input, output, only)?;
-                    Ok(())
-                };
-                let (timing, check) = meter
-                    .on_host(&mut output, poison, run, |output| Ok(self.message.check(output)))?;
-
-                let used = only.map_or(0..devices.len(), |index| index..index + 1);
-                let names =
-                    Vec::from_iter(devices[used.clone()].iter().map(|device| &*device.name));
-                let mut rungs = Vec::from_iter(engine.rungs()[used].iter().map(Rung::to_string));
-                rungs.dedup();
-                let row =
-                    self.workload.row(name, &names.join(" + "), timing).section(Report::FROM_HOST);
-                let row = row
-                    .param("kernel", rungs.join(" + "))
-                    .param("chunks", input.len().div_ceil(chunk_bytes));
-                Ok((row.checked(check), taken))
+        let mut measure = |name: &str, only: Option<usize>| -> Result<(Row, Vec<u64>)> {
+            // For a few calls after a CPU has worked on the message, a GPU's transfers are up to a third slower.
+            for _ in (0..4).filter(|_| has_gpu_and_cpu) {
+                engine.process_blocks(self.cipher, input, &mut output, only)?;
+            }
+            let mut taken = Vec::new();
+            let poison = |output: &mut Pinned| {
+                output.fill(0xff);
+                Ok(())
             };
+            let run = |output: &mut Pinned| {
+                taken = engine.process_blocks(self.cipher, input, output, only)?;
+                Ok(())
+            };
+            let (timing, check) =
+                meter.on_host(&mut output, poison, run, |output| Ok(self.message.check(output)))?;
 
-        // A GPU's transfers are slower once the CPU's cores have worked on the message, as they do when
-        // sharing is tried. CPUs are last in the list, so this order has them do so before any other row.
+            let used = only.map_or(0..devices.len(), |index| index..index + 1);
+            let names = Vec::from_iter(devices[used.clone()].iter().map(|device| &*device.name));
+            let mut rungs = Vec::from_iter(engine.rungs()[used].iter().map(Rung::to_string));
+            rungs.dedup();
+            let row =
+                self.workload.row(name, &names.join(" + "), timing).section(Report::FROM_HOST);
+            let row = row
+                .param("kernel", rungs.join(" + "))
+                .param("chunks", input.len().div_ceil(chunk_bytes));
+            Ok((row.checked(check), taken))
+        };
+
+        // CPUs are last in the list, and go first here, so that `together` does not directly follow one.
         let mut alone = Vec::new();
         for index in (0..devices.len()).rev().filter(|_| devices.len() > 1) {
-            alone.insert(0, measure("alone", Some(index), 0)?.0);
+            alone.insert(0, measure("alone", Some(index))?.0);
         }
-        // The scheduler tries sharing on the first messages of each size, and those calls are not timed.
-        let (mut together, taken) = measure("together", None, TRIES)?;
+        let (mut together, taken) = measure("together", None)?;
         for (device, &bytes) in devices.iter().zip(&taken) {
             together = together.part(&device.name, bytes as f64 / input.len() as f64, None);
         }

@@ -4,7 +4,7 @@
 use std::any::Any;
 
 use ocl::{Buffer, Event};
-use sdk_common::{Error, Result};
+use sdk_common::{Error, Kind, Result};
 
 use super::convert::{Convert, Stored};
 use super::reach::{self, Rect, Steps, shifted};
@@ -78,7 +78,7 @@ impl Route {
         // A CPU device uses the caller's slice in place, and the slice may lack the 16-byte
         // alignment that reading quads (`float4`s) needs.
         let rung = plans[0].rung();
-        let suits_slices = !(executor.is_cpu() && rung.reads_quads());
+        let suits_slices = !(executor.device.kind == Kind::Cpu && rung.reads_quads());
         if is_one_step && storage == Storage::PLANES && suits_slices {
             return Ok(Self::Plane(plans.remove(0).into()));
         }

@@ -58,7 +58,7 @@ pub(crate) const FFT_COSTS_ON_CPU: &[(usize, f64)] =
     &[(64, 106.0), (128, 122.0), (256, 135.0), (512, 230.0), (1024, 400.0)];
 
 /// With fewer multiply-adds for an output than this, the FFT's costs are higher on every device.
-pub(crate) const FEWEST_TERMS_FOR_FFT: usize = 144;
+pub(crate) const FEWEST_TERMS_AUTO_FFT: usize = 144;
 
 /// On a CPU, the direct sum of this many terms takes about as long as mending the FFT's result.
 pub(crate) const MOST_TERMS_TO_REDO: usize = 300;

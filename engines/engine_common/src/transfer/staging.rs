@@ -24,8 +24,8 @@ const MOST_BUFFERS: usize = 2 * super::QUEUES;
 const MOST_BYTES: usize = 2 * CHUNK_BYTES[1];
 /// The bytes that one thread copies at a time.
 const COPY_BYTES: usize = 64 << 10;
-/// One core has copied this much before the other cores would have woken.
-const MOST_BYTES_FOR_ONE_CORE: usize = 256 << 10;
+/// One core copies this much in about the time that the other cores take to wake and share it.
+const MOST_BYTES_FOR_ONE_CORE: usize = 2 << 20;
 
 /// The staging buffers that are not in use. Pinning memory is slow, so they are kept from call to call.
 pub type Staging = Vec<Pinned>;
