@@ -24,8 +24,9 @@ const MOST_BUFFERS: usize = 2 * super::QUEUES;
 const MOST_BYTES: usize = 2 * CHUNK_BYTES[1];
 /// The bytes that one thread copies at a time.
 const COPY_BYTES: usize = 64 << 10;
-/// One core copies this much in about the time that the other cores take to wake and share it.
-const MOST_BYTES_FOR_ONE_CORE: usize = 2 << 20;
+/// The most that one core copies alone, in a job of one piece and in a longer job. Waking the other
+/// cores takes about as long as copying 2 MiB, but in a longer job they stay awake.
+const MOST_BYTES_FOR_ONE_CORE: [usize; 2] = [2 << 20, 256 << 10];
 
 /// The staging buffers that are not in use. Pinning memory is slow, so they are kept from call to call.
 pub type Staging = Vec<Pinned>;
@@ -33,10 +34,14 @@ pub type Staging = Vec<Pinned>;
 /// Slices, each with its offset.
 type Parts<S> = Vec<(usize, S)>;
 
-/// The transfers that are using a staging buffer, the oldest first. A download has the parts that are
-/// to be filled from that buffer.
 #[derive(Debug, Default)]
-pub struct Transfers<'a>(VecDeque<(Pinned, Event, Parts<&'a mut [u8]>)>);
+pub struct Transfers<'a> {
+    /// The transfers that are using a staging buffer, the oldest first. A download has the parts that
+    /// are to be filled from that buffer.
+    staged: VecDeque<(Pinned, Event, Parts<&'a mut [u8]>)>,
+    /// Whether the job has had more than one piece.
+    pub is_long: bool,
+}
 
 impl<'a> Transfers<'a> {
     /// Starts copying `parts` to `buffer`, and adds the commands' events to `events`.
@@ -65,12 +70,13 @@ impl<'a> Transfers<'a> {
         if is_cpu {
             // SAFETY: this is the only mapping, and the queue's earlier commands end before it begins.
             let mut mapped = unsafe { buffer.map().write_invalidate().enq()? };
-            gather(parts, cast_slice_mut(&mut mapped));
+            gather(parts, cast_slice_mut(&mut mapped), self.is_long);
             return Ok(mapped.unmap().enq()?);
         }
         for (range, parts) in in_chunks(parts, <[u8]>::split_at) {
+            let is_long = self.is_long;
             let pinned = self.add(free, queue, range.len(), Vec::new())?;
-            gather(parts, &mut pinned.0);
+            gather(parts, &mut pinned.0, is_long);
             pinned.1 = start(range.start / size_of::<T>(), cast_slice(&pinned.0[..range.len()]))?;
             queue.flush()?;
         }
@@ -103,7 +109,7 @@ impl<'a> Transfers<'a> {
         if is_cpu {
             // SAFETY: this is the only mapping, and the queue's earlier commands end before it begins.
             let mut mapped = unsafe { buffer.map().read().enq()? };
-            scatter(cast_slice(&mapped), parts);
+            scatter(cast_slice(&mapped), parts, self.is_long);
             return Ok(mapped.unmap().enq()?);
         }
         for (range, parts) in in_chunks(parts, <[u8]>::split_at_mut) {
@@ -124,8 +130,9 @@ impl<'a> Transfers<'a> {
         parts: Parts<&'a mut [u8]>,
     ) -> Result<&mut (Pinned, Event, Parts<&'a mut [u8]>)> {
         let room = bytes.next_power_of_two();
-        while self.0.len() >= MOST_BUFFERS
-            || self.0.iter().map(|(pinned, ..)| pinned.len()).sum::<usize>() + room > MOST_BYTES
+        while self.staged.len() >= MOST_BUFFERS
+            || self.staged.iter().map(|(pinned, ..)| pinned.len()).sum::<usize>() + room
+                > MOST_BYTES
         {
             self.finish_oldest(free)?;
         }
@@ -137,19 +144,19 @@ impl<'a> Transfers<'a> {
                 Pinned::new(queue, room)?
             }
         };
-        self.0.push_back((pinned, Event::empty(), parts));
-        Ok(self.0.back_mut().expect("it has just been added"))
+        self.staged.push_back((pinned, Event::empty(), parts));
+        Ok(self.staged.back_mut().expect("it has just been added"))
     }
 
     pub fn finish(&mut self, free: &mut Staging) -> Result<()> {
-        (0..self.0.len()).try_for_each(|_| self.finish_oldest(free))
+        (0..self.staged.len()).try_for_each(|_| self.finish_oldest(free))
     }
 
     fn finish_oldest(&mut self, free: &mut Staging) -> Result<()> {
         // If the wait fails, the buffer stays here until the trip has finished its queues.
-        self.0.front().map(|(_, event, _)| event.wait_for()).transpose()?;
-        if let Some((pinned, _, parts)) = self.0.pop_front() {
-            scatter(&pinned, parts);
+        self.staged.front().map(|(_, event, _)| event.wait_for()).transpose()?;
+        if let Some((pinned, _, parts)) = self.staged.pop_front() {
+            scatter(&pinned, parts, self.is_long);
             free.push(pinned);
         }
         Ok(())
@@ -178,29 +185,33 @@ fn in_chunks<S: Deref<Target = [u8]>>(
     chunks
 }
 
-fn gather(parts: Parts<&[u8]>, mut memory: &mut [u8]) {
+fn gather(parts: Parts<&[u8]>, mut memory: &mut [u8], is_long: bool) {
     let with_place = |(at, part): (usize, _)| {
         let place = memory.split_off_mut(at..).expect("the parts are in order");
         (part, place)
     };
-    copy(parts.into_iter().rev().map(with_place).collect());
+    copy(parts.into_iter().rev().map(with_place).collect(), is_long);
 }
 
-fn scatter(memory: &[u8], parts: Parts<&mut [u8]>) {
-    copy(parts.into_iter().map(|(at, part)| (&memory[at..at + part.len()], part)).collect());
+fn scatter(memory: &[u8], parts: Parts<&mut [u8]>, is_long: bool) {
+    copy(
+        parts.into_iter().map(|(at, part)| (&memory[at..at + part.len()], part)).collect(),
+        is_long,
+    );
 }
 
 /// Copies each slice to the start of its partner. One core copies several times more slowly than the
 /// link carries, so all cores share a large copy.
-fn copy(pairs: Vec<(&[u8], &mut [u8])>) {
+fn copy(pairs: Vec<(&[u8], &mut [u8])>, is_long: bool) {
     let bytes: usize = pairs.iter().map(|(from, _)| from.len()).sum();
+    let is_small = bytes <= MOST_BYTES_FOR_ONE_CORE[usize::from(is_long)];
     let runs = pairs
         .into_iter()
         .flat_map(|(from, to)| from.chunks(COPY_BYTES).zip(to.chunks_mut(COPY_BYTES)));
     let copy_run = |(from, to): (&[u8], &mut [u8])| to[..from.len()].copy_from_slice(from);
     // A thread of a pool takes up other jobs while it waits. If the caller holds a lock on its engine,
     // such a job could wait for that lock for ever.
-    match bytes <= MOST_BYTES_FOR_ONE_CORE || rayon::current_thread_index().is_some() {
+    match is_small || rayon::current_thread_index().is_some() {
         true => runs.for_each(copy_run),
         false => Vec::from_iter(runs).into_par_iter().for_each(copy_run),
     }
