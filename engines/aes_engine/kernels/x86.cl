@@ -15,6 +15,11 @@
 #define PAGE 4096
 #define LINE 64
 
+// A buffer that wraps host memory may be aligned only to a block, and not to a register.
+typedef struct __attribute__((packed, aligned(16))) {
+    Wide blocks;
+} Unaligned;
+
 INLINE Wide apply_round(Wide state, int round, const Wide *keys)
 {
     if (round == 0)
@@ -23,7 +28,7 @@ INLINE Wide apply_round(Wide state, int round, const Wide *keys)
 }
 
 // Encrypts or decrypts BATCH blocks. In CTR, the counter's low word must not carry within them.
-INLINE void whole_batch(global const Wide *input, global Wide *output, uint4 counter,
+INLINE void whole_batch(global const Unaligned *input, global Wide *output, uint4 counter,
                         const Wide *keys)
 {
 #pragma unroll
@@ -34,7 +39,7 @@ INLINE void whole_batch(global const Wide *input, global Wide *output, uint4 cou
 #pragma unroll
     for (int i = 0; i < DEPTH; i++) {
         Wide words = SPREAD(counter) + (PLACES + SPREAD((uint4)(0, 0, 0, i * WIDTH)));
-        state[i] = CTR ? SWAP_BYTES(words) : input[i];
+        state[i] = CTR ? SWAP_BYTES(words) : input[i].blocks;
     }
 #pragma unroll
     for (int round = 0; round <= ROUNDS; round++) {
@@ -44,7 +49,7 @@ INLINE void whole_batch(global const Wide *input, global Wide *output, uint4 cou
     }
 #pragma unroll
     for (int i = 0; i < DEPTH; i++)
-        stream(output + i, CTR ? input[i] ^ state[i] : state[i]);
+        stream(output + i, CTR ? input[i].blocks ^ state[i] : state[i]);
 }
 
 INLINE uint4 one_block(uint4 data, uint4 counter, const Wide *keys)
@@ -64,18 +69,18 @@ static __attribute__((noinline)) void run_blocks(global const uint4 *input, glob
     for (int round = 0; round <= ROUNDS; round++)
         wide_keys[round] = SPREAD(keys[round]);
 
-    // Only a buffer that wraps host memory can be less aligned than a register.
-    bool aligned = ((size_t)input | (size_t)output) % sizeof(Wide) == 0;
-    for (ulong first = start; first < end; first += BATCH) {
-        uint4 words = counter_words(counter, first);
+    while (start < end) {
+        uint4 words = counter_words(counter, start);
         bool carries = CTR ? words.w > UINT_MAX - BATCH : false;
-        if (aligned && first + BATCH <= end && !carries) {
-            whole_batch((global const Wide *)(input + first), (global Wide *)(output + first),
+        bool is_aligned = (size_t)(output + start) % sizeof(Wide) == 0;
+        if (is_aligned && start + BATCH <= end && !carries) {
+            whole_batch((global const Unaligned *)(input + start), (global Wide *)(output + start),
                         words, wide_keys);
-            continue;
+            start += BATCH;
+        } else {
+            output[start] = one_block(input[start], counter_block(counter, start), wide_keys);
+            start++;
         }
-        for (ulong block = first; block < min(first + BATCH, end); block++)
-            output[block] = one_block(input[block], counter_block(counter, block), wide_keys);
     }
 }
 
@@ -86,8 +91,10 @@ static __attribute__((noinline)) void run_share(global const uint4 *input, globa
                                                 ulong blocks, ulong2 counter, constant uint4 *keys,
                                                 ulong item, ulong items)
 {
-    ulong run = BATCH * (blocks / (BATCH * items) + 1), start = item * run;
-    run_blocks(input, output, start, min(start + run, blocks), counter, keys);
+    // The first work-item also takes the `lead` blocks before the output's first cache line.
+    ulong run = BATCH * (blocks / (BATCH * items) + 1), lead = -(size_t)output % LINE / 16;
+    ulong start = item == 0 ? 0 : lead + item * run;
+    run_blocks(input, output, start, min(lead + (item + 1) * run, blocks), counter, keys);
     finish_streaming();
 }
 

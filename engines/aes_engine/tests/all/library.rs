@@ -150,6 +150,22 @@ fn each_message_has_its_own_key_and_iv_on_every_worker() {
     );
 }
 
+/// A CPU works on the slices in place, and its kernel has a separate path up to the first cache line.
+#[test]
+fn slices_may_start_at_any_block_of_a_cache_line() {
+    let iv = (u128::from(u32::MAX) - 1000).to_be_bytes();
+    let cipher = Cipher::encrypt(&[1; 16], Mode::Ctr { iv }).unwrap();
+    let (mut engine, plain) = (engine(&cipher, 1, 1 << 20), random_bytes(16 * 5010));
+    let mut memory = vec![0; plain.len()];
+    for (from, to, len) in (0..16).flat_map(|n| [2, 5003].map(|len| (n / 4, n % 4, 16 * len))) {
+        let (input, output) = (&plain[16 * from..][..len], &mut memory[16 * to..][..len]);
+        let mut expected = input.to_vec();
+        reference::apply(&cipher, 0, &mut expected);
+        engine.process_blocks(&cipher, input, output, None).unwrap();
+        assert!(*output == expected, "{len} bytes from block {from} to block {to}");
+    }
+}
+
 #[test]
 fn bad_padding_and_partial_blocks_are_refused() {
     let raw = Cipher::encrypt(&[1; 16], Mode::Ecb { pad: false }).unwrap();
