@@ -46,14 +46,8 @@ impl Inputs<'_> {
         let mut engine = Engine::new(compiler, &devices, self.cipher, settings)?;
         let mut output = Pinned::new(&devices[0].open()?, input.len())?;
 
-        let has_gpu_and_cpu =
-            [Kind::Gpu, Kind::Cpu].iter().all(|&kind| devices.iter().any(|one| one.kind == kind));
         // `measure` returns the report's row, and the bytes that each device took in the last run.
         let mut measure = |name: &str, only: Option<usize>| -> Result<(Row, Vec<u64>)> {
-            // For a few calls after a CPU has worked on the message, a GPU's transfers are up to a third slower.
-            for _ in (0..4).filter(|_| has_gpu_and_cpu) {
-                engine.process_blocks(self.cipher, input, &mut output, only)?;
-            }
             let mut taken = Vec::new();
             let poison = |output: &mut Pinned| {
                 output.fill(0xff);
@@ -78,7 +72,8 @@ impl Inputs<'_> {
             Ok((row.checked(check), taken))
         };
 
-        // CPUs are last in the list, and go first here, so that `together` does not directly follow one.
+        // A GPU's transfers are slower after a CPU has worked on the same message. CPUs are last in the list,
+        // and go first here, so that a GPU's `alone` has that cost too, and can be compared with `together`.
         let mut alone = Vec::new();
         for index in (0..devices.len()).rev().filter(|_| devices.len() > 1) {
             alone.insert(0, measure("alone", Some(index))?.0);
