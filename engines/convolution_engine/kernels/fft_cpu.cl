@@ -1,9 +1,9 @@
 // For CPUs: the overlap-save method of fft.cl, with tiles that fit a core's cache.
 //
-// One work-item takes a pair of tiles through every step: load, transform the columns, transform
-// the rows, multiply, transform both back, and store. Meanwhile it prefetches this pair's output and
-// the next pair's input. Limited by the stores to the first-level cache, and by the second-level
-// cache.
+// Two tiles share one complex transform, as its real part and its imaginary part. One work-item
+// takes such a pair through every step: load, transform the columns, transform the rows, multiply,
+// transform both back, and store. Meanwhile it prefetches this pair's output and the next pair's
+// input. Its speed is limited by stores to the L1 cache, and by the L2 cache's bandwidth.
 
 #include "common.h"
 #include "border.h"
@@ -14,16 +14,17 @@ typedef Vector Real;
 #include "fft16.h"
 #include "lines.h"
 
-// In scratch, a pair of tiles is cut into strips of LANES columns, and each strip is a line. One
-// more line follows, into which LANES rows at a time are transposed. Each line has a spare entry,
-// so that the entries of one row do not all fall into a single cache set.
+// In scratch, a pair of tiles is cut into strips of LANES columns. Each strip is an array of SIZE
+// complex vectors, which lines.h calls a line. One extra line holds LANES transposed rows. Each line
+// is padded by one element, so that the elements of one row map to different cache sets.
 #define STRIPS (SIZE / LANES)
 #define STRIP_PITCH (SIZE + 1)
 
-// The vector from column x on, among the real parts or the imaginary parts of the strips.
+// The vector of row y that starts at column x. `parts` points to the first strip's first real
+// vector, or to its first imaginary one.
 #define VECTOR_OF(parts, x, y) (parts)[2 * ((x) / LANES * STRIP_PITCH + (y))]
 
-// The bits of the largest and of the faintest magnitude so far, lane by lane.
+// The largest and the smallest (faintest) absolute value so far in each lane, as the floats' bits.
 typedef WITH_LANES(int) Bits;
 typedef struct {
     Bits largest, faintest;
@@ -41,7 +42,7 @@ INLINE Vector note(Range *range, Vector values)
     return values;
 }
 
-// Updates `range` with the first `count` lanes of `values`. Returns those, with zeros in the others.
+// Updates `range` with the first `count` lanes. Returns `values` with the other lanes set to zero.
 INLINE Vector note_first(Range *range, Vector values, int count)
 {
     Bits is_wanted = WITH_LANES(vload)(0, LANE_NUMBERS) < count, faintest = range->faintest;
@@ -84,7 +85,7 @@ INLINE void load_tile(global Vector *parts, global const float *input, uint pitc
     }
 }
 
-// Copies a tile's results to the output, leaving out those that wrapped round.
+// Copies a tile's results to the output, except those that the circular convolution made invalid.
 INLINE void store_tile(global const Vector *parts, global float *output, uint pitch, Tile tile,
                        bool adds, Range *range)
 {
@@ -178,7 +179,7 @@ kernel void convolve(PARAMETERS)
             first_stages_backwards(strips + strip * STRIP_PITCH, twiddles, &to_write);
         }
 
-        // The parts are still swapped, so the first tile's results are the imaginary ones.
+        // apply_gains() swapped the real and imaginary parts, so the first tile is now the imaginary one.
         NOT_UNROLLED for (int part = 0; part < 2; part++)
             store_tile(&strips->im - part, output, output_pitch,
                        find_tile(2 * pair + part, width, height, step, reach), adds, &outputs);

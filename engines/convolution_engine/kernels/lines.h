@@ -12,8 +12,8 @@
 #define NOT_UNROLLED _Pragma("unroll 1")
 
 // A rectangle of an image that will soon be needed. The processor's own prefetcher cannot predict
-// a tile's short rows. So each step of a transform prefetches FETCHES cache lines of a rectangle,
-// and memory is read while the core computes.
+// a tile's short rows. So each iteration of a transform's inner loop prefetches FETCHES cache lines
+// of a rectangle, and memory is read while the core computes.
 typedef struct {
     global const float *row;
     uint pitch;
@@ -22,7 +22,7 @@ typedef struct {
 
 #define FLOATS_IN_CACHE_LINE 16
 
-// PoCL ignores OpenCL's prefetch(), but it compiles for the processor itself and so has the builtin.
+// PoCL ignores OpenCL's prefetch(), but it compiles to native code, so Clang's builtin is available.
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
 #define PREFETCH(place) __builtin_prefetch((const void *)(size_t)(place), 0, 2)
 #else
@@ -33,7 +33,7 @@ INLINE void fetch(Ahead *ahead)
 {
     if (ahead->rows == 0)
         return;
-    // The last lines may lie past the end of the row, or of the image. A prefetch never faults.
+    // The last cache lines may lie past the end of the row or the image. A prefetch never faults.
     UNROLLED(i, FETCHES) PREFETCH(ahead->row + ahead->x + i * FLOATS_IN_CACHE_LINE);
     ahead->x += FETCHES * FLOATS_IN_CACHE_LINE;
     if (ahead->x >= ahead->width) {
@@ -43,8 +43,7 @@ INLINE void fetch(Ahead *ahead)
     }
 }
 
-// The stage that works within runs of `span` points. `twiddles[k]` is a rotation by k / SIZE of a
-// circle.
+// One stage, applied to each run of `span` consecutive points. `twiddles[k]` is exp(-2 pi i k / SIZE).
 INLINE void stage(global Complex *line, size_t span, bool is_inverse,
                   global const float2 *restrict twiddles, Ahead *ahead)
 {
@@ -92,8 +91,8 @@ INLINE void last_stage(global Complex *line, Ahead *ahead)
     }
 }
 
-// The last stage, the product with the filter's spectrum, and the last stage again to begin the
-// inverse transform, all in registers. From here on, the real and imaginary parts are swapped.
+// Does the forward transform's last stage, multiplies by the filter's spectrum, and does the inverse
+// transform's first stage, all in registers. From here on, the real and imaginary parts are swapped.
 INLINE void apply_gains(global Complex *line, global const Complex *gains, Ahead *ahead)
 {
     NOT_UNROLLED for (global Complex *at = line; at < line + SIZE; at += LAST_RADIX) {
@@ -108,9 +107,9 @@ INLINE void apply_gains(global Complex *line, global const Complex *gains, Ahead
     }
 }
 
-// Interleaves the lanes of two vectors. AVX2 can do that quickly only within each half of a vector.
-// The lanes are named one by one, because compilers make several times as many instructions of
-// `.even` and `.odd`, or of a loop over the lanes.
+// Interleaves the lanes of two vectors. With 8 lanes, each half is interleaved separately, as AVX2
+// does. The lanes are named one by one, because `.even`, `.odd` or a loop over the lanes compiles
+// to several times as many instructions.
 #define ZIP(i, j) u.s##i, v.s##i, u.s##j, v.s##j
 INLINE void zip(Vector *first, Vector *second)
 {
@@ -127,8 +126,8 @@ INLINE void zip(Vector *first, Vector *second)
 #endif
 }
 
-// Transposes a block of LANES x LANES floats. Its rows are every other vector, because they are
-// the real parts, or the imaginary parts, of a line.
+// Transposes a block of LANES x LANES floats. Its rows are two vectors apart, because real and
+// imaginary vectors alternate in a line.
 INLINE void transpose(global const Vector *from, global Vector *to)
 {
     Vector rows[LANES];

@@ -27,7 +27,8 @@ pub struct Tuning {
     pub group: Option<Size>,
     /// What lies past the input's edge. The default is [`Border::Valid`].
     pub border: Border,
-    /// The output size that the FFT rungs choose their tiles for. They work on any other size too.
+    /// The output size that the FFT rungs choose their tiles for. They are right at any other size too,
+    /// but can be far slower on a much larger output.
     pub size: Size,
     /// The rows of a work-item's block, where a measurement has chosen them.
     pub(crate) rows: Option<usize>,
