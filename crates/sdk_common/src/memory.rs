@@ -113,7 +113,7 @@ pub fn download<T: OclPrm>(buffer: &Buffer<T>) -> Result<Vec<T>> {
     Ok(values)
 }
 
-/// Copies `values` to the start of `buffer`, and waits.
+/// Copies `values` to the start of `buffer`, and waits until commands on any queue can see them.
 ///
 /// # Errors
 ///
@@ -122,7 +122,9 @@ pub fn write<T: OclPrm>(buffer: &Buffer<T>, values: &[T]) -> Result<()> {
     let mut event = Event::empty();
     buffer.write(values).enew(&mut event).enq()?;
     timeline::transfer("upload", &event);
-    Ok(())
+    // A blocking write may return as soon as the driver has its own copy of `values`, as on Intel's
+    // runtime. Only the event shows that they have reached the buffer.
+    Ok(event.wait_for()?)
 }
 
 /// Fills `values` from the start of `buffer`, and waits.
@@ -145,13 +147,14 @@ pub fn read<T: OclPrm>(buffer: &Buffer<T>, values: &mut [T]) -> Result<()> {
 /// If an OpenCL call fails.
 pub fn poison<T: OclPrm + bytemuck::AnyBitPattern>(buffer: &Buffer<T>) -> Result<()> {
     let pattern: T = bytemuck::pod_read_unaligned(&vec![0xff; size_of::<T>()]);
+    let mut event = Event::empty();
     // Oclgrind loses track of which bytes are initialised after a fill, but not after a write.
     // OpenCL also fills only with a pattern of 1, 2, 4 and so on up to 128 bytes.
     if buffer.len() <= 1 << 16 || !size_of::<T>().is_power_of_two() || size_of::<T>() > 128 {
-        return Ok(buffer.write(&vec![pattern; buffer.len()]).enq()?);
+        buffer.write(&vec![pattern; buffer.len()]).enew(&mut event).enq()?;
+    } else {
+        buffer.cmd().fill(pattern, None).enew(&mut event).enq()?;
     }
-    let mut event = Event::empty();
-    buffer.cmd().fill(pattern, None).enew(&mut event).enq()?;
     Ok(event.wait_for()?)
 }
 

@@ -3,4 +3,5 @@
 mod arguments;
 mod ceilings;
 mod includes;
+mod memory;
 mod simulator;
