@@ -4,11 +4,14 @@
 #define INLINE static inline __attribute__((always_inline))
 
 // Left to itself, a compiler may turn a loop of scattered loads into gather instructions, which
-// some processors run ten times slower than the loads. AS_WRITTEN keeps a loop as it is written.
+// some processors run ten times slower than the loads. AS_WRITTEN keeps a loop from being vectorised.
+// ONE_AT_A_TIME also keeps it from being unrolled, after which Clang 16 may still form gathers.
 #ifdef __clang__
 #define AS_WRITTEN _Pragma("clang loop vectorize(disable) interleave(disable)")
+#define ONE_AT_A_TIME _Pragma("clang loop vectorize(disable) unroll(disable)")
 #else
 #define AS_WRITTEN
+#define ONE_AT_A_TIME
 #endif
 
 // An ordinary store first reads the cache line that it overwrites. STREAM is x86's non-temporal

@@ -124,7 +124,7 @@ kernel void sum_soa(global const uint *restrict orchard, global uint *restrict t
     AS_WRITTEN
     for (size_t tree = count / 8 * 8; tree < count; tree++) {
         uint sum = 0;
-        AS_WRITTEN
+        ONE_AT_A_TIME
         for (size_t apple = 0; apple < TOUCH; apple++)
             sum += orchard[apple * PITCH + tree];
         totals[tree] = sum;

@@ -92,6 +92,21 @@ fn only_a_kernel_that_takes_an_image_goes_without_the_check_for_uninitialised_va
     scratch.run("starter --sanitize --kernel-dir kernels/starter").code(1).says("uninitialized");
 }
 
+#[test]
+fn an_inline_function_with_restrict_parameters_runs_with_the_optimiser_on() {
+    let scratch = Scratch::new();
+    scratch.edit_kernel("starter/histogram.cl", |text| {
+        let function = "__attribute__((always_inline))
+            void count_one(global uint *restrict bins, global const uchar *restrict byte) {
+                atomic_inc(bins + *byte);
+            }";
+        function.to_owned()
+            + &text.replace("atomic_inc(&bins[bytes[i]])", "count_one(bins, bytes + i)")
+    });
+    let line = "starter --sanitize --skip-uninitialised --kernel-dir kernels/starter";
+    scratch.run(line).code(0).says("found no fault");
+}
+
 /// Each script stands in for `oclgrind`, and runs the program with one part of the simulation missing.
 #[test]
 fn a_simulator_that_does_not_check_is_no_pass() {

@@ -14,7 +14,7 @@ fn seen_on_another_queue(change: impl FnOnce(&Buffer<u32>)) -> Vec<u32> {
     let (buffer, mut seen) = (memory::upload(&queue, &[0; 4]).unwrap(), vec![0; 4]);
     let other = device.queue_without_timestamps(&queue.context()).unwrap();
     let busy = Event::user(&queue.context()).unwrap();
-    queue.enqueue_marker(Some(&busy)).unwrap();
+    sdk_common::enqueue_after(&queue, std::slice::from_ref(&busy)).unwrap();
     thread::scope(|scope| {
         scope.spawn(|| {
             thread::sleep(Duration::from_millis(100));

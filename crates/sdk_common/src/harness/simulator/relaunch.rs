@@ -51,9 +51,10 @@ impl Simulation {
             command.arg("--plugins").arg(plugin::build(&version.stdout, folder.path())?);
         }
         // Optimising moves accesses between lines, and makes instructions that Oclgrind cannot follow.
-        if checks.explain || checks.uninitialised {
-            command.args(["--build-options", "-cl-opt-disable -Dalways_inline=unused"]);
-        }
+        // So does inlining a function that has a `restrict` parameter, so nothing is ever inlined.
+        let limit =
+            if checks.explain || checks.uninitialised { "-cl-opt-disable" } else { "-fno-inline" };
+        command.args(["--build-options", &format!("{limit} -Dalways_inline=unused")]);
         command.arg(env::current_exe().map_err(Error::io("find this program"))?);
         Ok(Self { command, checks, folder })
     }
