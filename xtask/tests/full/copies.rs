@@ -59,6 +59,16 @@ fn new_projects_stand_alone() {
 }
 
 #[test]
+fn a_new_application_stands_alone() {
+    let (_turn, scratch) = (take_turn(), with_repository());
+    let make = "(cd repo; xtask new nbody ../my-program); rm -rf repo; cd my-program";
+    let script = "cargo run --locked -- -e --steps 2; cargo test; cargo clippy --all-targets";
+    let run = scratch.run(format!("{SHARE} {make}; {script}"));
+    let run = run.code(0).says("Passed.").says("test result: ok");
+    assert!(!run.stderr.contains("warning:"), "{}", run.stderr);
+}
+
+#[test]
 fn lesson_projects_are_small_and_stand_alone() {
     let (_turn, scratch) = (take_turn(), Scratch::new());
     for sample in ["aes_encrypt", "convolution", "multi_device", "soa_aos"] {
@@ -174,7 +184,8 @@ fn installed_programs_and_clones_without_links_run() {
 fn the_readmes_commands_work() {
     let (_turn, scratch) = (take_turn(), with_repository());
     let readmes = SAMPLES.map(|sample| format!("crates/{sample}/README.md"));
-    for readme in readmes.iter().map(String::as_str).chain(["README.md"]) {
+    for readme in readmes.iter().map(String::as_str).chain(["crates/nbody/README.md", "README.md"])
+    {
         let text = fs::read_to_string(root().join(readme)).unwrap().replace(" --install-deps", "");
         let blocks = text.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap());
         let is_runnable = |line: &&str| {

@@ -12,7 +12,7 @@ impl Options {
     ///
     /// # Errors
     ///
-    /// [`Error::Input`] for a bad choice, and [`Error::Unavailable`] if there is no such device.
+    /// If the choice is bad, or there is no such device.
     pub fn device(&self, report: &mut Report) -> Result<DeviceInfo> {
         self.choice.require_one()?;
         let mut others = self.devices(report)?;
@@ -34,7 +34,7 @@ impl Options {
     ///
     /// # Errors
     ///
-    /// [`Error::Input`] for a bad choice, and [`Error::Unavailable`] if there is no such device.
+    /// If the choice is bad, or there is no such device.
     pub fn devices(&self, report: &mut Report) -> Result<Vec<DeviceInfo>> {
         let selector = self.choice.selector();
         let devices = selector.every(platforms()?)?;
