@@ -11,9 +11,9 @@ static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 /// From now on a signal only makes [`check`] fail, so the caller must check often.
 pub fn defer() -> Result<()> {
-    let mut signals = TERM_SIGNALS.to_vec();
+    let signals = TERM_SIGNALS.iter().copied();
     #[cfg(unix)]
-    signals.extend((!is_under_nohup()).then_some(signal_hook::consts::SIGHUP));
+    let signals = signals.chain((!is_under_nohup()).then_some(signal_hook::consts::SIGHUP));
     for signal in signals {
         signal_hook::flag::register_usize(signal, Arc::clone(&RECEIVED), signal as usize)?;
     }
