@@ -12,6 +12,10 @@ use crate::{Cipher, Mode, Rung};
 /// the counter's second lowest byte.
 const GROUP: usize = 256;
 
+/// The work-group size of `bitsliced` on a chunk that is too small to fill the device. Smaller
+/// groups spread the chunk over more compute units, so the kernel ends sooner.
+const SMALL_GROUP: usize = 128;
+
 /// The banks of a GPU's local memory.
 const BANKS: usize = 32;
 
@@ -89,9 +93,13 @@ impl Setting {
         // at about the same time.
         let blocks_per_unit = blocks / limits.compute_units;
         let groups_per_unit = (blocks_per_unit / (BLOCKS_PER_ITEM * GROUP)).clamp(2, 12);
-        let groups = blocks.div_ceil(GROUP).min(groups_per_unit * limits.compute_units);
-        let [local] = limits.fit_group([GROUP]);
-        (groups * GROUP, local)
+        let most_items = groups_per_unit * limits.compute_units * GROUP;
+        let [group, blocks_at_once] = match self.rung {
+            Rung::Bitsliced if blocks / 8 < most_items => [SMALL_GROUP, 8],
+            _ => [GROUP, 1],
+        };
+        let [local] = limits.fit_group([group]);
+        (blocks.div_ceil(blocks_at_once).next_multiple_of(group).min(most_items), local)
     }
 }
 

@@ -12,6 +12,7 @@
 //!
 //! A [`Stream`] adds threads that read and write files meanwhile.
 
+mod copy;
 mod staging;
 mod stream;
 
@@ -157,7 +158,6 @@ impl<'a, I: OclPrm + Pod, O: OclPrm + Pod> Trip<'_, 'a, I, O> {
         }
         let lane = &mut lanes[self.sent % QUEUES];
         let (queue, mut events) = (&lane.queue, Vec::new());
-        self.transfers.is_long = self.sent > 0;
         self.sent += 1;
 
         let is_aligned =

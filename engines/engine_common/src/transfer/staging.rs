@@ -13,34 +13,25 @@ use std::ops::{Deref, Range};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use ocl::{Buffer, Event, OclPrm, Queue};
-use rayon::prelude::*;
 use sdk_common::memory::Pinned;
 use sdk_common::{Result, timeline};
+
+use super::copy::{Parts, bypassing_caches, gather, scatter};
 
 /// The fewest and the most bytes in a chunk of a large slice.
 const CHUNK_BYTES: [usize; 2] = [2 << 20, 16 << 20];
 /// The staging buffers that are in use at once: up to this many, with up to this many bytes together.
 const MOST_BUFFERS: usize = 2 * super::QUEUES;
 const MOST_BYTES: usize = 2 * CHUNK_BYTES[1];
-/// The bytes that one thread copies at a time.
-const COPY_BYTES: usize = 64 << 10;
-/// The most that one core copies alone, in a job of one piece and in a longer job. Waking the other
-/// cores takes about as long as copying 2 MiB, but in a longer job they stay awake.
-const MOST_BYTES_FOR_ONE_CORE: [usize; 2] = [2 << 20, 256 << 10];
 
 /// The staging buffers that are not in use. Pinning memory is slow, so they are kept from call to call.
 pub type Staging = Vec<Pinned>;
-
-/// Slices, each with its offset.
-type Parts<S> = Vec<(usize, S)>;
 
 #[derive(Debug, Default)]
 pub struct Transfers<'a> {
     /// The transfers that are using a staging buffer, the oldest first. A download has the parts that
     /// are to be filled from that buffer.
     staged: VecDeque<(Pinned, Event, Parts<&'a mut [u8]>)>,
-    /// Whether the job has had more than one piece.
-    pub is_long: bool,
 }
 
 impl<'a> Transfers<'a> {
@@ -70,13 +61,12 @@ impl<'a> Transfers<'a> {
         if is_cpu {
             // SAFETY: this is the only mapping, and the queue's earlier commands end before it begins.
             let mut mapped = unsafe { buffer.map().write_invalidate().enq()? };
-            gather(parts, cast_slice_mut(&mut mapped), self.is_long);
+            gather(parts, cast_slice_mut(&mut mapped), <[u8]>::copy_from_slice);
             return Ok(mapped.unmap().enq()?);
         }
         for (range, parts) in in_chunks(parts, <[u8]>::split_at) {
-            let is_long = self.is_long;
             let pinned = self.add(free, queue, range.len(), Vec::new())?;
-            gather(parts, &mut pinned.0, is_long);
+            gather(parts, &mut pinned.0, bypassing_caches);
             pinned.1 = start(range.start / size_of::<T>(), cast_slice(&pinned.0[..range.len()]))?;
             queue.flush()?;
         }
@@ -109,7 +99,7 @@ impl<'a> Transfers<'a> {
         if is_cpu {
             // SAFETY: this is the only mapping, and the queue's earlier commands end before it begins.
             let mut mapped = unsafe { buffer.map().read().enq()? };
-            scatter(cast_slice(&mapped), parts, self.is_long);
+            scatter(cast_slice(&mapped), parts);
             return Ok(mapped.unmap().enq()?);
         }
         for (range, parts) in in_chunks(parts, <[u8]>::split_at_mut) {
@@ -156,7 +146,7 @@ impl<'a> Transfers<'a> {
         // If the wait fails, the buffer stays here until the trip has finished its queues.
         self.staged.front().map(|(_, event, _)| event.wait_for()).transpose()?;
         if let Some((pinned, _, parts)) = self.staged.pop_front() {
-            scatter(&pinned, parts, self.is_long);
+            scatter(&pinned, parts);
             free.push(pinned);
         }
         Ok(())
@@ -170,7 +160,7 @@ fn in_chunks<S: Deref<Target = [u8]>>(
     split_at: fn(S, usize) -> (S, S),
 ) -> Vec<(Range<usize>, Parts<S>)> {
     let end = parts.last().map_or(0, |(at, part)| at + part.len());
-    let chunk = (end / 2).next_power_of_two().clamp(CHUNK_BYTES[0], CHUNK_BYTES[1]);
+    let chunk = (end / 4).next_power_of_two().clamp(CHUNK_BYTES[0], CHUNK_BYTES[1]);
     let mut chunks = Vec::from_iter(
         (0..end).step_by(chunk).map(|start| (start..end.min(start + chunk), Vec::new())),
     );
@@ -183,36 +173,4 @@ fn in_chunks<S: Deref<Target = [u8]>>(
         }
     }
     chunks
-}
-
-fn gather(parts: Parts<&[u8]>, mut memory: &mut [u8], is_long: bool) {
-    let with_place = |(at, part): (usize, _)| {
-        let place = memory.split_off_mut(at..).expect("the parts are in order");
-        (part, place)
-    };
-    copy(parts.into_iter().rev().map(with_place).collect(), is_long);
-}
-
-fn scatter(memory: &[u8], parts: Parts<&mut [u8]>, is_long: bool) {
-    copy(
-        parts.into_iter().map(|(at, part)| (&memory[at..at + part.len()], part)).collect(),
-        is_long,
-    );
-}
-
-/// Copies each slice to the start of its partner. One core copies several times more slowly than the
-/// link carries, so all cores share a large copy.
-fn copy(pairs: Vec<(&[u8], &mut [u8])>, is_long: bool) {
-    let bytes: usize = pairs.iter().map(|(from, _)| from.len()).sum();
-    let is_small = bytes <= MOST_BYTES_FOR_ONE_CORE[usize::from(is_long)];
-    let runs = pairs
-        .into_iter()
-        .flat_map(|(from, to)| from.chunks(COPY_BYTES).zip(to.chunks_mut(COPY_BYTES)));
-    let copy_run = |(from, to): (&[u8], &mut [u8])| to[..from.len()].copy_from_slice(from);
-    // A thread of a pool takes up other jobs while it waits. If the caller holds a lock on its engine,
-    // such a job could wait for that lock for ever.
-    match is_small || rayon::current_thread_index().is_some() {
-        true => runs.for_each(copy_run),
-        false => Vec::from_iter(runs).into_par_iter().for_each(copy_run),
-    }
 }
