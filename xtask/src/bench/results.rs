@@ -173,7 +173,8 @@ pub fn describe_change(ratio: f64) -> String {
 }
 
 /// The least time that the measured ceilings allow for a call on a slice. It is one round trip plus
-/// the longest of: the transfers, the memory traffic, the direct sum, and filling a new vector.
+/// the longest of: the transfers, the memory traffic, the direct sum, and filling a new vector if the
+/// call returns one.
 fn call_floor(results: &Results, entry: &Entry) -> Option<f64> {
     let per_byte = |name| results.ceiling(name).map(|ceiling| ceiling.seconds / ceiling.bytes);
     let (sent, received) = match entry.work {
@@ -190,7 +191,9 @@ fn call_floor(results: &Results, entry: &Entry) -> Option<f64> {
     let fma = results.ceiling("fma")?;
     floors.extend(entry.flops.zip(fma.flops).map(|(own, all)| fma.seconds * own / all));
     let host_copy = results.entries.iter().find(|e| e.work == entry.work && e.name == "host-copy");
-    floors.extend(host_copy.map(|copy| copy.seconds * received / sent));
+    if !entry.operation.ends_with("-into") {
+        floors.extend(host_copy.map(|copy| copy.seconds * received / sent));
+    }
     Some(results.ceiling("round-trip")?.seconds + floors.into_iter().fold(0.0, f64::max))
 }
 
@@ -218,5 +221,22 @@ mod tests {
             results.compare(&stored(1.0, 1.0));
             assert_eq!(results.entries[0].change, change);
         }
+    }
+
+    #[test]
+    fn only_a_call_that_returns_a_vector_has_filling_it_in_its_floor() {
+        let entry = |kind: &str, name: &str, seconds: f64| {
+            serde_json::from_value(serde_json::json!({
+                "work": {"kind": kind, "mib": 1, "bytes": 8}, "operation": name, "name": name,
+                "role": "auto", "seconds": seconds, "min_seconds": seconds, "bytes": 8}))
+            .unwrap()
+        };
+        let ceilings = ["copy", "fma", "round-trip"].map(|name| entry("ceilings", name, 1.0));
+        let results = Results {
+            entries: ceilings.into_iter().chain([entry("layout_call", "host-copy", 9.0)]).collect(),
+            ..stored(1.0, 1.0)
+        };
+        let floor = |name| call_floor(&results, &entry("layout_call", name, 20.0));
+        assert_eq!([floor("split"), floor("split-into")], [Some(10.0), Some(3.0)]);
     }
 }
